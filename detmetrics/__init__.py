@@ -1,0 +1,46 @@
+"""Fast, exact evaluation of object detection and instance segmentation."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from detmetrics.detection.evaluation import evaluate as evaluate
+    from detmetrics.detection.evaluation import load_ground_truth as load_ground_truth
+    from detmetrics.detection.protocol import Integrator as Integrator
+    from detmetrics.detection.protocol import Protocol as Protocol
+    from detmetrics.detection.result import DetectionResult as DetectionResult
+    from detmetrics.findings import Finding as Finding
+    from detmetrics.findings import InputError as InputError
+    from detmetrics.findings import InputWarning as InputWarning
+    from detmetrics.findings import OptionError as OptionError
+    from detmetrics.formats.coco.ground_truth import LoadedGroundTruth as LoadedGroundTruth
+    from detmetrics.geometry.boxes import box_iou as box_iou
+    from detmetrics.masks import decode_mask as decode_mask
+    from detmetrics.masks import encode_mask as encode_mask
+    from detmetrics.masks import encode_polygons as encode_polygons
+    from detmetrics.masks import mask_iou as mask_iou
+
+# Each name is imported at its first use, so that importing the package costs nothing.
+_PUBLIC = {
+    "detection.evaluation": ["evaluate", "load_ground_truth"],
+    "detection.protocol": ["Integrator", "Protocol"],
+    "detection.result": ["DetectionResult"],
+    "findings": ["Finding", "InputError", "InputWarning", "OptionError"],
+    "formats.coco.ground_truth": ["LoadedGroundTruth"],
+    "geometry.boxes": ["box_iou"],
+    "masks": ["decode_mask", "encode_mask", "encode_polygons", "mask_iou"],
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

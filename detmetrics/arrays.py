@@ -1,0 +1,66 @@
+"""Small array tools that several stages share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detmetrics.native import I32, I64, I64Grid
+from detmetrics.sorting_kernels import group_stably
+
+
+def starts_of(lengths: NDArray[Any]) -> I64:
+    """Where each of some consecutive stretches starts, and where the last one stops."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def spans_of(lengths: NDArray[Any]) -> I64Grid:
+    """The start and stop of each of some consecutive stretches."""
+    starts = starts_of(lengths)
+    return np.column_stack([starts[:-1], starts[1:]])
+
+
+def lengths_of(spans: I64Grid) -> I64:
+    return spans[:, 1] - spans[:, 0]
+
+
+def group_rows(groups: I32, group_count: int, rows: I32 | None = None) -> tuple[I32, I64, I64Grid]:
+    """Rows ordered by group and otherwise as they came, and where each group starts.
+
+    Rows of group -1 are left out.
+    """
+    rows = np.arange(len(groups), dtype=np.int32) if rows is None else rows
+    starts, grouped = np.zeros(group_count + 2, np.int64), np.empty_like(rows)
+    group_stably(groups, rows, starts, grouped)
+    return grouped[: starts[-2]], starts[:-1]
+
+
+def freeze(*arrays: Any) -> None:
+    """Make arrays read-only. Other values pass unnoticed."""
+    for array in arrays:
+        if isinstance(array, np.ndarray):
+            array.flags.writeable = False
+
+
+class Column:
+    """An array that grows by batches without ever being held twice, given a fair forecast."""
+
+    def __init__(self, like: NDArray[Any]) -> None:
+        self._room = like[:0].copy()
+        self._count = 0
+
+    def append(self, values: NDArray[Any], batches_expected: float) -> None:
+        stop = self._count + len(values)
+        if stop > len(self._room):
+            # Room that is never written to costs no memory, so be generous.
+            capacity = max(2 * stop, int(1.25 * batches_expected * len(values)))
+            filled = self.values()
+            self._room = np.empty((capacity, *values.shape[1:]), values.dtype)
+            self._room[: self._count] = filled
+        self._room[self._count : stop] = values
+        self._count = stop
+
+    def values(self) -> NDArray[Any]:
+        return self._room[: self._count]

@@ -1,0 +1,63 @@
+"""What all commands share: parsing, --json, findings on stderr and exit codes."""
+
+import argparse
+import io
+import json
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from detmetrics import __version__, export
+from detmetrics.cli import eval_command
+from detmetrics.cli.output import Output
+from detmetrics.cli.progress_bar import progress_on_terminal
+from detmetrics.findings import InputError, InputWarning, OptionError, bad_option, refusal
+from detmetrics.report.terminal import finding_text
+
+COMMANDS = {"eval": eval_command}
+DONE, REFUSED, BAD_USAGE = 0, 1, 2
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise bad_option(f"{message}; see {self.prog} --help")
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        output, status = _execute(arguments), DONE
+    except InputError as error:
+        output = Output(export.report({}, [], error.findings), None, error.findings)
+        status = BAD_USAGE if isinstance(error, OptionError) else REFUSED
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if "--json" in arguments:  # also when the other arguments made no sense
+        print(json.dumps(output.data, indent=2), flush=True)
+    elif output.text:
+        print(output.text(), flush=True)
+    for finding in output.findings:
+        print(finding_text(finding), file=sys.stderr)
+    return status
+
+
+def _execute(arguments: Sequence[str]) -> Output:
+    options = _parser().parse_args(arguments)
+    with progress_on_terminal(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", InputWarning)  # findings are printed instead
+        try:
+            return COMMANDS[options.command].run(options)
+        except MemoryError:
+            raise refusal("out-of-memory", "there is not enough memory for this input") from None
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="detmetrics", description="Evaluate object detection and segmentation.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        summary = module.__doc__
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+        module.add_arguments(command)
+    return parser

@@ -1,0 +1,1 @@
+"""Average precision: tables -> ranking -> overlaps -> matches -> curves -> result."""

@@ -1,0 +1,78 @@
+"""From matches to precision and recall."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detmetrics.detection import curve_kernels
+from detmetrics.detection.curve_kernels import Matched, Ranked, Samples, Trace, View
+from detmetrics.detection.matching import Matching
+from detmetrics.native import F64, I64
+
+
+class PrCurve(NamedTuple):
+    """A point for each true positive, best score first. Between them precision only falls."""
+
+    recall: F64
+    precision: F64
+    scores: F64
+
+
+def sample_curves(
+    matching: Matching, area: int, cap: int, *, precision: bool = True, scores: bool = False
+) -> tuple[I64, Samples]:
+    """The labels that have objects in this area range, and their integrated curves.
+
+    The mean of `precision` is AP, for every integrator: the all-point one has a single level.
+    """
+    levels = np.array(matching.protocol.integrator.recall_levels)
+    labels = np.flatnonzero(matching.object_counts[area])
+    thresholds = len(matching.protocol.iou_thresholds)
+    samples = Samples(
+        precision=np.empty((thresholds, len(levels) * precision, len(labels))),
+        scores=np.empty((thresholds, len(levels) * scores, len(labels))),
+        area_under=np.empty((thresholds, len(labels))),
+        recall=np.empty((thresholds, len(labels))),
+    )
+    ranked, matched, view, trace = _arguments(matching, area, cap)
+    counts = matching.object_counts[area]
+    curve_kernels.integrate_curves(ranked, matched, view, labels, counts, levels, trace, samples)
+    if len(levels) == 0:
+        area_under = samples.area_under[:, None]
+        samples = samples._replace(precision=area_under, scores=np.full_like(area_under, np.nan))
+    return labels, samples
+
+
+def pr_curve(matching: Matching, label: int, threshold: int, area: int, cap: int) -> PrCurve:
+    ranked, matched, view, trace = _arguments(matching, area, cap)
+    count = curve_kernels.trace_curve(ranked, matched, view, label, threshold, trace)
+    rows = ranked.rows[matched.places[trace.point_pairs[:count]]]
+    recall = np.arange(1, count + 1) / matching.object_counts[area, label]
+    return PrCurve(recall, trace.precision[:count].copy(), matching.scores[rows])
+
+
+def _arguments(matching: Matching, area: int, cap: int) -> tuple[Ranked, Matched, View, Trace]:
+    ranking, integrator = matching.ranking, matching.protocol.integrator
+    pair_starts = np.searchsorted(matching.places, ranking.label_starts.astype(np.int32))
+    counted = matching.counted[area].take(matching.objects)
+    _, smallest, largest = matching.protocol.area_ranges[area]
+    room = int(np.diff(pair_starts).max())
+    return (
+        Ranked(
+            ranking.label_starts,
+            ranking.turns,
+            matching.ranked_areas,
+            ranking.rows,
+            matching.scores,
+        ),
+        Matched(pair_starts, matching.places, counted, matching.won),
+        View(smallest, largest, cap, matching.lane(area, 0), integrator.epsilon),
+        Trace(
+            pairs=np.empty(room, np.int32),
+            in_range_before=np.empty(room, np.int32),
+            in_range=np.empty(room, bool),
+            point_pairs=np.empty(room, np.int32),
+            precision=np.empty(room),
+            hits_needed=np.empty(len(integrator.recall_levels), np.int64),
+        ),
+    )

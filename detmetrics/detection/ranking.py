@@ -1,0 +1,39 @@
+"""The order in which detections are matched and counted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detmetrics import threads
+from detmetrics.arrays import group_rows
+from detmetrics.detection import ranking_kernels
+from detmetrics.detection.scope import Scope
+from detmetrics.native import I32, I64
+from detmetrics.sorting_kernels import sort_space
+from detmetrics.tables import Detections
+
+DETECTIONS_PER_TASK = 1 << 16
+
+
+class Ranking(NamedTuple):
+    """Detections by label, falling score, image and row. An index into it is a *place*."""
+
+    rows: I32
+    turns: I32  # 0 for the best detection of its image and label, 1 for the next, and so on
+    label_starts: I64
+
+
+def rank(detections: Detections, labels: I32, scope: Scope, cap: int) -> tuple[Ranking, I32]:
+    """The ranking of the detections within the cap, and the image at each place."""
+    rows, starts = group_rows(labels, len(scope.label_ids), scope.rows_by_image(detections))
+
+    def sort(task: range) -> None:
+        own_starts = starts[task.start : task.stop + 1]
+        space = sort_space(int(np.diff(own_starts).max()))
+        ranking_kernels.sort_by_score(detections.scores, own_starts, space, rows)
+
+    threads.run("ranking", sort, threads.split(starts, DETECTIONS_PER_TASK))
+    images, turns = detections.images.take(rows), np.empty_like(rows)
+    seen = np.zeros(len(scope.images), np.int32)
+    kept = ranking_kernels.take_turns(cap, seen, starts, rows, images, turns)
+    return Ranking(rows[:kept], turns[:kept], starts), images[:kept]

@@ -1,0 +1,38 @@
+"""Putting each class's detections in order of score, and applying the cap."""
+
+from detmetrics.native import F64, I32, I64, kernel
+from detmetrics.sorting_kernels import SortSpace, falling_key, sort_by_key
+
+
+@kernel
+def sort_by_score(scores: F64, class_starts: I64, space: SortSpace, rows: I32) -> None:
+    """Sort each class's rows by falling score. Equal scores keep their order."""
+    for label in range(len(class_starts) - 1):
+        class_rows = rows[class_starts[label] : class_starts[label + 1]]
+        for index, row in enumerate(class_rows):
+            space.keys[index], space.values[index] = falling_key(scores[row]), row
+        sort_by_key(space, 0, len(class_rows))
+        for index in range(len(class_rows)):
+            class_rows[index] = space.values[index]
+
+
+@kernel
+def take_turns(cap: int, seen: I32, class_starts: I64, rows: I32, images: I32, turns: I32) -> int:
+    """Number the ranked detections within their image and class, and drop those past the cap.
+
+    `rows`, `images` and `class_starts` are compacted in place. Returns how many are left.
+    `seen` holds a zero for each image.
+    """
+    kept = start = 0
+    for label in range(len(class_starts) - 1):
+        stop = class_starts[label + 1]
+        for place in range(start, stop):
+            image = images[place]
+            if seen[image] < cap:
+                rows[kept], images[kept], turns[kept] = rows[place], image, seen[image]
+                seen[image] += 1
+                kept += 1
+        for place in range(class_starts[label], kept):
+            seen[images[place]] = 0
+        start, class_starts[label + 1] = stop, kept
+    return kept

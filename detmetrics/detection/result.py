@@ -1,0 +1,178 @@
+"""What an evaluation returns."""
+
+import os
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detmetrics import export, threads
+from detmetrics.detection.curves import PrCurve, pr_curve, sample_curves
+from detmetrics.detection.matching import Matching
+from detmetrics.detection.summary import summarise
+from detmetrics.findings import Finding, bad_option, check_choice, excerpt
+from detmetrics.native import F64, I32, Bools
+from detmetrics.tables import Id, IouType
+
+
+class Matches(NamedTuple):
+    """The fate of each scored detection, by class and then falling score.
+
+    Detections and objects are given by their positions in the input, counted from 0.
+    """
+
+    detections: I32
+    scores: F64
+    objects: I32  # the object that the detection took, or -1
+    ious: F64  # with that object, or NaN
+    true_positive: Bools
+    false_positive: Bools  # a detection that is neither was ignored
+    missed: I32  # the objects that count and that no detection took
+
+
+class Arrays(NamedTuple):
+    precision: NDArray[np.float64]
+    scores: NDArray[np.float64]
+    recall: NDArray[np.float64]
+
+
+class DetectionResult:
+    """The numbers of one evaluation, and the matches behind them. Undefined numbers are NaN."""
+
+    def __init__(self, matching: Matching, iou_type: IouType, findings: list[Finding]) -> None:
+        self._matching = matching
+        self._scores = summarise(matching)
+        self.protocol = matching.protocol
+        self.iou_type = iou_type
+        self.findings = findings
+        self.metrics = {name: score.overall for name, score in self._scores.items()}
+        self.image_count = int(np.count_nonzero(matching.scope.images))
+
+    @property
+    def stats(self) -> F64:
+        """The metrics as an array, in pycocotools' order."""
+        return np.array(list(self.metrics.values()))
+
+    @cached_property
+    def per_class(self) -> list[dict[str, Any]]:
+        """A row for each class, in ascending order of id: its counts and every metric."""
+        columns = {
+            "name": self._matching.scope.label_names,
+            "id": self._matching.scope.label_ids,
+            "objects": self._matching.object_counts[0].tolist(),
+            "detections": np.diff(self._matching.ranking.label_starts).tolist(),
+            **{name: score.by_label.tolist() for name, score in self._scores.items()},
+        }
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    @property
+    def precision(self) -> NDArray[np.float64]:
+        """Interpolated precision by threshold, recall level, class, area range and cap."""
+        return self._arrays.precision
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        """The score at which each cell of `precision` is reached."""
+        return self._arrays.scores
+
+    @property
+    def recall(self) -> NDArray[np.float64]:
+        """Final recall by threshold, class, area range and cap."""
+        return self._arrays.recall
+
+    def pr_curve(
+        self,
+        category: Id | None = None,
+        iou: float | None = None,
+        area: str = "all",
+        max_dets: int | None = None,
+    ) -> PrCurve:
+        """The raw curve of a class, given by id or name; with a single class, none is needed.
+
+        By default it is at the first IoU threshold and the largest cap.
+        """
+        largest = self.protocol.max_dets[-1]
+        cap = largest if max_dets is None else max_dets
+        if not 1 <= cap <= largest:
+            raise bad_option(f"max_dets is {cap}; this result has matches for 1 to {largest}")
+        label = self._matching.scope.label_of(category)
+        return pr_curve(self._matching, label, self._threshold(iou), self._area(area), cap)
+
+    def matches(self, iou: float | None = None, area: str = "all") -> Matches:
+        """Which detection took which object; by default at the first IoU threshold."""
+        matching, area_index = self._matching, self._area(area)
+        rows, counted = matching.ranking.rows, matching.counted[area_index]
+        pairs = matching.pairs_in(matching.lane(area_index, self._threshold(iou)))
+        places, taken = matching.places[pairs], matching.objects[pairs]
+        objects, ious = np.full(len(rows), -1, np.int32), np.full(len(rows), np.nan)
+        hits = np.zeros(len(rows), bool)
+        objects[places], ious[places], hits[places] = taken, matching.ious[pairs], counted[taken]
+        in_range = self.protocol.area_ranges[area_index].holds(matching.ranked_areas)
+        missed = np.setdiff1d(np.flatnonzero(counted), taken).astype(np.int32)
+        scores = matching.scores[rows]
+        return Matches(rows.copy(), scores, objects, ious, hits, in_range & (objects < 0), missed)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `detmetrics eval --json` prints. Undefined numbers are None."""
+        return {
+            "protocol": self.protocol.name,
+            "iou_type": self.iou_type,
+            **export.report(self.metrics, self.per_class, self.findings),
+        }
+
+    def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
+        """The defined numbers for a logger: "AP", and on request "AP/person" and the like."""
+        values = dict(self.metrics)
+        if per_class:
+            names = export.distinct_names(self.per_class)
+            values |= {f"AP/{n}": row["AP"] for n, row in zip(names, self.per_class, strict=True)}
+        return {prefix + name: value for name, value in values.items() if not np.isnan(value)}
+
+    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The table of classes under a first row for all of them. Given a path, also saves it."""
+        totals = {key: sum(row[key] for row in self.per_class) for key in ("objects", "detections")}
+        overall = {"name": "(all)", "id": None, **totals, **self.metrics}
+        return export.to_csv([overall, *self.per_class], path)
+
+    def __repr__(self) -> str:
+        numbers = " ".join(f"{name}={self.metrics[name]:.3f}" for name in list(self.metrics)[:3])
+        return (
+            f"<DetectionResult {self.protocol.name} {self.iou_type}: {numbers}, "
+            f"images={self.image_count} classes={len(self._matching.scope.label_ids)} "
+            f"findings={len(self.findings)}>"
+        )
+
+    @cached_property
+    def _arrays(self) -> Arrays:
+        """Built on first use: with a thousand classes they take hundreds of megabytes."""
+        protocol = self.protocol
+        thresholds = len(protocol.iou_thresholds)
+        levels = len(protocol.integrator.recall_levels) or 1
+        rest = (len(self.per_class), len(protocol.area_ranges), len(protocol.max_dets))
+        precision, scores = np.full((2, thresholds, levels, *rest), np.nan)
+        recall = np.full((thresholds, *rest), np.nan)
+
+        def fill(view: tuple[int, ...]) -> None:
+            area, cap = view
+            labels, samples = sample_curves(
+                self._matching, area, protocol.max_dets[cap], scores=True
+            )
+            precision[..., area, cap][..., labels] = samples.precision
+            scores[..., area, cap][..., labels] = samples.scores
+            recall[..., area, cap][..., labels] = samples.recall
+
+        threads.run("tracing curves", fill, list(np.ndindex(rest[1:])))
+        return Arrays(precision, scores, recall)
+
+    def _threshold(self, iou: float | None) -> int:
+        index = 0 if iou is None else self.protocol.threshold_index(iou)
+        if index is None:
+            thresholds = ", ".join(f"{value:g}" for value in self.protocol.iou_thresholds)
+            raise bad_option(f"iou is {excerpt(iou)}; this result has the thresholds {thresholds}")
+        return index
+
+    def _area(self, name: str) -> int:
+        names = [area.name for area in self.protocol.area_ranges]
+        check_choice("area", name, names)
+        return names.index(name)

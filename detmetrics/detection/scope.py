@@ -1,0 +1,84 @@
+"""Which images and classes an evaluation covers, and under which label each class is scored."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from detmetrics.arrays import group_rows
+from detmetrics.findings import bad_option, excerpt, listing
+from detmetrics.formats.ids import UNLISTED, as_id, locate
+from detmetrics.native import I32, Bools
+from detmetrics.tables import Catalogue, Id, Instances
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    images: Bools  # for each image of the catalogue
+    labels: I32  # for each class of the catalogue: its place in the result, or UNLISTED
+    label_ids: tuple[Id, ...]
+    label_names: tuple[str, ...]
+
+    def label_of(self, key: Id | None) -> int:
+        """The label of the one class with this id or name, or of the only class."""
+        (labels,) = _chosen("category", key, self.label_ids, self.label_names).nonzero()
+        if len(labels) > 1:
+            raise bad_option(f"category is {excerpt(key)}; give the id or name of a single class")
+        return int(labels[0])
+
+    def labels_of(self, table: Instances) -> I32:
+        """Each row's label, or UNLISTED if the row is out of scope."""
+        labels = table.classes
+        if not np.array_equal(self.labels, np.arange(len(self.labels))):
+            labels = np.append(self.labels, np.int32(UNLISTED)).take(labels)
+        if not self.images.all() or table.images.min(initial=0) == UNLISTED:
+            covered = np.append(self.images, False).take(table.images)
+            labels = np.where(covered, labels, np.int32(UNLISTED))
+        return labels
+
+    def rows_by_image(self, table: Instances) -> I32:
+        """The rows by image and then in file order, which is how ties are broken.
+
+        Classes that share a label are pooled one after the other, as in pycocotools.
+        """
+        pooled = np.count_nonzero(self.labels != UNLISTED) > len(self.label_ids)
+        rows = group_rows(table.classes, len(self.labels))[0] if pooled else None
+        return group_rows(table.images, len(self.images), rows)[0]
+
+
+def choose_scope(
+    catalogue: Catalogue,
+    only_images: Iterable[Id] | None,
+    only_classes: Iterable[Id] | None,
+    class_agnostic: bool,
+) -> Scope:
+    images = _chosen("only_images", only_images, catalogue.image_ids, catalogue.image_names)
+    classes = _chosen("only_classes", only_classes, catalogue.class_ids, catalogue.class_names)
+    labels = np.where(classes, 0 if class_agnostic else classes.cumsum() - 1, UNLISTED)
+    if class_agnostic:
+        return Scope(images, labels.astype(np.int32), ("all",), ("all classes",))
+    indices = np.flatnonzero(classes).tolist()
+    return Scope(
+        images,
+        labels.astype(np.int32),
+        tuple(catalogue.class_ids[index] for index in indices),
+        tuple(catalogue.class_names[index] for index in indices),
+    )
+
+
+def _chosen(option: str, keys: Any, ids: Sequence[Id], names: Sequence[str | None]) -> Bools:
+    """Which entries the keys pick: by id, or failing that by name."""
+    if keys is None:
+        return np.ones(len(ids), bool)
+    keys = [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
+    if not keys:
+        raise bad_option(f"{option} is empty; leave it out to use all")
+    found = locate([as_id(key) for key in keys], ids).indices
+    others = [keys[index] for index in np.flatnonzero(found == UNLISTED)]
+    wanted = {key for key in others if isinstance(key, str)}.intersection(names)
+    if unknown := [key for key in others if not isinstance(key, str) or key not in wanted]:
+        raise bad_option(f"{option}: the ground truth has no id or name {listing(unknown)}")
+    chosen = np.array([name in wanted for name in names])
+    chosen[found[found != UNLISTED]] = True
+    return chosen

@@ -1,0 +1,58 @@
+"""Results as plain JSON values and as CSV."""
+
+import collections
+import csv
+import dataclasses
+import io
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from detmetrics.atomic import write_atomically
+from detmetrics.findings import Finding
+
+Row = Mapping[str, Any]
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def report(metrics: Row, per_class: Iterable[Row], findings: Iterable[Finding]) -> dict[str, Any]:
+    """The object that every command prints for --json."""
+    return {
+        "metrics": _without_nan(metrics),
+        "per_class": [_without_nan(row) for row in per_class],
+        "findings": [
+            dataclasses.asdict(finding) | {"examples": list(finding.examples)}
+            for finding in findings
+        ],
+    }
+
+
+def distinct_names(per_class: Sequence[Row]) -> list[str]:
+    """The names of the classes, with the id added to any that two of them share."""
+    uses = collections.Counter(row["name"] for row in per_class)
+    return [row["name"] + (f" ({row['id']})" if uses[row["name"]] > 1 else "") for row in per_class]
+
+
+def to_csv(rows: Sequence[Row], path: str | os.PathLike[str] | None) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for cells in [rows[0].keys(), *(_without_nan(row).values() for row in rows)]:
+        writer.writerow(map(_as_text, cells))
+    if path is not None:
+        write_atomically(Path(path), text.getvalue().encode(errors="backslashreplace"))
+    return text.getvalue()
+
+
+def _as_text(cell: Any) -> Any:
+    """Keeps a spreadsheet from running a name as a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip(" \n").startswith(FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
+
+
+def _without_nan(row: Row) -> dict[str, Any]:
+    return {
+        key: None if isinstance(value, float) and math.isnan(value) else value
+        for key, value in row.items()
+    }

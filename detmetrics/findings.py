@@ -1,0 +1,111 @@
+"""What we have to say about the input: findings beside a result, or the reason for having none."""
+
+import reprlib
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from detmetrics.native import I64, Bools
+
+Severity = Literal["error", "warning", "note"]
+MOST_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One kind of problem, however many records have it.
+
+    An error leaves no result, a warning can change a number, and a note explains one.
+    """
+
+    code: str
+    severity: Severity
+    message: str
+    count: int = 1
+    examples: tuple[str, ...] = ()
+
+
+class InputError(ValueError):
+    """The input was refused. `findings` holds each reason."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return "\n".join(finding.message for finding in self.findings)
+
+
+class OptionError(InputError):
+    """An option has a value that makes no sense."""
+
+
+class InputWarning(UserWarning):
+    """The input was scored, but something in it can change a number."""
+
+
+def refusal(code: str, message: str) -> InputError:
+    return InputError(Finding(code, "error", message))
+
+
+def bad_option(message: str) -> OptionError:
+    return OptionError(Finding("bad-option", "error", message))
+
+
+def check_choice(option: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise bad_option(f"{option} is {excerpt(value)}; use one of: {', '.join(choices)}")
+
+
+class Audit:
+    """Collects the findings about one list of records, such as a file's annotations."""
+
+    def __init__(self, source: str, name_record: Callable[[int], str]) -> None:
+        self.source = source
+        self.findings: list[Finding] = []
+        self._name_record = name_record
+
+    def among(self, rows: I64) -> "Audit":
+        """The same audit, for code that sees only these rows."""
+        part = Audit(self.source, lambda index: self._name_record(int(rows[index])))
+        part.findings = self.findings
+        return part
+
+    def add(self, code: str, severity: Severity, message: str) -> None:
+        """Report on the records as a whole."""
+        self.findings.append(Finding(code, severity, f"{self.source}: {message}"))
+
+    def flag(
+        self, code: str, severity: Severity, affected: Bools, problem: str | Callable[[int], str]
+    ) -> None:
+        """Report the affected records, if any. `problem` ends a sentence about the first."""
+        if not affected.any():
+            return
+        rows = np.flatnonzero(affected)
+        examples = tuple(map(self._name_record, rows[:MOST_EXAMPLES].tolist()))
+        problem = problem if isinstance(problem, str) else problem(int(rows[0]))
+        others = f" (first of {len(rows):,} such records)" if len(rows) > 1 else ""
+        message = f"{self.source}: {examples[0]} {problem}{others}"
+        self.findings.append(Finding(code, severity, message, len(rows), examples))
+
+    def stop_on_errors(self) -> None:
+        if errors := [finding for finding in self.findings if finding.severity == "error"]:
+            raise InputError(*errors)
+
+
+_excerpts = reprlib.Repr()
+_excerpts.maxlevel = 2
+_excerpts.maxstring = _excerpts.maxother = 80
+
+
+def excerpt(value: Any) -> str:
+    """A user's value, short and with control characters escaped, for a message."""
+    return _excerpts.repr(value)
+
+
+def listing(values: Sequence[Any]) -> str:
+    shown = map(excerpt, values[:MOST_EXAMPLES])
+    hidden = len(values) - MOST_EXAMPLES
+    return ", ".join(shown) + (f" and {hidden:,} more" if hidden > 0 else "")

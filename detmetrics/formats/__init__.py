@@ -1,0 +1,1 @@
+"""Readers. Each format ends in the same tables."""

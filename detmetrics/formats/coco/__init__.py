@@ -1,0 +1,1 @@
+"""COCO JSON: input -> records as written -> validated tables."""

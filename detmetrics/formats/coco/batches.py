@@ -1,0 +1,94 @@
+"""Running the record scanner on one piece of text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detmetrics.formats.coco import record_kernels as kernels
+from detmetrics.formats.coco.record_kernels import FIELDS, Batch, Needs, ShapeColumns
+from detmetrics.formats.json.columns import convert_deferred
+from detmetrics.formats.json.failure_kernels import OUT_OF_ROOM, place_and_reason
+from detmetrics.native import I64, U8, I64Grid
+
+SHORT_RECORD_BYTES = 56
+
+
+@dataclass(frozen=True)
+class ScannedRecords:
+    text: U8
+    outcome: int
+    starts: I64
+    image_spans: I64Grid
+    class_spans: I64Grid
+    columns: dict[str, NDArray[Any]]
+
+    @property
+    def count(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def stop(self) -> int:
+        return int(self.starts[-1])
+
+
+def scan(needs: Needs, text: U8, at: int) -> ScannedRecords:
+    length = len(text) - at
+    room = length // SHORT_RECORD_BYTES + 2
+    while True:
+        batch = _empty_batch(room, length)
+        outcome = kernels.scan_records(text, at, needs, batch)
+        if outcome >= 0 or place_and_reason(outcome)[1] != OUT_OF_ROOM:
+            break
+        room *= 4
+    count = batch.used[kernels.RECORDS]
+    columns = _filled_columns(batch, needs)
+    for column in columns.values():
+        if column.dtype == np.float64:
+            convert_deferred(column.reshape(-1), text)
+    spans = batch.image_spans[:count], batch.class_spans[:count]
+    return ScannedRecords(text, outcome, batch.starts[: count + 1], *spans, columns)
+
+
+def _empty_batch(rows: int, length: int) -> Batch:
+    """Room for some records, and for all the masks that `length` bytes of text could hold."""
+    shapes = ShapeColumns(
+        kinds=np.empty(rows, np.uint8),
+        sizes=np.empty((rows, 2)),
+        character_counts=np.empty(rows, np.int64),
+        part_counts=np.empty(rows, np.int64),
+        number_counts=np.empty(rows, np.int64),
+        text=np.empty(length, np.uint8),
+        part_lengths=np.empty(length // len("[],"), np.int64),
+        numbers=np.empty(length // len("0,")),
+    )
+    return Batch(
+        used=np.zeros(kernels.NUMBERS + 1, np.int64),
+        starts=np.empty(rows + 1, np.int64),
+        given=np.empty(rows, np.uint16),
+        mistyped=np.empty(rows, np.uint16),
+        scalars=np.empty((kernels.SCALAR_FIELDS, rows)),
+        image_spans=np.empty((rows, 2), np.int64),
+        class_spans=np.empty((rows, 2), np.int64),
+        boxes=np.empty((rows, 4)),
+        ids=np.empty(rows, np.int64),
+        shapes=shapes,
+    )
+
+
+def _filled_columns(batch: Batch, needs: Needs) -> dict[str, NDArray[Any]]:
+    records, shapes, characters, parts, numbers = batch.used.tolist()
+    fields = {**dict(enumerate(batch.scalars)), kernels.BBOX: batch.boxes, kernels.ID: batch.ids}
+    return {
+        **{FIELDS[f]: column[:records] for f, column in fields.items() if needs.fields & 1 << f},
+        "given": batch.given[:records],
+        "mistyped": batch.mistyped[:records],
+        "kinds": batch.shapes.kinds[:shapes],
+        "sizes": batch.shapes.sizes[:shapes],
+        "character_counts": batch.shapes.character_counts[:shapes],
+        "part_counts": batch.shapes.part_counts[:shapes],
+        "text": batch.shapes.text[:characters],
+        "part_lengths": batch.shapes.part_lengths[:parts],
+        "numbers": batch.shapes.numbers[:numbers],
+    }

@@ -1,0 +1,160 @@
+"""The forms in which COCO data arrives: a file, dicts and lists, or an array."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detmetrics import threads
+from detmetrics.findings import InputError, excerpt, refusal
+from detmetrics.formats.coco.batches import ScannedRecords, scan
+from detmetrics.formats.coco.record_kernels import FIELDS, Needs
+from detmetrics.formats.coco.records import Records, bits, collect, no_columns
+from detmetrics.formats.files import open_json
+from detmetrics.formats.json.chunks import padded
+from detmetrics.formats.json.document import PROBLEMS, Document
+from detmetrics.formats.json.failure_kernels import place_and_reason
+from detmetrics.native import U8
+
+Input = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]] | NDArray[Any]
+
+RECORDS_PER_BATCH = 4096
+LISTS = ("images", "categories")
+
+
+@dataclass(frozen=True)
+class Contents:
+    source: str
+    records: Records | None
+    lists: dict[str, Any] | None  # "images" and "categories"; None if the records came bare
+
+
+def read(data: Input, label: str, noun: str, needs: Needs) -> Contents:
+    """`label` stands for the file name in messages about data that is in memory."""
+    if isinstance(data, str | os.PathLike):
+        return _read_file(data, noun, needs)
+    if isinstance(data, np.ndarray):
+        return Contents(label, _from_array(data, label, noun, needs), None)
+    if isinstance(data, list | tuple):
+        return Contents(label, from_dicts(data, label, noun, needs), None)
+    if not isinstance(data, Mapping):
+        problem = f"is of type {type(data).__name__}; give a path, a dict, a list or a numpy array"
+        raise refusal("wrong-type", f"{label}: {problem}")
+    annotations = data.get("annotations")
+    records = None
+    if isinstance(annotations, list | tuple):
+        records = from_dicts(annotations, label, noun, needs)
+    return Contents(label, records, {key: data[key] for key in LISTS if key in data})
+
+
+def _read_file(path: str | os.PathLike[str], noun: str, needs: Needs) -> Contents:
+    with open_json(path) as source:
+        document = Document(source, partial(scan, needs))
+
+        def read_records() -> Records | None:
+            if document.peek() != b"[":
+                document.skip()
+                return None
+            scans = document.records(noun)
+            batches = ((batch, source.size / len(batch.text)) for batch in scans)
+            return collect(source.name, noun, needs, batches)
+
+        with document.reading():
+            if document.peek() != b"{":
+                return Contents(source.name, read_records(), None)
+            records, lists = None, {}
+            for key in document.keys():  # noqa: SIM118
+                if key == "annotations":
+                    records = read_records()
+                elif key in LISTS:
+                    lists[key] = document.value()
+                else:
+                    document.skip()
+            return Contents(source.name, records, lists)
+
+
+def from_dicts(records: Sequence[Any], label: str, noun: str, needs: Needs) -> Records:
+    """Dicts are written as JSON and scanned: that beats a Python loop, and leaves one reader."""
+    starts = range(0, len(records), RECORDS_PER_BATCH)
+
+    def texts() -> Iterator[U8]:
+        for start in starts:
+            text = _as_json(records[start : start + RECORDS_PER_BATCH], label, noun, start)
+            yield padded(np.frombuffer(text, np.uint8))
+
+    def checked(scans: Iterator[ScannedRecords]) -> Iterator[tuple[ScannedRecords, float]]:
+        for start, batch in zip(starts, scans, strict=True):
+            if batch.outcome < 0:
+                problem = PROBLEMS[place_and_reason(batch.outcome)[1]]
+                raise _unusable(label, noun, start + batch.count, problem)
+            yield batch, len(starts)
+
+    with contextlib.closing(threads.stream(lambda text: scan(needs, text, 1), texts())) as scans:
+        return collect(label, noun, needs, checked(scans))
+
+
+def _as_json(records: Sequence[Any], label: str, noun: str, first: int) -> bytes:
+    import orjson
+
+    with contextlib.suppress(orjson.JSONEncodeError):
+        if set(map(type, records)) == {dict}:
+            return orjson.dumps(records)
+    # Some record holds more than plain JSON. Convert what we need, and leave the rest alone.
+    texts = []
+    for row, record in enumerate(records, first):
+        if not isinstance(record, Mapping):
+            raise _unusable(label, noun, row, f"expected a dict, but found {excerpt(record)}")
+        try:
+            needed = {key: record[key] for key in FIELDS if key in record}
+            texts.append(orjson.dumps(needed, default=_plain_value))
+        except orjson.JSONEncodeError as error:
+            raise _unusable(label, noun, row, str(error.__cause__ or error)) from None
+    return b"[" + b",".join(texts) + b"]"
+
+
+def _plain_value(value: Any) -> Any:
+    """`tolist` widens a float32 exactly, where orjson's numpy support would print it short."""
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence):
+        return list(value)
+    raise TypeError(f"{excerpt(value)} is not a number, string, list or dict")
+
+
+def _unusable(label: str, noun: str, row: int, problem: str) -> InputError:
+    return refusal("wrong-type", f"{label}: in {noun} {row + 1}: {problem}")
+
+
+def _from_array(array: NDArray[Any], label: str, noun: str, needs: Needs) -> Records:
+    if array.shape == (0,):
+        array = np.empty((0, 7))
+    if array.shape[1:] != (7,) or array.dtype.kind not in "fiu":
+        raise refusal(
+            "wrong-type",
+            f"{label}: an array of {array.dtype} with shape {array.shape}; expected N x 7 numbers: "
+            "image_id, x, y, width, height, score, category_id",
+        )
+    given = bits("image_id", "category_id", "bbox", "score")
+    columns = no_columns(needs) | {
+        "given": np.full(len(array), given, np.uint16),
+        "mistyped": np.zeros(len(array), np.uint16),
+        "bbox": np.array(array[:, 1:5], np.float64, order="C"),
+        "score": np.array(array[:, 5], np.float64),
+    }
+    ids = {}
+    for name, values in (("image_id", array[:, 0]), ("category_id", array[:, 6])):
+        distinct, codes = np.unique(values, return_inverse=True)
+        ids[name], columns[name] = distinct.tolist(), codes.astype(np.int32)
+        if array.dtype.kind == "f" and (np.spacing(np.abs(distinct)) > 1).any():
+            problem = f"{array.dtype} cannot hold a {name} as large as {np.abs(distinct).max():.0f}"
+            raise refusal("bad-id", f"{label}: {problem}; use a wider type or a list of dicts")
+    return Records(label, noun, columns, ids)

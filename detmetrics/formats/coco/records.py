@@ -1,0 +1,111 @@
+"""COCO annotations or results as columns, exactly as written and not yet judged."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detmetrics.arrays import Column, spans_of, starts_of
+from detmetrics.findings import excerpt, refusal
+from detmetrics.formats.coco.batches import ScannedRecords, scan
+from detmetrics.formats.coco.record_kernels import FIELDS, NO_ID, Needs
+from detmetrics.formats.json.chunks import padded
+from detmetrics.formats.json.columns import Tokens
+from detmetrics.formats.json.document import decode
+from detmetrics.formats.json.syntax_kernels import end_of_value
+from detmetrics.formats.json.token_kernels import NO_TOKEN
+from detmetrics.geometry.shape_kernels import Shapes
+from detmetrics.native import Bools
+
+MAX_RECORDS = 2**31 - 1
+
+
+def bits(*fields: str) -> int:
+    return sum(1 << FIELDS.index(name) for name in fields)
+
+
+@dataclass(frozen=True)
+class Records:
+    source: str
+    noun: str
+    columns: dict[str, NDArray[Any]]  # a field that a record lacks is 0
+    ids: dict[str, list[Any]]  # the image_id and category_id columns are indices into these
+    first_mistyped: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.columns["given"])
+
+    def has(self, name: str) -> Bools:
+        return self.columns["given"] & bits(name) != 0
+
+    def mistyped(self, name: str) -> Bools:
+        return self.columns["mistyped"] & bits(name) != 0
+
+    def id_at(self, name: str, row: int) -> Any:
+        code = self.columns[name][row]
+        return None if code == NO_TOKEN else self.ids[name][code]
+
+    def name(self, row: int) -> str:
+        """How messages refer to a record. They count from 1."""
+        own_id = int(self.columns["id"][row]) if "id" in self.columns else NO_ID
+        known = {"id": None if own_id == NO_ID else own_id, "image_id": self.id_at("image_id", row)}
+        details = [f"{key} {excerpt(value)}" for key, value in known.items() if value is not None]
+        return f"{self.noun} {row + 1}" + (f" ({', '.join(details)})" if details else "")
+
+    def shapes(self, wanted: Bools) -> Shapes:
+        """The segmentations of the wanted records, all of which have one."""
+        chosen = wanted[self.has("segmentation")]
+        return Shapes(
+            self.columns["kinds"][chosen],
+            self.columns["sizes"].compress(chosen, axis=0),
+            spans_of(self.columns["character_counts"]).compress(chosen, axis=0),
+            spans_of(self.columns["part_counts"]).compress(chosen, axis=0),
+            self.columns["text"],
+            starts_of(self.columns["part_lengths"]),
+            self.columns["numbers"],
+        )
+
+
+def no_columns(needs: Needs) -> dict[str, NDArray[Any]]:
+    """The columns of no records."""
+    codes = np.empty(0, np.int32)
+    return scan(needs, padded(), 0).columns | {"image_id": codes, "category_id": codes}
+
+
+def collect(
+    source: str, noun: str, needs: Needs, batches: Iterable[tuple[ScannedRecords, float]]
+) -> Records:
+    """Join batches, each of which comes with a forecast of how many like it there are."""
+    columns = {name: Column(like) for name, like in no_columns(needs).items()}
+    tokens = {"image_id": Tokens(), "category_id": Tokens()}
+    first_mistyped: dict[str, Any] = {}
+    for batch, forecast in batches:
+        codes = {
+            "image_id": tokens["image_id"].encode(batch.text, batch.image_spans),
+            "category_id": tokens["category_id"].encode(batch.text, batch.class_spans),
+        }
+        for name, values in (batch.columns | codes).items():
+            columns[name].append(values, forecast)
+        if len(columns["given"].values()) > MAX_RECORDS:
+            raise refusal("too-large", f"{source}: over the limit of {MAX_RECORDS:,} records")
+        if batch.columns["mistyped"].any():
+            first_mistyped = _mistyped_values(batch, source) | first_mistyped
+    return Records(
+        source,
+        noun,
+        {name: column.values() for name, column in columns.items()},
+        {name: distinct.values(source) for name, distinct in tokens.items()},
+        first_mistyped,
+    )
+
+
+def _mistyped_values(batch: ScannedRecords, source: str) -> dict[str, Any]:
+    """The first value of the wrong type in each field, while its text is still at hand."""
+    values = {}
+    for name in FIELDS:
+        for row in np.flatnonzero(batch.columns["mistyped"] & bits(name))[:1]:
+            start = batch.starts[row]
+            values[name] = decode(batch.text[start : end_of_value(batch.text, start)], source)[name]
+    return values

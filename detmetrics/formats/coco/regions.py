@@ -1,0 +1,102 @@
+"""The boxes and masks of COCO records, each standing in for the other where the rules allow."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detmetrics.findings import Audit
+from detmetrics.formats.coco.fields import check_types, require
+from detmetrics.formats.coco.records import Records
+from detmetrics.formats.ids import UNLISTED
+from detmetrics.geometry.boxes import check_boxes
+from detmetrics.geometry.masks import build_masks, size_text
+from detmetrics.geometry.rle_kernels import Masks
+from detmetrics.geometry.shape_kernels import POLYGONS
+from detmetrics.native import F64, I32, Bools, F64Grid
+
+
+class Regions(NamedTuple):
+    boxes: F64Grid
+    masks: Masks | None
+    areas: F64
+    image_sizes: F64Grid  # with unknown ones taken from the masks
+
+
+def box_regions(
+    records: Records, audit: Audit, images: I32, image_sizes: F64Grid, sized_by_mask: Bools
+) -> Regions:
+    """The boxes as written; for a record without one, the box around its mask."""
+    check_types(records, audit, "bbox")
+    has_box, has_mask = records.has("bbox"), records.has("segmentation")
+    lacking = ~(has_box | has_mask | records.mistyped("bbox"))
+    audit.flag("missing-field", "error", lacking, 'has no "bbox"')
+    boxes, areas = records.columns["bbox"], _box_areas(records, audit)
+    if (needed := has_mask & (sized_by_mask | ~has_box)).any():
+        masks, _ = _masks(records, audit, needed, images, image_sizes)
+        boxes = boxes.copy()
+        boxes[~has_box] = masks.boxes[~has_box[needed]]
+        areas[needed] = np.where(masks.areas > 0, masks.areas, areas[needed])
+    return Regions(boxes, None, areas, image_sizes)
+
+
+def mask_regions(
+    records: Records, audit: Audit, images: I32, image_sizes: F64Grid, sized_by_box: bool
+) -> Regions:
+    masks, image_sizes = read_masks(records, audit, images, image_sizes)
+    areas = masks.areas
+    if sized_by_box:
+        check_types(records, audit, "bbox")
+        areas = np.where(records.has("bbox"), _box_areas(records, audit), areas)
+    return Regions(masks.boxes, masks, areas, image_sizes)
+
+
+def read_masks(
+    records: Records, audit: Audit, images: I32, image_sizes: F64Grid
+) -> tuple[Masks, F64Grid]:
+    """The mask of every record, and the sizes of the images."""
+    check_types(records, audit, "segmentation")
+    require(records, audit, "segmentation", "; without masks, use the IoU type bbox")
+    audit.stop_on_errors()
+    return _masks(records, audit, records.has("segmentation"), images, image_sizes)
+
+
+def _box_areas(records: Records, audit: Audit) -> F64:
+    boxes = records.columns["bbox"]
+    check_boxes(boxes, audit)
+    audit.stop_on_errors()
+    return boxes[:, 2] * boxes[:, 3]
+
+
+def _masks(
+    records: Records, audit: Audit, wanted: Bools, images: I32, image_sizes: F64Grid
+) -> tuple[Masks, F64Grid]:
+    """The wanted records' masks, each checked against its image's size, and those sizes."""
+    shapes, images = records.shapes(wanted), images[wanted]
+    audit = audit.among(np.flatnonzero(wanted))
+    polygons, listed = shapes.kinds == POLYGONS, images != UNLISTED
+
+    unknown = np.isnan(image_sizes).any(axis=1)
+    tellers = np.flatnonzero(listed & ~polygons & unknown[images])[::-1]  # the first one decides
+    image_sizes = image_sizes.copy()
+    image_sizes[images[tellers]] = shapes.sizes[tellers]
+
+    # A polygon on an unlisted image is never scored, so any canvas will do.
+    canvases = np.where(listed[:, None], image_sizes.take(images, axis=0), 1.0)
+    sizes = np.where(polygons[:, None], canvases, shapes.sizes)
+    audit.flag(
+        "missing-image-size",
+        "error",
+        polygons & np.isnan(sizes[:, 0] + sizes[:, 1]),
+        'has a polygon, but its image has no "height" and "width" in the ground truth',
+    )
+    audit.flag(
+        "wrong-mask-size",
+        "error",
+        listed & ~polygons & ((sizes[:, 0] != canvases[:, 0]) | (sizes[:, 1] != canvases[:, 1])),
+        lambda row: (
+            f"has mask size {size_text(sizes[row])}, which differs from the image size "
+            f"{size_text(canvases[row])} (height x width); bring masks back to the image's size"
+        ),
+    )
+    audit.stop_on_errors()
+    return build_masks(shapes, sizes, audit), image_sizes

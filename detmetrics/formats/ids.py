@@ -1,0 +1,55 @@
+"""Ids of images and classes: what counts as one, their order, and finding them in a list."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detmetrics.native import I32, Bools
+from detmetrics.tables import Id
+
+UNLISTED = -1
+_DIGITS = re.compile(r"-?[0-9]{1,40}")
+
+
+def as_id(value: Any) -> Id | None:
+    """An integer or a string as itself, a whole float as an integer, and anything else as None."""
+    if type(value) is int or type(value) is str:
+        return value
+    if isinstance(value, np.generic) or getattr(value, "shape", None) == ():
+        value = value.item()
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 2**53 else None
+    return value if isinstance(value, int | str) and not isinstance(value, bool) else None
+
+
+def in_order(ids: Sequence[Id]) -> list[Id]:
+    """Numbers ascending, then strings as text. This order breaks ties between equal scores."""
+    numbers = sorted(value for value in ids if isinstance(value, int))
+    return [*numbers, *sorted(value for value in ids if isinstance(value, str))]
+
+
+class Located(NamedTuple):
+    indices: I32  # in the list, or UNLISTED
+    requoted: Bools  # found only by reading "1" as 1, or the reverse
+
+
+def locate(ids: Sequence[Id | None], listed: Sequence[Id]) -> Located:
+    index_of: dict[Id | None, int] = dict(zip(listed, range(len(listed)), strict=True))
+    indices = np.array([index_of.get(value, UNLISTED) for value in ids], np.int32)
+    missed = indices == UNLISTED
+    if missed.any():
+        quoted: dict[Id | None, int] = {}
+        for index, value in enumerate(listed):
+            if (number := _unquoted(value)) is not None:  # "01" beside "1" is ambiguous
+                quoted[number] = UNLISTED if number in quoted else index
+        for place in np.flatnonzero(missed):
+            value = ids[place]
+            found = index_of.get(_unquoted(value)) if isinstance(value, str) else quoted.get(value)
+            indices[place] = UNLISTED if found is None else found
+    return Located(indices, missed & (indices != UNLISTED))
+
+
+def _unquoted(value: Id | None) -> int | None:
+    return int(value) if isinstance(value, str) and _DIGITS.fullmatch(value) else None

@@ -1,0 +1,148 @@
+"""JSON numbers, rounded to the nearest double exactly as Python's `float` rounds them.
+
+The digits are multiplied by a 64-bit power of ten, in the manner of Eisel and Lemire. In the rare
+case that this cannot decide the rounding, the value is *deferred*: a NaN that carries the number's
+position in the text, for Python to convert.
+"""
+
+import numpy as np
+
+from detmetrics.formats.json.failure_kernels import BAD_NUMBER, failure
+from detmetrics.formats.json.word_kernels import (
+    HIGH_BITS,
+    ONE,
+    WORD,
+    first_marked,
+    load_word,
+    peek,
+    repeated,
+)
+from detmetrics.native import U8, helper, leading_zeros, multiply_high, subroutine
+
+ZERO, NINE, MINUS, PLUS, POINT, LETTER_E = b"09-+.e"
+LOWER_CASE = 0x20
+EXACT_DIGITS = 19  # as many as always fit in 64 bits
+LARGEST_POWER = 100  # far from overflow and from subnormal numbers
+HUGE_EXPONENT = 1 << 40
+FRACTION_BITS = 52
+EXPONENT_BIAS = 1023
+DEFERRED = 0x7FFC << 48  # a quiet NaN with room for a position
+
+
+def _power_of_ten(power: int) -> tuple[int, int]:
+    """The leading 64 bits of 10**power, rounded down, and the place value of the first."""
+    scale = 4 * LARGEST_POWER + 64
+    scaled = 10**power << scale if power >= 0 else (1 << scale) // 10**-power
+    return scaled >> (scaled.bit_length() - 64), scaled.bit_length() - 1 - scale
+
+
+_POWERS = [_power_of_ten(power) for power in range(-LARGEST_POWER, LARGEST_POWER + 1)]
+POWER_BITS = np.array([bits for bits, _ in _POWERS], np.uint64)
+POWER_EXPONENTS = np.array([exponent for _, exponent in _POWERS], np.int64)
+SMALL_POWERS = np.array([10**power for power in range(WORD + 1)], np.uint64)
+
+
+@helper
+def is_digit(byte: int) -> bool:
+    return ZERO <= byte <= NINE
+
+
+@helper
+def read_number(text: U8, start: int) -> tuple[float, int]:
+    """The number that starts here, and the position after it."""
+    negative = peek(text, start) == MINUS
+    first = start + 1 if negative else start
+    digits, point = read_digits(text, first, np.uint64(0))
+    if point == first:
+        return 0.0, failure(first, BAD_NUMBER)
+    if peek(text, first) == ZERO and point > first + 1:
+        return 0.0, failure(first + 1, BAD_NUMBER)
+    last, decimals = point, 0
+    if peek(text, point) == POINT:
+        digits, last = read_digits(text, point + 1, digits)
+        decimals = last - point - 1
+        if decimals == 0:
+            return 0.0, failure(last, BAD_NUMBER)
+    power, end = 0, last
+    if peek(text, last) | LOWER_CASE == LETTER_E:
+        power, end = _read_exponent(text, last + 1)
+    dropped = 0
+    if point - first + decimals > EXACT_DIGITS:
+        digits, dropped = _leading_digits(text, first, last)
+    value = _nearest_double(digits, power - decimals + dropped, dropped > 0)
+    if value < 0:
+        return np.int64(DEFERRED | start).view(np.float64), end
+    return -value if negative else value, end
+
+
+@helper
+def read_digits(text: U8, at: int, digits: np.uint64) -> tuple[np.uint64, int]:
+    """Append a run of digits to `digits`, which wraps around if they are too many."""
+    while True:
+        values = load_word(text, at) ^ repeated(ZERO)
+        count = first_marked(((values + repeated(0x80 - 10)) | values) & HIGH_BITS)
+        half_shift = np.uint64(4 * (WORD - count))  # a single shift by 64 would be undefined
+        aligned = values << half_shift << half_shift
+        digits = digits * SMALL_POWERS[np.uint64(count)] + _join_eight_digits(aligned)
+        if count < WORD:
+            return digits, at + count
+        at += WORD
+
+
+@helper
+def _join_eight_digits(values: np.uint64) -> np.uint64:
+    pairs = (values * np.uint64(10) + (values >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
+    fours = (pairs * np.uint64(100) + (pairs >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
+    return (fours * np.uint64(10_000) + (fours >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
+
+
+@subroutine
+def _read_exponent(text: U8, at: int) -> tuple[int, int]:
+    negative = peek(text, at) == MINUS
+    if negative or peek(text, at) == PLUS:
+        at += 1
+    if not is_digit(peek(text, at)):
+        return 0, failure(at, BAD_NUMBER)
+    power = 0
+    while is_digit(peek(text, at)):
+        power = min(10 * power + peek(text, at) - ZERO, HUGE_EXPONENT)
+        at += 1
+    return -power if negative else power, at
+
+
+@subroutine
+def _leading_digits(text: U8, first: int, last: int) -> tuple[np.uint64, int]:
+    """The first 19 significant digits of a long number, and how many follow them."""
+    digits, dropped = np.uint64(0), 0
+    for at in range(first, last):
+        if peek(text, at) == POINT:
+            continue
+        if digits < np.uint64(10 ** (EXACT_DIGITS - 1)):
+            digits = digits * np.uint64(10) + np.uint64(peek(text, at) - ZERO)
+        else:
+            dropped += 1
+    return digits, dropped
+
+
+@helper
+def _nearest_double(digits: np.uint64, power: int, truncated: bool) -> float:
+    """digits * 10**power, or -1 if it is too close to halfway between two doubles to tell."""
+    if digits == np.uint64(0):
+        return 0.0
+    if abs(power) > LARGEST_POWER:
+        return -1.0
+    entry = np.uint64(power + LARGEST_POWER)
+    zeros = leading_zeros(digits)
+    product = multiply_high(digits << np.uint64(zeros), POWER_BITS[entry])
+    carry = product >> np.uint64(63)
+    spare_bits = np.uint64(62 - FRACTION_BITS) + carry
+    half = ONE << (spare_bits - ONE)
+    rest = product & (half + half - ONE)
+    # The product falls short by less than 2; dropped digits add at most 16, as 10**18 > 2**59.
+    shortfall = np.uint64(18 if truncated else 2)
+    if half - rest < shortfall:  # unsigned, so false when `rest` is past halfway
+        return -1.0
+    significand = (product >> spare_bits) + np.uint64(rest > half)
+    # The significand's leading bit lands in the exponent field, hence the 1 less.
+    exponent = np.uint64(POWER_EXPONENTS[entry] + 63 - zeros + EXPONENT_BIAS - 1) + carry
+    return np.uint64((exponent << np.uint64(FRACTION_BITS)) + significand).view(np.float64)

@@ -1,0 +1,190 @@
+"""JSON structure. It accepts what `json.loads` accepts, NaN and Infinity included."""
+
+import numpy as np
+
+from detmetrics.formats.json.failure_kernels import (
+    EXPECTED_COLON,
+    EXPECTED_COMMA,
+    EXPECTED_KEY,
+    EXPECTED_VALUE,
+    TOO_DEEP,
+    failure,
+)
+from detmetrics.formats.json.number_kernels import MINUS, is_digit, read_number
+from detmetrics.formats.json.string_kernels import QUOTE, SPACE, read_character, skip_string
+from detmetrics.formats.json.word_kernels import (
+    ONE,
+    WORD,
+    first_marked,
+    load_prefix,
+    load_word,
+    peek,
+    repeated,
+)
+from detmetrics.native import U8, U64Grid, helper, kernel, subroutine
+
+OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY, COMMA, COLON = b"{}[],:"
+LINE_FEED, CARRIAGE_RETURN, TAB = b"\n\r\t"
+TRUE, FALSE, NULL, NAN, INFINITY = b"tfnNI"  # each literal's first letter
+LITERALS = np.frombuffer(b"true false null NaN Infinity ", np.uint8)
+MAX_DEPTH = 64  # one bit of a word for each open bracket
+UNKNOWN_KEY = -1
+
+
+def key_table(*keys: str) -> U64Grid:
+    """Keys of up to 15 characters in the form that `read_key` compares: two words each."""
+    cells = (key.encode().ljust(2 * WORD - 1, b"\0") + bytes([len(key)]) for key in keys)
+    return np.frombuffer(b"".join(cells), "<u8").reshape(-1, 2)
+
+
+@kernel
+def skip_space(text: U8, at: int) -> int:
+    while peek(text, at) <= SPACE:
+        byte = peek(text, at)
+        if byte == LINE_FEED:  # indentation follows
+            at += 1 + first_marked(load_word(text, at + 1) ^ repeated(SPACE))
+        elif byte == SPACE or byte == CARRIAGE_RETURN or byte == TAB:
+            at += 1
+        else:
+            break
+    return at
+
+
+@helper
+def enter(text: U8, at: int, closer: int) -> tuple[bool, int]:
+    """Step into an array or object: whether it has an item, and where that or the rest starts."""
+    at = skip_space(text, at + 1)
+    return (False, at + 1) if peek(text, at) == closer else (True, at)
+
+
+@helper
+def advance(text: U8, at: int, closer: int) -> tuple[bool, int]:
+    """Step from the end of an item as `enter` does from a bracket. A failure passes through."""
+    if at < 0:
+        return False, at
+    at = skip_space(text, at)
+    if peek(text, at) == COMMA:
+        return True, skip_space(text, at + 1)
+    return False, at + 1 if peek(text, at) == closer else failure(at, EXPECTED_COMMA)
+
+
+@helper
+def read_key(text: U8, at: int, keys: U64Grid) -> tuple[int, int]:
+    """The key's index in `keys`, or UNKNOWN_KEY, and the position of its value."""
+    if peek(text, at) != QUOTE:
+        return UNKNOWN_KEY, failure(at, EXPECTED_KEY)
+    end = skip_string(text, at)
+    if end < 0:
+        return UNKNOWN_KEY, end
+    length = end - at - 2
+    head, tail = load_prefix(text, at + 1, length), load_prefix(text, at + 1 + WORD, length - WORD)
+    index = _find_key(keys, head, tail, length)
+    if index == UNKNOWN_KEY:
+        head, tail, length = _unescape_key(text, at + 1, end - 1)
+        index = _find_key(keys, head, tail, length)
+    return index, _skip_colon(text, end)
+
+
+@helper
+def starts_number(text: U8, at: int) -> bool:
+    byte = peek(text, at)
+    return is_digit(byte) or (byte == MINUS and peek(text, at + 1) != INFINITY)
+
+
+@helper
+def read_numeric(text: U8, at: int) -> tuple[bool, float, int]:
+    """Read any value: whether it is numeric, its number, and its end. Null counts as NaN."""
+    if starts_number(text, at):
+        value, end = read_number(text, at)
+        return True, value, end
+    byte, end = peek(text, at), skip_value(text, at)
+    if byte == INFINITY or byte == MINUS:
+        return True, -np.inf if byte == MINUS else np.inf, end
+    return byte == NULL or byte == NAN, np.nan, end
+
+
+@kernel
+def end_of_value(text: U8, at: int) -> int:
+    return skip_value(text, at)
+
+
+@subroutine
+def skip_value(text: U8, at: int) -> int:
+    """Check one value of any kind and return the position after it."""
+    depth, objects = 0, np.uint64(0)  # bit 0 of `objects`: the innermost bracket is an object's
+    while True:
+        byte, more = peek(text, at), False
+        if byte == OPEN_ARRAY or byte == OPEN_OBJECT:
+            if depth == MAX_DEPTH:
+                return failure(at, TOO_DEEP)
+            more, at = enter(text, at, CLOSE_OBJECT if byte == OPEN_OBJECT else CLOSE_ARRAY)
+            if more:
+                depth, objects = depth + 1, objects << ONE | np.uint64(byte == OPEN_OBJECT)
+        else:
+            at = _skip_scalar(text, at)
+        while not more:
+            if depth == 0 or at < 0:
+                return at
+            more, at = advance(text, at, CLOSE_OBJECT if objects & ONE else CLOSE_ARRAY)
+            if not more:
+                depth, objects = depth - 1, objects >> ONE
+        if objects & ONE:
+            if peek(text, at) != QUOTE:
+                return failure(at, EXPECTED_KEY)
+            at = _skip_colon(text, skip_string(text, at))
+            if at < 0:
+                return at
+
+
+@helper
+def _skip_scalar(text: U8, at: int) -> int:
+    if starts_number(text, at):
+        return read_number(text, at)[1]
+    if peek(text, at) == QUOTE:
+        return skip_string(text, at)
+    return _skip_literal(text, at + 1 if peek(text, at) == MINUS else at)
+
+
+@subroutine
+def _skip_literal(text: U8, at: int) -> int:
+    letter = 0
+    while peek(LITERALS, letter) != peek(text, at):
+        while peek(LITERALS, letter) != SPACE:
+            letter += 1
+        letter += 1
+        if letter == len(LITERALS):
+            return failure(at, EXPECTED_VALUE)
+    while peek(LITERALS, letter) != SPACE:
+        if peek(LITERALS, letter) != peek(text, at):
+            return failure(at, EXPECTED_VALUE)
+        letter, at = letter + 1, at + 1
+    return at
+
+
+@helper
+def _skip_colon(text: U8, at: int) -> int:
+    if at < 0:
+        return at
+    at = skip_space(text, at)
+    return skip_space(text, at + 1) if peek(text, at) == COLON else failure(at, EXPECTED_COLON)
+
+
+@helper
+def _find_key(keys: U64Grid, head: np.uint64, tail: np.uint64, length: int) -> int:
+    if length < 2 * WORD:
+        tail |= np.uint64(length) << np.uint64(56)
+        for index in range(len(keys)):
+            if keys[index, 0] == head and keys[index, 1] == tail:
+                return index
+    return UNKNOWN_KEY
+
+
+@subroutine
+def _unescape_key(text: U8, at: int, stop: int) -> tuple[np.uint64, np.uint64, int]:
+    head, tail, length = np.uint64(0), np.uint64(0), 0
+    while at < stop and length < 2 * WORD:
+        character, at = read_character(text, at)
+        placed = np.uint64(character) << np.uint64(8 * (length % WORD))
+        head, tail = (head | placed, tail) if length < WORD else (head, tail | placed)
+        length += 1
+    return head, tail, length

@@ -1,0 +1,64 @@
+"""Looking at text eight bytes at a time.
+
+The text always ends in `PADDING` zero bytes. No JSON token holds a zero byte, so every loop stops
+there without comparing positions, and a word can be loaded from any position up to the end.
+"""
+
+import numpy as np
+
+from detmetrics.native import U8, helper, trailing_zeros
+
+PADDING = 32
+WORD = 8
+ONE = np.uint64(1)
+EACH_BYTE = np.uint64(0x0101010101010101)
+HIGH_BITS = np.uint64(0x8080808080808080)
+LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(WORD + 1)], np.uint64)
+
+
+@helper
+def peek(text: U8, at: int) -> int:
+    return int(np.int64(text[np.uint64(at)]))  # an unsigned index spares the test for negatives
+
+
+@helper
+def load_word(text: U8, at: int) -> np.uint64:
+    """Eight bytes, the first one lowest. This compiles to a single load."""
+    word = np.uint64(0)
+    for index in range(WORD):
+        word |= np.uint64(peek(text, at + index)) << np.uint64(8 * index)
+    return word
+
+
+@helper
+def store_word(text: U8, at: int, word: np.uint64) -> None:
+    for index in range(WORD):
+        text[np.uint64(at + index)] = word >> np.uint64(8 * index)
+
+
+@helper
+def load_prefix(text: U8, at: int, count: int) -> np.uint64:
+    """Up to `count` bytes as a word, zeros after them."""
+    return load_word(text, at) & LOW_BYTES[np.uint64(min(max(count, 0), WORD))]
+
+
+@helper
+def repeated(byte: int) -> np.uint64:
+    return EACH_BYTE * np.uint64(byte)
+
+
+@helper
+def bytes_below(word: np.uint64, limit: int) -> np.uint64:
+    """Marks the first byte that is below the limit. Later marks mean nothing."""
+    return (word - repeated(limit)) & ~word & HIGH_BITS
+
+
+@helper
+def bytes_equal(word: np.uint64, byte: int) -> np.uint64:
+    return bytes_below(word ^ repeated(byte), 1)
+
+
+@helper
+def first_marked(marks: np.uint64) -> int:
+    """The index of the first byte with any bit set, or 8."""
+    return trailing_zeros(marks) >> 3

@@ -1,0 +1,1 @@
+"""Boxes and masks, and how much they overlap."""

@@ -1,0 +1,164 @@
+"""From segmentations as written to validated `Masks`, and what can be done with those."""
+
+from functools import partial
+
+import numpy as np
+
+from detmetrics import threads
+from detmetrics.arrays import lengths_of, spans_of, starts_of
+from detmetrics.findings import Audit, excerpt
+from detmetrics.geometry import rle_kernels, shape_kernels
+from detmetrics.geometry.polygon_kernels import MAX_POLYGON_COORDINATE
+from detmetrics.geometry.rle_kernels import MAX_MASK_PIXELS, MOST_GROUPS, Masks
+from detmetrics.geometry.shape_kernels import MAX_CROSSINGS, POLYGONS, STRING, Shapes
+from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid
+from detmetrics.sorting_kernels import sort_space
+
+NUMBERS_PER_TASK = 1 << 18
+EDGES_PER_TASK = 1 << 18
+CHARACTERS_PER_TASK = 1 << 21
+STAGE = "decoding masks"
+
+
+def build_masks(shapes: Shapes, sizes: F64Grid, audit: Audit) -> Masks:
+    """The masks of these shapes on images of these heights and widths, unless any is unsound."""
+    whole_sizes = _checked_sizes(sizes, audit)
+    _check_rings(shapes, audit)
+    count = len(sizes)
+    faults, most_edges = np.zeros(count, np.uint8), np.zeros(count, np.int64)
+
+    def survey(rows: range) -> None:
+        shape_kernels.survey_shapes(shapes, whole_sizes, rows.start, rows.stop, most_edges, faults)
+
+    number_counts = lengths_of(shapes.number_starts[shapes.part_spans])
+    threads.run(STAGE, survey, threads.split(starts_of(number_counts), NUMBERS_PER_TASK))
+    _refuse_faults(faults, shapes, whole_sizes, audit)
+
+    text, spans = _as_strings(shapes, whole_sizes, most_edges)
+    masks = Masks(text, spans, whole_sizes, np.empty(count), np.empty((count, 4)))
+    lengths = lengths_of(spans)
+
+    def measure(rows: range) -> None:
+        edges = np.empty(lengths[rows.start : rows.stop].max(), np.int64)
+        rle_kernels.measure_masks(masks, rows.start, rows.stop, edges, faults)
+
+    threads.run(STAGE, measure, threads.split(starts_of(lengths), CHARACTERS_PER_TASK))
+    _refuse_faults(faults, shapes, whole_sizes, audit)
+    return masks
+
+
+def paired_ious(masks: Masks, rows: I32, others: Masks, other_rows: I32, crowd: Bools) -> F64:
+    """The IoU of each mask in `rows` with its partner in `other_rows`. Sizes must agree."""
+    lengths = [lengths_of(masks.spans[rows]), lengths_of(others.spans[other_rows])]
+    edges = np.empty((2, np.max(lengths, initial=0)), np.int64)
+    ious = np.empty(len(rows))
+    for pairs in threads.split(starts_of(lengths[0] + lengths[1]), 16 * CHARACTERS_PER_TASK):
+        threads.stop_if_abandoned()
+        part = slice(pairs.start, pairs.stop)
+        rle_kernels.paired_mask_ious(
+            masks, rows[part], others, other_rows[part], crowd, edges, ious[part]
+        )
+    return ious
+
+
+def string_of(masks: Masks, row: int) -> str:
+    return masks.text[slice(*masks.spans[row])].tobytes().decode()
+
+
+def runs_of(masks: Masks, row: int) -> I64:
+    start, stop = masks.spans[row]
+    edges = np.empty(stop - start, np.int64)
+    return np.diff(edges[: rle_kernels.read_edges(masks, row, edges)], prepend=0)
+
+
+def size_text(size: F64 | I64) -> str:
+    return "{:.15g}x{:.15g}".format(*size)
+
+
+def _checked_sizes(sizes: F64Grid, audit: Audit) -> I64Grid:
+    sides = (sizes >= 1) & (sizes == np.floor(sizes))
+    whole = sides[:, 0] & sides[:, 1]
+    audit.flag(
+        "bad-mask-size",
+        "error",
+        ~whole,
+        lambda row: f"has a mask of size {size_text(sizes[row])}, not positive whole numbers",
+    )
+    heights, widths = np.minimum(sizes, MAX_MASK_PIXELS + 1).T
+    audit.flag(
+        "mask-too-large",
+        "error",
+        whole & (heights * widths > MAX_MASK_PIXELS),
+        lambda row: (
+            f"has a mask of size {size_text(sizes[row])}, "
+            f"beyond the limit of {MAX_MASK_PIXELS:,} pixels"
+        ),
+    )
+    audit.stop_on_errors()
+    return sizes.astype(np.int64)
+
+
+def _check_rings(shapes: Shapes, audit: Audit) -> None:
+    lengths = np.diff(shapes.number_starts)
+    for code, parts, problem in (
+        ("short-polygon", lengths < 6, "fewer than 3 points; it covers no pixels"),
+        ("odd-polygon", lengths & 1 == 1, "an odd number of coordinates; the last is left out"),
+    ):
+        affected = lengths_of(starts_of(parts)[shapes.part_spans]) > 0
+        polygons = shapes.kinds == POLYGONS
+        audit.flag(code, "warning", affected & polygons, f"has a polygon with {problem}")
+
+
+def _as_strings(shapes: Shapes, sizes: I64Grid, most_edges: I64) -> tuple[U8, I64Grid]:
+    """The text and spans of all masks: the strings as given, and then the others encoded."""
+    spans = shapes.text_spans.copy()
+    rows = np.flatnonzero(shapes.kinds != STRING)
+    if len(rows) == 0:
+        return shapes.text, spans
+
+    def encode(task: range) -> tuple[U8, I64]:
+        chosen = rows[task.start : task.stop]
+        room = int(most_edges[chosen].max())
+        text = np.empty(MOST_GROUPS * most_edges[chosen].sum(), np.uint8)
+        edges, ends = np.empty(room, np.int64), np.empty(len(chosen), np.int64)
+        shape_kernels.encode_shapes(shapes, sizes, chosen, sort_space(room), edges, text, ends)
+        return text[: ends[-1]].copy(), np.diff(ends, prepend=0)
+
+    tasks = threads.split(starts_of(most_edges[rows]), EDGES_PER_TASK)
+    texts, lengths = zip(*threads.run(STAGE, encode, tasks), strict=True)
+    spans[rows] = len(shapes.text) + spans_of(np.concatenate(lengths))
+    return np.concatenate([shapes.text, *texts]), spans
+
+
+def _refuse_faults(faults: U8, shapes: Shapes, sizes: I64Grid, audit: Audit) -> None:
+    def bad_character(row: int) -> str:
+        string = shapes.text[slice(*shapes.text_spans[row])].tobytes().decode("latin-1")
+        if string.startswith(("b'", 'b"')):
+            return "has RLE counts wrapped in b'...'; write counts.decode(), not str(counts)"
+        return f"has RLE counts with a character that COCO's RLE never uses: {excerpt(string)}"
+
+    def wrong_total(row: int) -> str:
+        return (
+            f"has RLE runs that do not add up to height times width ({size_text(sizes[row])}); "
+            "the counts were cut short or belong to another size"
+        )
+
+    flag = partial(audit.flag, severity="error")
+    flag("bad-rle", affected=faults == rle_kernels.BAD_CHARACTER, problem=bad_character)
+    flag("bad-rle", affected=faults == rle_kernels.WRONG_TOTAL, problem=wrong_total)
+    flag(
+        "bad-rle",
+        affected=faults == rle_kernels.BAD_RUN,
+        problem="has an RLE run that is negative, overlong or not a whole number",
+    )
+    flag(
+        "bad-polygon",
+        affected=faults == shape_kernels.BAD_COORDINATE,
+        problem=f"has a polygon coordinate that is NaN or beyond ±{MAX_POLYGON_COORDINATE:,.0f}",
+    )
+    flag(
+        "bad-polygon",
+        affected=faults == shape_kernels.TOO_INTRICATE,
+        problem=f"has an outline that crosses pixel columns more than {MAX_CROSSINGS:,} times",
+    )
+    audit.stop_on_errors()

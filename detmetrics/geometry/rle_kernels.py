@@ -1,0 +1,133 @@
+"""COCO's run-length encoding, and overlap computed on it.
+
+Pixels are numbered down each column. Runs alternate, starting with background. An *edge* is the
+pixel number at which a run ends, so edges 2k and 2k + 1 bound the k-th run of foreground.
+"""
+
+from typing import NamedTuple
+
+from detmetrics.geometry.box_kernels import box_at, box_intersection, iou
+from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid, helper, kernel, subroutine
+
+MAX_MASK_PIXELS = 2**32 - 1  # as many as COCO's own tools can count
+
+# A string holds numbers in groups of five bits, lowest first, one group to a character.
+FIRST_CHARACTER = ord("0")
+GROUP_BITS = 5
+GROUP = 0b11111
+SIGN = 0b10000
+CONTINUED = 0b100000
+MOST_GROUPS = 7
+PLAIN_RUNS = 3  # later runs are stored as the difference from the run two places earlier
+
+SOUND, BAD_CHARACTER, BAD_RUN, WRONG_TOTAL = range(4)
+
+
+class Masks(NamedTuple):
+    """Masks as COCO strings, the most compact form that they have."""
+
+    text: U8
+    spans: I64Grid  # where each string starts and stops in the text
+    sizes: I64Grid  # height, width
+    areas: F64
+    boxes: F64Grid  # the tightest x, y, width, height
+
+
+@subroutine
+def write_edges(edges: I64, count: int, out: U8, at: int) -> int:
+    """Write the runs that end at these edges as a string. Returns the position after it."""
+    position = last_run = run_before = 0
+    for index in range(count):
+        run = edges[index] - position
+        number = run - run_before if index >= PLAIN_RUNS else run
+        position, run_before, last_run = edges[index], last_run, run
+        while not -SIGN <= number < SIGN:
+            out[at] = FIRST_CHARACTER + (number & GROUP | CONTINUED)
+            at, number = at + 1, number >> GROUP_BITS
+        out[at] = FIRST_CHARACTER + (number & GROUP)
+        at += 1
+    return at
+
+
+@kernel
+def read_edges(masks: Masks, row: int, edges: I64) -> int:
+    """Decode a string. Returns the number of edges, or its fault negated."""
+    pixels = masks.sizes[row, 0] * masks.sizes[row, 1]
+    count = position = last_run = run_before = number = shift = 0
+    for character in masks.text[masks.spans[row, 0] : masks.spans[row, 1]]:
+        group = int(character) - FIRST_CHARACTER
+        if group & ~(CONTINUED | GROUP):
+            return -BAD_CHARACTER
+        if group & CONTINUED:
+            number, shift = number | (group & GROUP) << shift, shift + GROUP_BITS
+            if shift == MOST_GROUPS * GROUP_BITS:
+                return -BAD_RUN
+            continue
+        run = number + (((group ^ SIGN) - SIGN) << shift)
+        run += run_before if count >= PLAIN_RUNS else 0
+        position += run
+        if run < 0 or position > pixels:
+            return -BAD_RUN if run < 0 else -WRONG_TOTAL
+        edges[count] = position
+        count, run_before, last_run, number, shift = count + 1, last_run, run, 0, 0
+    return count if position == pixels and shift == 0 else -WRONG_TOTAL
+
+
+@kernel
+def measure_masks(masks: Masks, first: int, stop: int, edges: I64, faults: U8) -> None:
+    """Check these masks' strings and fill in their areas and boxes."""
+    for row in range(first, stop):
+        count = read_edges(masks, row, edges)
+        faults[row] = max(-count, SOUND)
+        _measure(masks, row, edges, count)
+
+
+@helper
+def _measure(masks: Masks, row: int, edges: I64, count: int) -> None:
+    height = masks.sizes[row, 0]
+    area = first_pixel = last_pixel = bottom = column_start = 0
+    top = height
+    for index in range(1, count, 2):
+        start, stop = edges[index - 1], edges[index]
+        if start == stop:
+            continue
+        if start - column_start >= 2 * height:
+            column_start = start - start % height
+        elif start - column_start >= height:  # the usual step, which spares a division
+            column_start += height
+        wraps = stop - column_start > height
+        top = 0 if wraps else min(top, start - column_start)
+        bottom = height if wraps else max(bottom, stop - column_start)
+        first_pixel, last_pixel = first_pixel if area else start, stop - 1
+        area += stop - start
+    left, right = first_pixel // height, last_pixel // height + 1
+    box = (left, top, right - left, bottom - top) if area else (0, 0, 0, 0)
+    masks.areas[row] = area
+    masks.boxes[row, 0], masks.boxes[row, 1], masks.boxes[row, 2], masks.boxes[row, 3] = box
+
+
+@kernel
+def paired_mask_ious(
+    masks: Masks, rows: I32, others: Masks, other_rows: I32, crowd: Bools, edges: I64Grid, out: F64
+) -> None:
+    """The IoU of each mask in `rows` with its partner in `other_rows`."""
+    decoded, count = -1, 0
+    for pair in range(len(rows)):
+        row, other = rows[pair], other_rows[pair]
+        shared = 0
+        if box_intersection(box_at(masks.boxes, row), box_at(others.boxes, other)) > 0:
+            if row != decoded:
+                decoded, count = row, read_edges(masks, row, edges[0])
+            other_count = read_edges(others, other, edges[1])
+            shared = _shared_pixels(edges[0], count, edges[1], other_count)
+        out[pair] = iou(float(shared), masks.areas[row], others.areas[other], crowd[other])
+
+
+@helper
+def _shared_pixels(a: I64, a_count: int, b: I64, b_count: int) -> int:
+    shared, i, j = 0, 1, 1
+    while i < a_count and j < b_count:
+        shared += max(min(a[i], b[j]) - max(a[i - 1], b[j - 1]), 0)
+        a_ends_first = a[i] <= b[j]
+        i, j = i + 2 * a_ends_first, j + 2 * (not a_ends_first)
+    return shared

@@ -1,0 +1,44 @@
+"""Kernels: Python functions that numba compiles ahead of time and that run without numba.
+
+Kernels live in files named ``*_kernels.py``. They loop over arrays and neither allocate nor raise:
+outputs and scratch space are passed in, and the result is a count or a status.
+"""
+
+from detmetrics.native.bits import leading_zeros, multiply_high, trailing_zeros
+from detmetrics.native.runtime import helper, kernel, load, subroutine
+from detmetrics.native.signature import (
+    F64,
+    I32,
+    I64,
+    U8,
+    U16,
+    U64,
+    BoolGrid,
+    Bools,
+    F64Cube,
+    F64Grid,
+    I64Grid,
+    U64Grid,
+)
+
+__all__ = [
+    "F64",
+    "I32",
+    "I64",
+    "U8",
+    "U16",
+    "U64",
+    "BoolGrid",
+    "Bools",
+    "F64Cube",
+    "F64Grid",
+    "I64Grid",
+    "U64Grid",
+    "helper",
+    "kernel",
+    "leading_zeros",
+    "load",
+    "multiply_high",
+    "subroutine",
+    "trailing_zeros",
+]

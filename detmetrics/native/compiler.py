@@ -1,0 +1,112 @@
+"""The only module that imports numba. Run as a program, it writes the object file to stdout."""
+
+import ctypes
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import lower_builtin, overload, type_callable
+
+from detmetrics.native import bits, runtime, signature, store
+
+# Never add fastmath: results must keep every bit.
+OPTIONS = {"error_model": "numpy", "boundscheck": runtime.CHECK_BOUNDS}
+NUMBA_TYPES = {
+    ctypes.c_int64: types.int64,
+    ctypes.c_double: types.float64,
+    ctypes.c_void_p: types.voidptr,
+}
+
+# Kernels own no memory, so these stand in for numba's reference counting.
+NO_REFERENCE_COUNTS = """
+define void @NRT_incref(ptr) { ret void }
+define void @NRT_decref(ptr) { ret void }
+"""
+
+
+def object_file() -> bytes:
+    """Every kernel of the package, optimised, in one object file that needs neither Python nor numba."""
+    module = llvm.parse_assembly(NO_REFERENCE_COUNTS)
+    for function in runtime.KERNELS:
+        compiled = numba.cfunc(_numba_signature(function), **OPTIONS)(_entry_point(function))
+        part = llvm.parse_assembly(compiled.inspect_llvm())
+        part.get_function(compiled.native_name).name = runtime.symbol(function)
+        module.link_in(part)
+
+    # With only the entries visible, LLVM drops numba's wrappers and its unreachable error paths.
+    entries = {runtime.symbol(function) for function in runtime.KERNELS}
+    for value in [*module.functions, *module.global_variables]:
+        if not value.is_declaration and value.name not in entries:
+            value.linkage = "internal"
+    machine = store.target_machine()
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    passes.getModulePassManager().run(module, passes)
+
+    declared = [value.name for value in module.functions if value.is_declaration]
+    if needed := [name for name in declared if not name.startswith("llvm.")]:
+        raise RuntimeError(f"a kernel allocates, raises or calls a library; it needs {needed}")
+    return machine.emit_object(module)
+
+
+def with_bounds_checks(function: Callable[..., Any]) -> Callable[..., int]:
+    return numba.njit(**OPTIONS)(_entry_point(function)).compile(_numba_signature(function))
+
+
+def _entry_point(function: Callable[..., Any]) -> Callable[..., int]:
+    return signature.entry_point(function, numba.carray)
+
+
+def _numba_signature(function: Callable[..., Any]) -> Any:
+    return types.int64(*(NUMBA_TYPES[c_type] for c_type in signature.c_types(function)))
+
+
+def _register_functions() -> None:
+    for path in store.kernel_files():
+        importlib.import_module(".".join(path.relative_to(store.PACKAGE.parent).parts)[:-3])
+    for function in [*runtime.KERNELS, *runtime.HELPERS]:
+        _register(function, inline=True)
+    for function in runtime.SUBROUTINES:
+        _register(function, inline=False)
+
+
+def _register(function: Callable[..., Any], inline: bool) -> None:
+    """Let compiled code call the function."""
+    options = {"forceinline": inline, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    source = inspect.unwrap(function)
+    overload(function, OPTIONS | options, strict=False)(lambda *arguments: source)
+
+
+def _register_instructions() -> None:
+    zero_is_defined = ir.IntType(1)(0)
+    wide = ir.IntType(128)
+
+    def multiply_high(builder: Any, left: Any, right: Any) -> Any:
+        product = builder.mul(builder.zext(left, wide), builder.zext(right, wide))
+        return builder.trunc(builder.lshr(product, wide(64)), left.type)
+
+    def register(function: Callable[..., Any], typer: Any, emit: Any) -> None:
+        type_callable(function)(lambda context: typer)
+        lower_builtin(function, types.VarArg(types.uint64))(
+            lambda context, builder, _, words: emit(builder, *words)
+        )
+
+    for function, count in ((bits.leading_zeros, "ctlz"), (bits.trailing_zeros, "cttz")):
+        register(
+            function,
+            lambda word: types.int64,
+            lambda builder, word, count=count: getattr(builder, count)(word, zero_is_defined),
+        )
+    register(bits.multiply_high, lambda left, right: types.uint64, multiply_high)
+
+
+_register_instructions()
+_register_functions()
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(object_file())

@@ -1,0 +1,89 @@
+"""What a kernel may take, and how it crosses into machine code.
+
+A parameter is an int, a float, a bool, an array of one of the types below, or a NamedTuple of
+these. It is passed as a flat list of C values; an array becomes its address and its shape.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = Annotated[NDArray[np.bool_], np.bool_, 1]
+U8 = Annotated[NDArray[np.uint8], np.uint8, 1]
+U16 = Annotated[NDArray[np.uint16], np.uint16, 1]
+I32 = Annotated[NDArray[np.int32], np.int32, 1]
+I64 = Annotated[NDArray[np.int64], np.int64, 1]
+U64 = Annotated[NDArray[np.uint64], np.uint64, 1]
+F64 = Annotated[NDArray[np.float64], np.float64, 1]
+BoolGrid = Annotated[NDArray[np.bool_], np.bool_, 2]
+I64Grid = Annotated[NDArray[np.int64], np.int64, 2]
+U64Grid = Annotated[NDArray[np.uint64], np.uint64, 2]
+F64Grid = Annotated[NDArray[np.float64], np.float64, 2]
+F64Cube = Annotated[NDArray[np.float64], np.float64, 3]
+
+SCALARS = {int: ctypes.c_int64, bool: ctypes.c_int64, float: ctypes.c_double}
+
+
+def members(owner: Any) -> list[Any]:
+    """The annotations of a function's parameters, or of a NamedTuple's fields."""
+    return [annotation for name, annotation in owner.__annotations__.items() if name != "return"]
+
+
+def c_types(owner: Any) -> Iterator[Any]:
+    """The C type of each value that `flatten` yields."""
+    for annotation in members(owner):
+        if annotation in SCALARS:
+            yield SCALARS[annotation]
+        elif hasattr(annotation, "_fields"):
+            yield from c_types(annotation)
+        else:
+            _, dimensions = annotation.__metadata__
+            yield from [ctypes.c_void_p] + [ctypes.c_int64] * dimensions
+
+
+def flatten(owner: Any, values: tuple[Any, ...]) -> Iterator[int | float]:
+    """Arguments as C values. An array that machine code would misread is refused."""
+    for annotation, value in zip(members(owner), values, strict=True):
+        if isinstance(value, np.ndarray):
+            dtype, dimensions = annotation.__metadata__
+            packed = value.flags.c_contiguous and value.flags.aligned
+            if value.dtype != dtype or value.ndim != dimensions or not packed:
+                raise TypeError(
+                    f"{owner.__name__} takes a contiguous {dimensions}-D {dtype.__name__} array, "
+                    f"not {value.dtype} with shape {value.shape} and strides {value.strides}"
+                )
+            yield value.ctypes.data
+            yield from value.shape
+        elif annotation in SCALARS:
+            yield annotation(value)
+        else:
+            yield from flatten(annotation, value)
+
+
+def entry_point(function: Callable[..., Any], carray: Callable[..., Any]) -> Callable[..., int]:
+    """A function that takes the C values, rebuilds the arguments from them and makes the call."""
+    parameters = [f"c{index}" for index, _ in enumerate(c_types(function))]
+    unread = iter(parameters)
+    names = {"carray": carray}
+
+    def call(owner: Any) -> str:
+        names[owner.__name__] = owner
+        return f"{owner.__name__}({', '.join(map(argument, members(owner)))})"
+
+    def argument(annotation: Any) -> str:
+        if annotation in SCALARS:
+            return f"{annotation.__name__}({next(unread)})"
+        if hasattr(annotation, "_fields"):
+            return call(annotation)
+        dtype, dimensions = annotation.__metadata__
+        names[f"np_{dtype.__name__}"] = dtype
+        address, *shape = (next(unread) for _ in range(1 + dimensions))
+        return f"carray({address}, ({', '.join(shape)},), np_{dtype.__name__})"
+
+    gives_nothing = function.__annotations__["return"] is None
+    body = f"{call(function)}; return 0" if gives_nothing else f"return {call(function)}"
+    exec(f"def entry({', '.join(parameters)}): {body}", names)
+    return names["entry"]

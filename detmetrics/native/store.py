@@ -1,0 +1,82 @@
+"""Finding the machine code: in the wheel, else in the user's cache, else by compiling it."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+from detmetrics.atomic import write_atomically
+
+NATIVE = Path(__file__).parent
+PACKAGE = NATIVE.parent
+KERNEL_FILES = "*_kernels.py"
+CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def kernel_files() -> list[Path]:
+    return sorted(PACKAGE.rglob(KERNEL_FILES))
+
+
+def file_name() -> str:
+    """A name that changes with the platform and with every source that shapes the code."""
+    key = hashlib.sha256()
+    for path in [*sorted(NATIVE.glob("*.py")), *kernel_files()]:
+        key.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
+    return f"kernels-{sys.platform}-{platform.machine()}-{key.hexdigest()[:20]}.bin"
+
+
+def target_machine() -> Any:
+    """The baseline CPU of this architecture, so that the code runs on every model of it."""
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=3, jit=True)
+
+
+def machine_code() -> bytes:
+    name = file_name()
+    return _read(NATIVE / name) or _cached(name)
+
+
+def save(path: Path, code: bytes) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_atomically(path, hashlib.sha256(code).digest() + code)
+
+
+def compile_in_subprocess() -> bytes:
+    """Compile in another process, which keeps numba and the user's numba settings apart."""
+    import subprocess
+
+    environment = {name: value for name, value in os.environ.items() if "NUMBA_" not in name}
+    environment["PYTHONPATH"] = os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])
+    environment["NUMBA_OPT"] = "0"  # numba would tune for this very CPU; we optimise afterwards
+    command = [sys.executable, "-m", "detmetrics.native.compiler"]
+    return subprocess.check_output(command, env=environment, cwd=PACKAGE.parent)
+
+
+def _cached(name: str) -> bytes:
+    import platformdirs
+
+    folder = os.environ.get("DETMETRICS_CACHE") or platformdirs.user_cache_dir("detmetrics")
+    path = Path(folder, name)
+    if code := _read(path):
+        return code
+    print(f"detmetrics: compiling its kernels into {folder}; this happens once", file=sys.stderr)
+    code = compile_in_subprocess()
+    with contextlib.suppress(OSError):  # with nowhere to write, the code lives in memory only
+        save(path, code)
+    return code
+
+
+def _read(path: Path) -> bytes | None:
+    """The code in a file, unless it is missing or damaged: LLVM would crash on a damaged one."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    checksum, code = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
+    return code if hashlib.sha256(code).digest() == checksum else None

@@ -1,12 +1,16 @@
 """Small array tools that several stages share."""
 
+import collections
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from detmetrics import threads
 from detmetrics.native import I32, I64, I64Grid
 from detmetrics.sorting_kernels import group_stably
+
+ROWS_PER_TASK = 1 << 17
 
 
 def starts_of(lengths: NDArray[Any]) -> I64:
@@ -26,7 +30,7 @@ def lengths_of(spans: I64Grid) -> I64:
     return spans[:, 1] - spans[:, 0]
 
 
-def group_rows(groups: I32, group_count: int, rows: I32 | None = None) -> tuple[I32, I64, I64Grid]:
+def group_rows(groups: I32, group_count: int, rows: I32 | None = None) -> tuple[I32, I64]:
     """Rows ordered by group and otherwise as they came, and where each group starts.
 
     Rows of group -1 are left out.
@@ -35,6 +39,18 @@ def group_rows(groups: I32, group_count: int, rows: I32 | None = None) -> tuple[
     starts, grouped = np.zeros(group_count + 2, np.int64), np.empty_like(rows)
     group_stably(groups, rows, starts, grouped)
     return grouped[: starts[-2]], starts[:-1]
+
+
+def gather(values: NDArray[Any], rows: I32) -> NDArray[Any]:
+    """`values[rows]` on all cores, and without numpy's 64-bit copy of all the rows."""
+    out = np.empty(len(rows), values.dtype)
+
+    def fill(start: int) -> None:
+        part = slice(start, start + ROWS_PER_TASK)
+        out[part] = values.take(rows[part])
+
+    collections.deque(threads.stream(fill, range(0, len(rows), ROWS_PER_TASK)), maxlen=0)
+    return out
 
 
 def freeze(*arrays: Any) -> None:

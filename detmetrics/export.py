@@ -38,7 +38,7 @@ def distinct_names(per_class: Sequence[Row]) -> list[str]:
 def to_csv(rows: Sequence[Row], path: str | os.PathLike[str] | None) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    for cells in [rows[0].keys(), *(_without_nan(row).values() for row in rows)]:
+    for cells in [list(rows[0]), *(list(_without_nan(row).values()) for row in rows)]:
         writer.writerow(map(_as_text, cells))
     if path is not None:
         write_atomically(Path(path), text.getvalue().encode(errors="backslashreplace"))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from detmetrics.native import I64, Bools
+from detmetrics.native import Bools
 
 Severity = Literal["error", "warning", "note"]
 MOST_EXAMPLES = 5
@@ -67,9 +67,9 @@ class Audit:
         self.findings: list[Finding] = []
         self._name_record = name_record
 
-    def among(self, rows: I64) -> "Audit":
-        """The same audit, for code that sees only these rows."""
-        part = Audit(self.source, lambda index: self._name_record(int(rows[index])))
+    def among(self, chosen: Bools) -> "Audit":
+        """The same audit, for code that sees only the chosen rows."""
+        part = Audit(self.source, lambda index: self._name_record(int(chosen.nonzero()[0][index])))
         part.findings = self.findings
         return part
 

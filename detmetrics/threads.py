@@ -61,7 +61,7 @@ def stream(
         del first
         for task in tasks:
             waiting.append(pool.submit(work, task))
-            if len(waiting) > 2 * threads:
+            if len(waiting) > threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

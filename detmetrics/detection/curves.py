@@ -53,8 +53,8 @@ def pr_curve(matching: Matching, label: int, threshold: int, area: int, cap: int
 
 def _arguments(matching: Matching, area: int, cap: int) -> tuple[Ranked, Matched, View, Trace]:
     ranking, integrator = matching.ranking, matching.protocol.integrator
-    pair_starts = np.searchsorted(matching.places, ranking.label_starts.astype(np.int32))
-    counted = matching.counted[area].take(matching.objects)
+    pair_starts = np.searchsorted(matching.pairs.places, ranking.label_starts.astype(np.int32))
+    counted = matching.counted[area].take(matching.pairs.objects)
     _, smallest, largest = matching.protocol.area_ranges[area]
     room = int(np.diff(pair_starts).max())
     return (
@@ -65,7 +65,7 @@ def _arguments(matching: Matching, area: int, cap: int) -> tuple[Ranked, Matched
             ranking.rows,
             matching.scores,
         ),
-        Matched(pair_starts, matching.places, counted, matching.won),
+        Matched(pair_starts, matching.pairs.places, counted, matching.pairs.won),
         View(smallest, largest, cap, matching.lane(area, 0), integrator.epsilon),
         Trace(
             pairs=np.empty(room, np.int32),

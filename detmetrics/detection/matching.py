@@ -1,92 +1,101 @@
 """Matching detections to objects, once, for every area range and threshold."""
 
+import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from detmetrics import threads
-from detmetrics.arrays import group_rows
+from detmetrics.arrays import gather
 from detmetrics.detection.match_kernels import LANES_PER_WORD, Lanes, Targets, match_pairs
+from detmetrics.detection.overlap_kernels import Pairs
 from detmetrics.detection.overlaps import Overlaps
 from detmetrics.detection.protocol import Protocol
-from detmetrics.detection.ranking import Ranking, rank
+from detmetrics.detection.ranking import ByImage, Ranking, rank
 from detmetrics.detection.scope import Scope
-from detmetrics.native import F64, I32, BoolGrid, Bools, I64Grid, U64Grid
+from detmetrics.native import F64, I32, I64, BoolGrid, Bools, I64Grid, U64Grid
 from detmetrics.tables import Detections, GroundTruth
 
 HIGHEST_THRESHOLD = 1 - 1e-10  # so that rounding cannot keep equal boxes apart
 DETECTIONS_PER_TASK = 1 << 15
 
 
+class MatchedPairs(NamedTuple):
+    """The pairs of a detection and an object that match in at least one lane."""
+
+    places: I32
+    objects: I32
+    ious: F64
+    won: U64Grid  # by word and pair
+
+    def take(self, indices: I64) -> "MatchedPairs":
+        return MatchedPairs._make(column.take(indices, axis=-1) for column in self)
+
+    def in_lane(self, lane: int) -> "MatchedPairs":
+        word, bit = divmod(lane, LANES_PER_WORD)
+        return self.take(np.flatnonzero(self.won[word] & np.uint64(1 << bit)))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Matching:
-    """What curves and later analysis need. Only pairs that match in some lane are kept."""
+    """What curves and later analysis need."""
 
     protocol: Protocol
     scope: Scope
     scores: F64  # by row
     ranking: Ranking
     ranked_areas: F64
-    object_labels: I32
     counted: BoolGrid  # by area range and object: whether it must be found
     object_counts: I64Grid  # by area range and label
-    places: I32  # of each pair's detection, ascending
-    objects: I32
-    ious: F64
-    won: U64Grid  # by word and pair
+    pairs: MatchedPairs  # by place
 
     def lane(self, area: int, threshold: int) -> int:
         return area * len(self.protocol.iou_thresholds) + threshold
 
-    def pairs_in(self, lane: int) -> Bools:
-        word, bit = divmod(lane, LANES_PER_WORD)
-        return self.won[word] & np.uint64(1 << bit) != 0
-
 
 def match(truth: GroundTruth, detections: Detections, protocol: Protocol, scope: Scope) -> Matching:
-    labels = scope.labels_of(detections)
-    ranking, images = rank(detections, labels, scope, protocol.max_dets[-1])
-    places, image_starts = group_rows(images, len(scope.images))
-    del images
-    overlaps = Overlaps(truth, detections, labels, scope)
-    object_labels = scope.labels_of(truth)
+    labels, object_labels = scope.labels_of(detections), scope.labels_of(truth)
+    ranking, by_image = rank(detections, labels, scope, protocol.max_dets[-1])
     counted = _counted(truth, protocol) & (object_labels >= 0)
+    overlaps = Overlaps(truth, object_labels, detections, labels, scope)
+    pairs = _match_all(overlaps, ranking, by_image, protocol, counted, truth.crowd)
+    del overlaps, by_image
+    counts = [np.bincount(object_labels[row], minlength=len(scope.label_ids)) for row in counted]
+    ranked_areas = gather(detections.areas, ranking.rows)
+    return Matching(
+        protocol, scope, detections.scores, ranking, ranked_areas, counted, np.array(counts), pairs
+    )
+
+
+def _match_all(
+    overlaps: Overlaps,
+    ranking: Ranking,
+    by_image: ByImage,
+    protocol: Protocol,
+    counted: BoolGrid,
+    crowd: Bools,
+) -> MatchedPairs:
     words = _lanes(protocol)
-    targets = [Targets(counted, truth.crowd, np.zeros(len(truth.crowd), np.uint64)) for _ in words]
+    targets = [Targets(counted, crowd, np.zeros(len(crowd), np.uint64)) for _ in words]
     lowest = min(*protocol.iou_thresholds, HIGHEST_THRESHOLD)
 
-    def match_images(task: range) -> list[list[NDArray[Any]]]:
-        own_places = places[image_starts[task.start] : image_starts[task.stop]]
-        batches = []
-        for pairs in overlaps.at_least(lowest, ranking, own_places):
-            won = np.empty((len(words), len(pairs.ious)), np.uint64)
-            scratch = np.empty((2, len(pairs.ious)), np.uint64)
-            for word, lanes in enumerate(words):
-                match_pairs(pairs, lanes, targets[word], scratch, won[word])
-            kept = np.flatnonzero(won.any(axis=0))
-            columns = (pairs.places, pairs.objects, pairs.ious, won)
-            batches.append([column.take(kept, axis=-1) for column in columns])
-        return batches
+    def winners(pairs: Pairs) -> MatchedPairs:
+        won = np.empty((len(words), len(pairs.ious)), np.uint64)
+        scratch = np.empty((2, len(pairs.ious)), np.uint64)
+        for word, lanes in enumerate(words):
+            match_pairs(pairs, lanes, targets[word], scratch, won[word])
+        every_pair = MatchedPairs(pairs.places, pairs.objects, pairs.ious, won)
+        return every_pair.take(np.flatnonzero(won.any(axis=0)))
 
-    tasks = threads.split(image_starts, DETECTIONS_PER_TASK)
-    batches = [batch for task in threads.run("matching", match_images, tasks) for batch in task]
-    nothing = [places[:0], places[:0], np.empty(0), np.empty((len(words), 0), np.uint64)]
-    columns = [np.concatenate(parts, axis=-1) for parts in zip(nothing, *batches, strict=True)]
-    by_place = np.argsort(columns[0])  # ties are harmless: they never share a lane
-    label_count = len(scope.label_ids)
-    return Matching(
-        protocol,
-        scope,
-        detections.scores,
-        ranking,
-        detections.areas.take(ranking.rows),
-        object_labels,
-        counted,
-        np.array([np.bincount(object_labels[row], minlength=label_count) for row in counted]),
-        *(column.take(by_place, axis=-1) for column in columns),
-    )
+    def match_images(images: range) -> list[MatchedPairs]:
+        places = by_image.places[by_image.starts[images.start] : by_image.starts[images.stop]]
+        return [winners(pairs) for pairs in overlaps.at_least(lowest, ranking, places)]
+
+    tasks = threads.split(by_image.starts, DETECTIONS_PER_TASK)
+    batches = itertools.chain(*threads.run("matching", match_images, tasks))
+    pairs = MatchedPairs(*(np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True)))
+    return pairs.take(np.argsort(pairs.places))  # ties are harmless: they never share a lane
 
 
 def _counted(truth: GroundTruth, protocol: Protocol) -> BoolGrid:

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from detmetrics.geometry.box_kernels import box_area, box_at, box_intersection, iou, union
+from detmetrics.geometry.box_kernels import Box, box_area, box_at, box_intersection, iou, union
 from detmetrics.native import F64, I32, I64, Bools, F64Grid, helper, kernel
 
 COMPARISONS_PER_CALL = 1 << 25  # a few hundredths of a second, so that Ctrl-C is heard
@@ -12,20 +10,12 @@ ROUNDING_MARGIN = 0.999
 
 
 class Regions(NamedTuple):
-    """One side of the comparison. With masks, boxes and pixel counts bound the IoU from above."""
+    """One side of the comparison, in order of cell. A cell is an image and a label."""
 
-    images: I32
-    labels: I32
-    boxes: F64Grid
-    pixels: F64  # empty for plain boxes
-
-
-class Objects(NamedTuple):
-    """The ground truth in scope, by image and then label."""
-
-    regions: Regions
-    crowd: Bools
+    cells: I64
     rows: I32
+    boxes: F64Grid
+    pixels: F64  # of each mask, which with its box bounds the IoU; empty for plain boxes
 
 
 class Pairs(NamedTuple):
@@ -40,72 +30,57 @@ class Pairs(NamedTuple):
 @kernel
 def find_pairs(
     detections: Regions,
-    ranked_rows: I32,
     places: I32,
-    objects: Objects,
+    objects: Regions,
+    crowd: Bools,
     lowest: float,
     pairs: Pairs,
-    found: I64,
+    cursors: I64,
 ) -> int:
-    """List the pairs whose IoU can reach `lowest`, for places that go by image and then label.
+    """List the pairs whose IoU can reach `lowest`, as far as they fit. Returns their number.
 
-    Returns how many places are done, and sets `found[0]` to the number of pairs.
+    `cursors` holds the next detection and the first object that is still of interest.
     """
-    count = comparisons = stop = 0
-    first = _first_on_image(objects.regions.images, detections.images[ranked_rows[places[0]]])
-    done = 0
-    for place in places:
-        row = ranked_rows[place]
-        cell = _cell(detections, row)
-        if done == 0 or first == stop or _cell(objects.regions, first) != cell:
-            first, stop = _objects_in_cell(objects.regions, cell, first)
-        if count + stop - first > len(pairs.ious) or comparisons > COMPARISONS_PER_CALL:
+    count = comparisons = 0
+    detection, first, stop = cursors[0], cursors[1], cursors[1]
+    while detection < len(places) and comparisons < COMPARISONS_PER_CALL:
+        if first == stop or objects.cells[first] != detections.cells[detection]:
+            first, stop = _cell_range(objects.cells, detections.cells[detection], stop)
+        if count + stop - first > len(pairs.ious):
             break
-        for index in range(first, stop):
-            bound = _iou_bound(detections, row, objects, index, lowest)
+        box = box_at(detections.boxes, detection)
+        for other in range(first, stop):
+            bound = _iou_bound(box, detections, detection, objects, other, crowd[other], lowest)
             if bound >= lowest:
-                pairs.places[count], pairs.detections[count] = place, row
-                pairs.objects[count], pairs.ious[count] = objects.rows[index], bound
+                pairs.places[count], pairs.ious[count] = places[detection], bound
+                pairs.detections[count] = detections.rows[detection]
+                pairs.objects[count] = objects.rows[other]
                 count += 1
-        done, comparisons = done + 1, comparisons + stop - first
-    found[0] = count
-    return done
+        detection, comparisons = detection + 1, comparisons + stop - first
+    cursors[0], cursors[1] = detection, first
+    return count
 
 
 @helper
-def _cell(regions: Regions, index: int) -> int:
-    """Image and label as one number that sorts by image first."""
-    return int(np.int64(regions.images[index]) << 32 | regions.labels[index])
-
-
-@helper
-def _first_on_image(images: I32, image: int) -> int:
-    low, high = 0, len(images)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if images[middle] < image else (low, middle)
-    return low
-
-
-@helper
-def _objects_in_cell(objects: Regions, cell: int, first: int) -> tuple[int, int]:
-    while first < len(objects.images) and _cell(objects, first) < cell:
+def _cell_range(cells: I64, cell: int, first: int) -> tuple[int, int]:
+    while first < len(cells) and cells[first] < cell:
         first += 1
     stop = first
-    while stop < len(objects.images) and _cell(objects, stop) == cell:
+    while stop < len(cells) and cells[stop] == cell:
         stop += 1
     return first, stop
 
 
 @helper
-def _iou_bound(detections: Regions, row: int, objects: Objects, index: int, lowest: float) -> float:
+def _iou_bound(
+    box: Box, own: Regions, index: int, others: Regions, other: int, crowd: bool, lowest: float
+) -> float:
     """For boxes the IoU itself, for masks an upper bound, and -1 when plainly below `lowest`."""
-    box, other = box_at(detections.boxes, row), box_at(objects.regions.boxes, index)
-    shared, area, other_area = box_intersection(box, other), box_area(box), box_area(other)
-    if len(detections.pixels):
-        area, other_area = detections.pixels[row], objects.regions.pixels[index]
+    other_box = box_at(others.boxes, other)
+    shared, area, other_area = box_intersection(box, other_box), box_area(box), box_area(other_box)
+    if len(own.pixels):
+        area, other_area = own.pixels[index], others.pixels[other]
         shared = min(shared, area, other_area)
-    crowd = objects.crowd[index]
     if shared < ROUNDING_MARGIN * lowest * union(shared, area, other_area, crowd):
         return -1.0
     return iou(shared, area, other_area, crowd)

@@ -6,7 +6,7 @@ import numpy as np
 
 from detmetrics import threads
 from detmetrics.arrays import group_rows
-from detmetrics.detection.overlap_kernels import Objects, Pairs, Regions, find_pairs
+from detmetrics.detection.overlap_kernels import Pairs, Regions, find_pairs
 from detmetrics.detection.ranking import Ranking
 from detmetrics.detection.scope import Scope
 from detmetrics.geometry.masks import paired_ious
@@ -20,40 +20,45 @@ class Overlaps:
     """Pairs each detection with the objects of its image and label."""
 
     def __init__(
-        self, truth: GroundTruth, detections: Detections, labels: I32, scope: Scope
+        self,
+        truth: GroundTruth,
+        object_labels: I32,
+        detections: Detections,
+        labels: I32,
+        scope: Scope,
     ) -> None:
-        self._truth, self._detections = truth, detections
-        self._regions = _regions(detections, labels)
-        object_labels = scope.labels_of(truth)
+        self._truth, self._detections, self._labels = truth, detections, labels
         rows, _ = group_rows(object_labels, len(scope.label_ids), scope.rows_by_image(truth))
         rows, starts = group_rows(truth.images, len(scope.images), rows)
-        columns = _regions(truth, object_labels)
-        regions = Regions(*(c.take(rows, axis=0) if len(c) else c for c in columns))
-        self._objects = Objects(regions, truth.crowd.take(rows), rows)
+        self._objects, self._crowd = _regions(truth, object_labels, rows), truth.crowd.take(rows)
         self._room = PAIRS_AT_A_TIME + int(np.diff(starts).max())
 
     def at_least(self, lowest: float, ranking: Ranking, places: I32) -> Iterator[Pairs]:
-        """Batches of pairs that include all with IoU >= lowest. Each batch overwrites the last.
+        """One or more batches of pairs, which include all those with IoU >= lowest.
 
-        The places must go by image and then by place.
+        Each batch overwrites the last. The places must go by image and then by place.
         """
+        regions = _regions(self._detections, self._labels, ranking.rows.take(places))
         indices, ious = np.empty((3, self._room), np.int32), np.empty(self._room)
-        room, found = Pairs(indices[0], indices[1], indices[2], ious), np.zeros(1, np.int64)
+        room = Pairs(indices[0], indices[1], indices[2], ious)
+        cursors = np.zeros(2, np.int64)
+        cursors[1] = self._objects.cells.searchsorted(regions.cells[0]) if len(places) else 0
         masks, other_masks = self._detections.masks, self._truth.masks
-        while len(places):
+        while True:
             threads.stop_if_abandoned()
-            done = find_pairs(
-                self._regions, ranking.rows, places, self._objects, lowest, room, found
-            )
-            places = places[done:]
-            pairs = Pairs(*(column[: found[0]] for column in room))
+            count = find_pairs(regions, places, self._objects, self._crowd, lowest, room, cursors)
+            pairs = Pairs._make(column[:count] for column in room)
             if masks and other_masks:
                 pairs.ious[:] = paired_ious(
                     masks, pairs.detections, other_masks, pairs.objects, self._truth.crowd
                 )
             yield pairs
+            if cursors[0] == len(places):
+                return
 
 
-def _regions(table: Instances, labels: I32) -> Regions:
-    pixels = table.masks.areas if table.masks else np.empty(0)
-    return Regions(table.images, labels, table.boxes, pixels)
+def _regions(table: Instances, labels: I32, rows: I32) -> Regions:
+    """Gathering first is quicker than letting the kernel wait for each row in turn."""
+    cells = table.images.take(rows).astype(np.int64) << 32 | labels.take(rows)
+    pixels = table.masks.areas.take(rows) if table.masks else np.empty(0)
+    return Regions(cells, rows, table.boxes.take(rows, axis=0), pixels)

@@ -1,7 +1,7 @@
 """The rules of an evaluation, as a frozen value."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -107,7 +107,7 @@ def _caps(values: Any) -> tuple[int, ...]:
     return tuple(caps)
 
 
-def _area_ranges(values: Mapping[str, Iterable[float]] | Iterable[Any]) -> tuple[AreaRange, ...]:
+def _area_ranges(values: Any) -> tuple[AreaRange, ...]:
     try:
         rows = [(k, *v) for k, v in values.items()] if isinstance(values, Mapping) else values
         ranges = [AreaRange(str(name), float(low), float(high)) for name, low, high in rows]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics import threads
-from detmetrics.arrays import group_rows
+from detmetrics.arrays import gather, group_rows
 from detmetrics.detection import ranking_kernels
 from detmetrics.detection.scope import Scope
 from detmetrics.native import I32, I64
@@ -23,8 +23,15 @@ class Ranking(NamedTuple):
     label_starts: I64
 
 
-def rank(detections: Detections, labels: I32, scope: Scope, cap: int) -> tuple[Ranking, I32]:
-    """The ranking of the detections within the cap, and the image at each place."""
+class ByImage(NamedTuple):
+    """Places by image, and within an image ascending: by label and then falling score."""
+
+    places: I32
+    starts: I64
+
+
+def rank(detections: Detections, labels: I32, scope: Scope, cap: int) -> tuple[Ranking, ByImage]:
+    """The detections that are within the cap, in the orders of counting and of matching."""
     rows, starts = group_rows(labels, len(scope.label_ids), scope.rows_by_image(detections))
 
     def sort(task: range) -> None:
@@ -33,7 +40,8 @@ def rank(detections: Detections, labels: I32, scope: Scope, cap: int) -> tuple[R
         ranking_kernels.sort_by_score(detections.scores, own_starts, space, rows)
 
     threads.run("ranking", sort, threads.split(starts, DETECTIONS_PER_TASK))
-    images, turns = detections.images.take(rows), np.empty_like(rows)
+    images, turns = gather(detections.images, rows), np.empty_like(rows)
     seen = np.zeros(len(scope.images), np.int32)
     kept = ranking_kernels.take_turns(cap, seen, starts, rows, images, turns)
-    return Ranking(rows[:kept], turns[:kept], starts), images[:kept]
+    by_image = ByImage(*group_rows(images[:kept], len(scope.images)))
+    return Ranking(rows[:kept], turns[:kept], starts), by_image

@@ -103,11 +103,11 @@ class DetectionResult:
         """Which detection took which object; by default at the first IoU threshold."""
         matching, area_index = self._matching, self._area(area)
         rows, counted = matching.ranking.rows, matching.counted[area_index]
-        pairs = matching.pairs_in(matching.lane(area_index, self._threshold(iou)))
-        places, taken = matching.places[pairs], matching.objects[pairs]
+        pairs = matching.pairs.in_lane(matching.lane(area_index, self._threshold(iou)))
+        places, taken = pairs.places, pairs.objects
         objects, ious = np.full(len(rows), -1, np.int32), np.full(len(rows), np.nan)
         hits = np.zeros(len(rows), bool)
-        objects[places], ious[places], hits[places] = taken, matching.ious[pairs], counted[taken]
+        objects[places], ious[places], hits[places] = taken, pairs.ious, counted[taken]
         in_range = self.protocol.area_ranges[area_index].holds(matching.ranked_areas)
         missed = np.setdiff1d(np.flatnonzero(counted), taken).astype(np.int32)
         scores = matching.scores[rows]

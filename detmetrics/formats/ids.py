@@ -44,9 +44,9 @@ def locate(ids: Sequence[Id | None], listed: Sequence[Id]) -> Located:
         for index, value in enumerate(listed):
             if (number := _unquoted(value)) is not None:  # "01" beside "1" is ambiguous
                 quoted[number] = UNLISTED if number in quoted else index
-        for place in np.flatnonzero(missed):
-            value = ids[place]
-            found = index_of.get(_unquoted(value)) if isinstance(value, str) else quoted.get(value)
+        for place in np.flatnonzero(missed).tolist():
+            key = ids[place]
+            found = index_of.get(_unquoted(key)) if isinstance(key, str) else quoted.get(key)
             indices[place] = UNLISTED if found is None else found
     return Located(indices, missed & (indices != UNLISTED))
 

@@ -23,26 +23,15 @@ STAGE = "decoding masks"
 def build_masks(shapes: Shapes, sizes: F64Grid, audit: Audit) -> Masks:
     """The masks of these shapes on images of these heights and widths, unless any is unsound."""
     whole_sizes = _checked_sizes(sizes, audit)
-    _check_rings(shapes, audit)
-    count = len(sizes)
-    faults, most_edges = np.zeros(count, np.uint8), np.zeros(count, np.int64)
-
-    def survey(rows: range) -> None:
-        shape_kernels.survey_shapes(shapes, whole_sizes, rows.start, rows.stop, most_edges, faults)
-
-    number_counts = lengths_of(shapes.number_starts[shapes.part_spans])
-    threads.run(STAGE, survey, threads.split(starts_of(number_counts), NUMBERS_PER_TASK))
-    _refuse_faults(faults, shapes, whole_sizes, audit)
-
-    text, spans = _as_strings(shapes, whole_sizes, most_edges)
-    masks = Masks(text, spans, whole_sizes, np.empty(count), np.empty((count, 4)))
-    lengths = lengths_of(spans)
-
-    def measure(rows: range) -> None:
-        edges = np.empty(lengths[rows.start : rows.stop].max(), np.int64)
-        rle_kernels.measure_masks(masks, rows.start, rows.stop, edges, faults)
-
-    threads.run(STAGE, measure, threads.split(starts_of(lengths), CHARACTERS_PER_TASK))
+    faults = np.zeros(len(sizes), np.uint8)
+    text, spans = shapes.text, shapes.text_spans
+    if (shapes.kinds != STRING).any():
+        _check_rings(shapes, audit)
+        most_edges = _survey(shapes, whole_sizes, faults)
+        _refuse_faults(faults, shapes, whole_sizes, audit)
+        text, spans = _as_strings(shapes, whole_sizes, most_edges)
+    masks = Masks(text, spans, whole_sizes, np.empty(len(sizes)), np.empty((len(sizes), 4)))
+    _measure(masks, faults)
     _refuse_faults(faults, shapes, whole_sizes, audit)
     return masks
 
@@ -84,11 +73,12 @@ def _checked_sizes(sizes: F64Grid, audit: Audit) -> I64Grid:
         ~whole,
         lambda row: f"has a mask of size {size_text(sizes[row])}, not positive whole numbers",
     )
-    heights, widths = np.minimum(sizes, MAX_MASK_PIXELS + 1).T
+    with np.errstate(over="ignore", invalid="ignore"):
+        pixels = sizes[:, 0] * sizes[:, 1]
     audit.flag(
         "mask-too-large",
         "error",
-        whole & (heights * widths > MAX_MASK_PIXELS),
+        whole & (pixels > MAX_MASK_PIXELS),
         lambda row: (
             f"has a mask of size {size_text(sizes[row])}, "
             f"beyond the limit of {MAX_MASK_PIXELS:,} pixels"
@@ -109,12 +99,31 @@ def _check_rings(shapes: Shapes, audit: Audit) -> None:
         audit.flag(code, "warning", affected & polygons, f"has a polygon with {problem}")
 
 
+def _survey(shapes: Shapes, sizes: I64Grid, faults: U8) -> I64:
+    most_edges = np.zeros(len(sizes), np.int64)
+
+    def survey(rows: range) -> None:
+        shape_kernels.survey_shapes(shapes, sizes, rows.start, rows.stop, most_edges, faults)
+
+    number_counts = lengths_of(shapes.number_starts[shapes.part_spans])
+    threads.run(STAGE, survey, threads.split(starts_of(number_counts), NUMBERS_PER_TASK))
+    return most_edges
+
+
+def _measure(masks: Masks, faults: U8) -> None:
+    lengths = lengths_of(masks.spans)
+
+    def measure(rows: range) -> None:
+        edges = np.empty(lengths[rows.start : rows.stop].max(), np.int64)
+        rle_kernels.measure_masks(masks, rows.start, rows.stop, edges, faults)
+
+    threads.run(STAGE, measure, threads.split(starts_of(lengths), CHARACTERS_PER_TASK))
+
+
 def _as_strings(shapes: Shapes, sizes: I64Grid, most_edges: I64) -> tuple[U8, I64Grid]:
     """The text and spans of all masks: the strings as given, and then the others encoded."""
     spans = shapes.text_spans.copy()
     rows = np.flatnonzero(shapes.kinds != STRING)
-    if len(rows) == 0:
-        return shapes.text, spans
 
     def encode(task: range) -> tuple[U8, I64]:
         chosen = rows[task.start : task.stop]

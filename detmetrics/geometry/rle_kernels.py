@@ -6,8 +6,11 @@ pixel number at which a run ends, so edges 2k and 2k + 1 bound the k-th run of f
 
 from typing import NamedTuple
 
+import numpy as np
+
 from detmetrics.geometry.box_kernels import box_at, box_intersection, iou
 from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid, helper, kernel, subroutine
+from detmetrics.word_kernels import WORD, load_word, repeated
 
 MAX_MASK_PIXELS = 2**32 - 1  # as many as COCO's own tools can count
 
@@ -33,6 +36,16 @@ class Masks(NamedTuple):
     boxes: F64Grid  # the tightest x, y, width, height
 
 
+class Decoded(NamedTuple):
+    """How far the reading of a string has come."""
+
+    runs: int
+    position: int
+    last_run: int
+    run_before: int
+    all_bits: int  # of all runs, so that one test finds any that is negative or too long
+
+
 @subroutine
 def write_edges(edges: I64, count: int, out: U8, at: int) -> int:
     """Write the runs that end at these edges as a string. Returns the position after it."""
@@ -52,25 +65,60 @@ def write_edges(edges: I64, count: int, out: U8, at: int) -> int:
 @kernel
 def read_edges(masks: Masks, row: int, edges: I64) -> int:
     """Decode a string. Returns the number of edges, or its fault negated."""
+    string = masks.text[masks.spans[row, 0] : masks.spans[row, 1]]
+    if len(string) == 0:
+        return -WRONG_TOTAL
+    first_run, at = _read_number(string, 0)
+    edges[0] = first_run
+    state = Decoded(1, first_run, 0, 0, first_run)  # no later run is stored relative to the first
+    while 0 <= at < len(string):
+        if at + WORD <= len(string):  # usually each of the next eight characters is a number
+            groups = load_word(string, at) - repeated(FIRST_CHARACTER)
+            if not groups & ~repeated(GROUP):
+                for index in range(WORD):
+                    group = int(np.int64(groups >> np.uint64(8 * index))) & GROUP
+                    state = _add_run(state, _signed(group), edges)
+                at += WORD
+                continue
+        while True:  # otherwise go one by one, until past the longer number
+            before = at
+            difference, at = _read_number(string, at)
+            state = _add_run(state, difference, edges)
+            if at != before + 1 or at == len(string):
+                break
+    if at < 0:
+        return at
+    if not 0 <= state.all_bits <= MAX_MASK_PIXELS:
+        return -BAD_RUN
     pixels = masks.sizes[row, 0] * masks.sizes[row, 1]
-    count = position = last_run = run_before = number = shift = 0
-    for character in masks.text[masks.spans[row, 0] : masks.spans[row, 1]]:
-        group = int(character) - FIRST_CHARACTER
-        if group & ~(CONTINUED | GROUP):
-            return -BAD_CHARACTER
-        if group & CONTINUED:
-            number, shift = number | (group & GROUP) << shift, shift + GROUP_BITS
-            if shift == MOST_GROUPS * GROUP_BITS:
-                return -BAD_RUN
-            continue
-        run = number + (((group ^ SIGN) - SIGN) << shift)
-        run += run_before if count >= PLAIN_RUNS else 0
-        position += run
-        if run < 0 or position > pixels:
-            return -BAD_RUN if run < 0 else -WRONG_TOTAL
-        edges[count] = position
-        count, run_before, last_run, number, shift = count + 1, last_run, run, 0, 0
-    return count if position == pixels and shift == 0 else -WRONG_TOTAL
+    return state.runs if state.position == pixels else -WRONG_TOTAL
+
+
+@helper
+def _add_run(state: Decoded, difference: int, edges: I64) -> Decoded:
+    run = state.run_before + difference
+    edges[state.runs] = position = state.position + run
+    return Decoded(state.runs + 1, position, run, state.last_run, state.all_bits | run)
+
+
+@helper
+def _read_number(string: U8, at: int) -> tuple[int, int]:
+    """A number and the position after it, or a fault negated."""
+    number = shift = 0
+    group = string[at] - FIRST_CHARACTER
+    while group & ~GROUP:
+        if group & ~GROUP != CONTINUED:
+            return 0, -BAD_CHARACTER
+        number, shift, at = number | (group & GROUP) << shift, shift + GROUP_BITS, at + 1
+        if at == len(string) or shift == MOST_GROUPS * GROUP_BITS:
+            return 0, -WRONG_TOTAL if at == len(string) else -BAD_RUN
+        group = string[at] - FIRST_CHARACTER
+    return number + (_signed(group) << shift), at + 1
+
+
+@helper
+def _signed(group: int) -> int:
+    return (group ^ SIGN) - SIGN
 
 
 @kernel
@@ -85,21 +133,21 @@ def measure_masks(masks: Masks, first: int, stop: int, edges: I64, faults: U8) -
 @helper
 def _measure(masks: Masks, row: int, edges: I64, count: int) -> None:
     height = masks.sizes[row, 0]
-    area = first_pixel = last_pixel = bottom = column_start = 0
-    top = height
+    area = last_pixel = bottom = column_start = 0
+    first_pixel, top = MAX_MASK_PIXELS, height
     for index in range(1, count, 2):
         start, stop = edges[index - 1], edges[index]
         if start == stop:
             continue
-        if start - column_start >= 2 * height:
-            column_start = start - start % height
-        elif start - column_start >= height:  # the usual step, which spares a division
-            column_start += height
-        wraps = stop - column_start > height
-        top = 0 if wraps else min(top, start - column_start)
-        bottom = height if wraps else max(bottom, stop - column_start)
-        first_pixel, last_pixel = first_pixel if area else start, stop - 1
+        if start - column_start >= height:
+            column_start += height  # the usual step, which spares a division
+            if start - column_start >= height:
+                column_start = start - start % height
+        top, bottom = min(top, start - column_start), max(bottom, stop - column_start)
+        first_pixel, last_pixel = min(first_pixel, start), stop - 1
         area += stop - start
+    if bottom > height:  # a run goes on into the next column
+        top, bottom = 0, height
     left, right = first_pixel // height, last_pixel // height + 1
     box = (left, top, right - left, bottom - top) if area else (0, 0, 0, 0)
     masks.areas[row] = area
@@ -128,6 +176,11 @@ def _shared_pixels(a: I64, a_count: int, b: I64, b_count: int) -> int:
     shared, i, j = 0, 1, 1
     while i < a_count and j < b_count:
         shared += max(min(a[i], b[j]) - max(a[i - 1], b[j - 1]), 0)
-        a_ends_first = a[i] <= b[j]
-        i, j = i + 2 * a_ends_first, j + 2 * (not a_ends_first)
+        # A run is done unless it reaches the other mask's next one. Usually both are.
+        if j + 2 < b_count and b[j + 1] < a[i]:
+            j += 2
+        elif i + 2 < a_count and a[i + 1] < b[j]:
+            i += 2
+        else:
+            i, j = i + 2, j + 2
     return shared

@@ -1,7 +1,8 @@
 """Kernels: Python functions that numba compiles ahead of time and that run without numba.
 
 Kernels live in files named ``*_kernels.py``. They loop over arrays and neither allocate nor raise:
-outputs and scratch space are passed in, and the result is a count or a status.
+outputs and scratch space are passed in, and the result is a count or a status. An index is never
+negative.
 """
 
 from detmetrics.native.bits import leading_zeros, multiply_high, trailing_zeros

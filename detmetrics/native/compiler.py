@@ -11,6 +11,7 @@ import llvmlite.binding as llvm
 import numba
 from llvmlite import ir
 from numba import types
+from numba.cpython import slicing
 from numba.extending import lower_builtin, overload, type_callable
 
 from detmetrics.native import bits, runtime, signature, store
@@ -31,7 +32,7 @@ define void @NRT_decref(ptr) { ret void }
 
 
 def object_file() -> bytes:
-    """Every kernel of the package, optimised, in one object file that needs neither Python nor numba."""
+    """All kernels, optimised, in one object file that needs neither Python nor numba."""
     module = llvm.parse_assembly(NO_REFERENCE_COUNTS)
     for function in runtime.KERNELS:
         compiled = numba.cfunc(_numba_signature(function), **OPTIONS)(_entry_point(function))
@@ -105,6 +106,9 @@ def _register_instructions() -> None:
     register(bits.multiply_high, lambda left, right: types.uint64, multiply_high)
 
 
+# Kernels never count indices from the end, and testing each index for that costs a fifth of their
+# time. Should numba drop this hook, they stay correct and lose that speed.
+slicing.fix_index = lambda builder, index, size: index
 _register_instructions()
 _register_functions()
 

@@ -23,7 +23,7 @@ def kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> int:
-        return _entry(call)(*signature.flatten(function, arguments))
+        return _entry(call)(*signature.flatten(function, arguments, []))
 
     KERNELS.append(call)
     return cast(Function, call)

@@ -5,6 +5,7 @@ these. It is passed as a flat list of C values; an array becomes its address and
 """
 
 import ctypes
+import functools
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
@@ -27,13 +28,14 @@ F64Cube = Annotated[NDArray[np.float64], np.float64, 3]
 SCALARS = {int: ctypes.c_int64, bool: ctypes.c_int64, float: ctypes.c_double}
 
 
+@functools.cache
 def members(owner: Any) -> list[Any]:
     """The annotations of a function's parameters, or of a NamedTuple's fields."""
     return [annotation for name, annotation in owner.__annotations__.items() if name != "return"]
 
 
 def c_types(owner: Any) -> Iterator[Any]:
-    """The C type of each value that `flatten` yields."""
+    """The C type of each value that `flatten` gives."""
     for annotation in members(owner):
         if annotation in SCALARS:
             yield SCALARS[annotation]
@@ -44,23 +46,24 @@ def c_types(owner: Any) -> Iterator[Any]:
             yield from [ctypes.c_void_p] + [ctypes.c_int64] * dimensions
 
 
-def flatten(owner: Any, values: tuple[Any, ...]) -> Iterator[int | float]:
-    """Arguments as C values. An array that machine code would misread is refused."""
+def flatten(owner: Any, values: tuple[Any, ...], flat: list[int | float]) -> list[int | float]:
+    """Append the arguments' C values. An array that machine code would misread is refused."""
     for annotation, value in zip(members(owner), values, strict=True):
-        if isinstance(value, np.ndarray):
-            dtype, dimensions = annotation.__metadata__
-            packed = value.flags.c_contiguous and value.flags.aligned
-            if value.dtype != dtype or value.ndim != dimensions or not packed:
-                raise TypeError(
-                    f"{owner.__name__} takes a contiguous {dimensions}-D {dtype.__name__} array, "
-                    f"not {value.dtype} with shape {value.shape} and strides {value.strides}"
-                )
-            yield value.ctypes.data
-            yield from value.shape
-        elif annotation in SCALARS:
-            yield annotation(value)
-        else:
-            yield from flatten(annotation, value)
+        if isinstance(annotation, type):
+            if annotation in SCALARS:
+                flat.append(annotation(value))
+            else:
+                flatten(annotation, value, flat)
+            continue
+        dtype, dimensions = annotation.__metadata__
+        packed = value.flags.c_contiguous and value.flags.aligned
+        if value.dtype != dtype or value.ndim != dimensions or not packed:
+            raise TypeError(
+                f"{owner.__name__} takes a contiguous {dimensions}-D {dtype.__name__} array, "
+                f"not {value.dtype} with shape {value.shape} and strides {value.strides}"
+            )
+        flat += value.ctypes.data, *value.shape
+    return flat
 
 
 def entry_point(function: Callable[..., Any], carray: Callable[..., Any]) -> Callable[..., int]:

@@ -11,6 +11,7 @@ from detmetrics.formats.coco.record_kernels import FIELDS, Batch, Needs, ShapeCo
 from detmetrics.formats.json.columns import convert_deferred
 from detmetrics.formats.json.failure_kernels import OUT_OF_ROOM, place_and_reason
 from detmetrics.native import I64, U8, I64Grid
+from detmetrics.recycling import Recycler
 
 SHORT_RECORD_BYTES = 56
 
@@ -33,11 +34,11 @@ class ScannedRecords:
         return int(self.starts[-1])
 
 
-def scan(needs: Needs, text: U8, at: int) -> ScannedRecords:
+def scan(needs: Needs, memory: Recycler, text: U8, at: int) -> ScannedRecords:
     length = len(text) - at
     room = length // SHORT_RECORD_BYTES + 2
     while True:
-        batch = _empty_batch(room, length)
+        batch = _empty_batch(memory, room, length)
         outcome = kernels.scan_records(text, at, needs, batch)
         if outcome >= 0 or place_and_reason(outcome)[1] != OUT_OF_ROOM:
             break
@@ -51,28 +52,33 @@ def scan(needs: Needs, text: U8, at: int) -> ScannedRecords:
     return ScannedRecords(text, outcome, batch.starts[: count + 1], *spans, columns)
 
 
-def _empty_batch(rows: int, length: int) -> Batch:
+def _empty_batch(memory: Recycler, rows: int, length: int) -> Batch:
     """Room for some records, and for all the masks that `length` bytes of text could hold."""
+    starts, ids, character_counts, part_counts, number_counts = memory.empty(
+        (5, rows + 1), np.int64
+    )
+    given, mistyped = memory.empty((2, rows), np.uint16)
+    image_spans, class_spans = memory.empty((2, rows, 2), np.int64)
     shapes = ShapeColumns(
         kinds=np.empty(rows, np.uint8),
-        sizes=np.empty((rows, 2)),
-        character_counts=np.empty(rows, np.int64),
-        part_counts=np.empty(rows, np.int64),
-        number_counts=np.empty(rows, np.int64),
-        text=np.empty(length, np.uint8),
-        part_lengths=np.empty(length // len("[],"), np.int64),
-        numbers=np.empty(length // len("0,")),
+        sizes=memory.empty((rows, 2), np.float64),
+        character_counts=character_counts,
+        part_counts=part_counts,
+        number_counts=number_counts,
+        text=memory.empty((length,), np.uint8),
+        part_lengths=memory.empty((length // len("[],"),), np.int64),
+        numbers=memory.empty((length // len("0,"),), np.float64),
     )
     return Batch(
         used=np.zeros(kernels.NUMBERS + 1, np.int64),
-        starts=np.empty(rows + 1, np.int64),
-        given=np.empty(rows, np.uint16),
-        mistyped=np.empty(rows, np.uint16),
-        scalars=np.empty((kernels.SCALAR_FIELDS, rows)),
-        image_spans=np.empty((rows, 2), np.int64),
-        class_spans=np.empty((rows, 2), np.int64),
-        boxes=np.empty((rows, 4)),
-        ids=np.empty(rows, np.int64),
+        starts=starts,
+        given=given,
+        mistyped=mistyped,
+        scalars=memory.empty((kernels.SCALAR_FIELDS, rows), np.float64),
+        image_spans=image_spans,
+        class_spans=class_spans,
+        boxes=memory.empty((rows, 4), np.float64),
+        ids=ids,
         shapes=shapes,
     )
 

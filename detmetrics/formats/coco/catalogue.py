@@ -60,8 +60,9 @@ def _by_id(
 
 def _sides(values: list[Any]) -> F64:
     """Heights or widths. Only masks need them, so one that is unusable is merely unknown."""
-    sides = np.full(len(values), np.nan)
-    for row, value in enumerate(values):
-        with contextlib.suppress(TypeError, ValueError, OverflowError):
-            sides[row] = float(value) or np.nan
-    return sides
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        sides = np.fromiter(values, np.float64, len(values))
+        return np.where(sides == 0, np.nan, sides)
+    if len(values) == 1:
+        return np.full(1, np.nan)
+    return np.concatenate([_sides([value]) for value in values])

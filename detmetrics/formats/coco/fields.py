@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from detmetrics.arrays import gather
 from detmetrics.findings import Audit, excerpt
 from detmetrics.formats.coco.records import Records
 from detmetrics.formats.ids import as_id, locate
@@ -67,4 +68,4 @@ def join(
                 "integer. They are taken as the same, which pycocotools does not do"
             ),
         )
-    return indices.take(codes)
+    return gather(indices, codes)

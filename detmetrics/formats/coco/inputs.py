@@ -20,6 +20,7 @@ from detmetrics.formats.json.chunks import padded
 from detmetrics.formats.json.document import PROBLEMS, Document
 from detmetrics.formats.json.failure_kernels import place_and_reason
 from detmetrics.native import U8
+from detmetrics.recycling import Recycler
 
 Input = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]] | NDArray[Any]
 
@@ -54,7 +55,7 @@ def read(data: Input, label: str, noun: str, needs: Needs) -> Contents:
 
 def _read_file(path: str | os.PathLike[str], noun: str, needs: Needs) -> Contents:
     with open_json(path) as source:
-        document = Document(source, partial(scan, needs))
+        document = Document(source, partial(scan, needs, Recycler()))
 
         def read_records() -> Records | None:
             if document.peek() != b"[":
@@ -94,7 +95,8 @@ def from_dicts(records: Sequence[Any], label: str, noun: str, needs: Needs) -> R
                 raise _unusable(label, noun, start + batch.count, problem)
             yield batch, len(starts)
 
-    with contextlib.closing(threads.stream(lambda text: scan(needs, text, 1), texts())) as scans:
+    after_bracket = partial(scan, needs, Recycler(), at=1)
+    with contextlib.closing(threads.stream(after_bracket, texts())) as scans:
         return collect(label, noun, needs, checked(scans))
 
 
@@ -144,7 +146,7 @@ def _from_array(array: NDArray[Any], label: str, noun: str, needs: Needs) -> Rec
             "image_id, x, y, width, height, score, category_id",
         )
     given = bits("image_id", "category_id", "bbox", "score")
-    columns = no_columns(needs) | {
+    columns: dict[str, Any] = no_columns(needs) | {
         "given": np.full(len(array), given, np.uint16),
         "mistyped": np.zeros(len(array), np.uint16),
         "bbox": np.array(array[:, 1:5], np.float64, order="C"),

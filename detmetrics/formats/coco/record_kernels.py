@@ -26,12 +26,13 @@ from detmetrics.formats.json.syntax_kernels import (
     key_table,
     read_key,
     read_numeric,
+    skip_number_or_value,
     skip_space,
     skip_value,
 )
-from detmetrics.formats.json.word_kernels import peek
 from detmetrics.geometry.shape_kernels import POLYGONS, RUN_LIST, STRING
 from detmetrics.native import F64, I64, U8, U16, F64Grid, I64Grid, helper, kernel, subroutine
+from detmetrics.word_kernels import peek
 
 FIELDS = (
     "score", "area", "iscrowd", "ignore", "image_id", "category_id", "bbox", "segmentation", "id",
@@ -154,15 +155,15 @@ def _read_field(text: U8, at: int, field: int, batch: Batch, row: int) -> tuple[
         return ABSENT if count == 0 or peek(text, at) == NULL else MISTYPED, end
     if field == SEGMENTATION:
         return _read_segmentation(text, at, batch.shapes, batch.used)
-    digits, digits_end = read_digits(text, at, np.uint64(0))
-    end = skip_value(text, at)
+    end = skip_number_or_value(text, at)
     if field == IMAGE_ID:
         batch.image_spans[row, 0], batch.image_spans[row, 1] = at, end
     elif field == CATEGORY_ID:
         batch.class_spans[row, 0], batch.class_spans[row, 1] = at, end
     else:
+        digits, digits_end = read_digits(text, at, np.uint64(0))
         whole = digits_end == end and end - at <= EXACT_DIGITS
-        batch.ids[row] = max(np.int64(digits), NO_ID) if whole else NO_ID
+        batch.ids[row] = np.int64(digits) if whole else NO_ID
     return GIVEN, end
 
 

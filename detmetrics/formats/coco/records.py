@@ -18,6 +18,7 @@ from detmetrics.formats.json.syntax_kernels import end_of_value
 from detmetrics.formats.json.token_kernels import NO_TOKEN
 from detmetrics.geometry.shape_kernels import Shapes
 from detmetrics.native import Bools
+from detmetrics.recycling import Recycler
 
 MAX_RECORDS = 2**31 - 1
 
@@ -56,22 +57,23 @@ class Records:
 
     def shapes(self, wanted: Bools) -> Shapes:
         """The segmentations of the wanted records, all of which have one."""
-        chosen = wanted[self.has("segmentation")]
+        columns, chosen = self.columns, wanted[self.has("segmentation")]
+        rows = slice(None) if chosen.all() else chosen  # a slice copies nothing
         return Shapes(
-            self.columns["kinds"][chosen],
-            self.columns["sizes"].compress(chosen, axis=0),
-            spans_of(self.columns["character_counts"]).compress(chosen, axis=0),
-            spans_of(self.columns["part_counts"]).compress(chosen, axis=0),
-            self.columns["text"],
-            starts_of(self.columns["part_lengths"]),
-            self.columns["numbers"],
+            columns["kinds"][rows],
+            columns["sizes"][rows],
+            spans_of(columns["character_counts"])[rows],
+            spans_of(columns["part_counts"])[rows],
+            columns["text"],
+            starts_of(columns["part_lengths"]),
+            columns["numbers"],
         )
 
 
 def no_columns(needs: Needs) -> dict[str, NDArray[Any]]:
     """The columns of no records."""
     codes = np.empty(0, np.int32)
-    return scan(needs, padded(), 0).columns | {"image_id": codes, "category_id": codes}
+    return scan(needs, Recycler(), padded(), 0).columns | {"image_id": codes, "category_id": codes}
 
 
 def collect(
@@ -87,7 +89,8 @@ def collect(
             "category_id": tokens["category_id"].encode(batch.text, batch.class_spans),
         }
         for name, values in (batch.columns | codes).items():
-            columns[name].append(values, forecast)
+            if len(values):
+                columns[name].append(values, forecast)
         if len(columns["given"].values()) > MAX_RECORDS:
             raise refusal("too-large", f"{source}: over the limit of {MAX_RECORDS:,} records")
         if batch.columns["mistyped"].any():

@@ -72,30 +72,31 @@ def _masks(
 ) -> tuple[Masks, F64Grid]:
     """The wanted records' masks, each checked against its image's size, and those sizes."""
     shapes, images = records.shapes(wanted), images[wanted]
-    audit = audit.among(np.flatnonzero(wanted))
-    polygons, listed = shapes.kinds == POLYGONS, images != UNLISTED
+    audit = audit.among(wanted)
+    polygons, unlisted = shapes.kinds == POLYGONS, images == UNLISTED
 
-    unknown = np.isnan(image_sizes).any(axis=1)
-    tellers = np.flatnonzero(listed & ~polygons & unknown[images])[::-1]  # the first one decides
-    image_sizes = image_sizes.copy()
-    image_sizes[images[tellers]] = shapes.sizes[tellers]
+    if (unknown := np.isnan(image_sizes.sum(axis=1))).any():
+        tellers = np.flatnonzero(unknown[images] & ~polygons & ~unlisted)[::-1]  # the first decides
+        image_sizes = image_sizes.copy()
+        image_sizes[images[tellers]] = shapes.sizes[tellers]
+    sizes = image_sizes.take(images, axis=0)
+    # A mask on an unlisted image is never scored, so a polygon there may have any canvas.
+    sizes[unlisted] = np.where(polygons[unlisted, None], 1.0, shapes.sizes[unlisted])
 
-    # A polygon on an unlisted image is never scored, so any canvas will do.
-    canvases = np.where(listed[:, None], image_sizes.take(images, axis=0), 1.0)
-    sizes = np.where(polygons[:, None], canvases, shapes.sizes)
+    differs = sizes != shapes.sizes
     audit.flag(
         "missing-image-size",
         "error",
-        polygons & np.isnan(sizes[:, 0] + sizes[:, 1]),
+        polygons & (np.isnan(sizes[:, 0]) | np.isnan(sizes[:, 1])),
         'has a polygon, but its image has no "height" and "width" in the ground truth',
     )
     audit.flag(
         "wrong-mask-size",
         "error",
-        listed & ~polygons & ((sizes[:, 0] != canvases[:, 0]) | (sizes[:, 1] != canvases[:, 1])),
+        ~polygons & (differs[:, 0] | differs[:, 1]),
         lambda row: (
-            f"has mask size {size_text(sizes[row])}, which differs from the image size "
-            f"{size_text(canvases[row])} (height x width); bring masks back to the image's size"
+            f"has mask size {size_text(shapes.sizes[row])}, which differs from the image size "
+            f"{size_text(sizes[row])} (height x width); bring masks back to the image's size"
         ),
     )
     audit.stop_on_errors()

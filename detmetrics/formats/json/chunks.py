@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.formats.files import Source
-from detmetrics.formats.json.word_kernels import PADDING
+from detmetrics.formats.json.syntax_kernels import PADDING
 from detmetrics.native import U8
+from detmetrics.recycling import Recycler
 
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 1_000_000
 
 # Only a guess: it may also match inside a record or a string. The document checks each cut.
 _UP_TO_LAST_RECORD = re.compile(rb".*\}\s*,\s*(?=\{)", re.DOTALL)
@@ -34,8 +35,9 @@ def padded(*pieces: U8) -> U8:
 
 def read_chunks(source: Source) -> Iterator[Chunk]:
     offset, left_over = 0, np.empty(0, np.uint8)
+    memory = Recycler()
     while True:
-        text = np.empty(len(left_over) + CHUNK_BYTES + PADDING, np.uint8)
+        text = memory.empty((len(left_over) + CHUNK_BYTES + PADDING,), np.uint8)
         text[: len(left_over)] = left_over
         count = source.read_into(text[len(left_over) : -PADDING].data)
         length = cut = len(left_over) + count

@@ -8,8 +8,8 @@ import numpy as np
 from detmetrics.formats.json.chunks import padded
 from detmetrics.formats.json.document import decode
 from detmetrics.formats.json.number_kernels import DEFERRED
+from detmetrics.formats.json.syntax_kernels import PADDING
 from detmetrics.formats.json.token_kernels import NO_TOKEN, TokenTable, encode_tokens
-from detmetrics.formats.json.word_kernels import PADDING
 from detmetrics.native import F64, I32, U8, I64Grid
 
 _NUMBER = re.compile(rb"[-+.0-9eE]+")

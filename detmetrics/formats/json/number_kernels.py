@@ -1,15 +1,17 @@
 """JSON numbers, rounded to the nearest double exactly as Python's `float` rounds them.
 
-The digits are multiplied by a 64-bit power of ten, in the manner of Eisel and Lemire. In the rare
-case that this cannot decide the rounding, the value is *deferred*: a NaN that carries the number's
-position in the text, for Python to convert.
+A short number takes one division. A long one is multiplied by a 64-bit power of ten, in the manner
+of Eisel and Lemire. In the rare case that this cannot decide the rounding, the value is *deferred*:
+a NaN that carries the number's position in the text, for Python to convert.
 """
 
 import numpy as np
 
 from detmetrics.formats.json.failure_kernels import BAD_NUMBER, failure
-from detmetrics.formats.json.word_kernels import (
+from detmetrics.native import U8, helper, leading_zeros, multiply_high, subroutine
+from detmetrics.word_kernels import (
     HIGH_BITS,
+    LOW_BYTES,
     ONE,
     WORD,
     first_marked,
@@ -17,11 +19,11 @@ from detmetrics.formats.json.word_kernels import (
     peek,
     repeated,
 )
-from detmetrics.native import U8, helper, leading_zeros, multiply_high, subroutine
 
 ZERO, NINE, MINUS, PLUS, POINT, LETTER_E = b"09-+.e"
 LOWER_CASE = 0x20
 EXACT_DIGITS = 19  # as many as always fit in 64 bits
+DIGITS_IN_A_DOUBLE = 15
 LARGEST_POWER = 100  # far from overflow and from subnormal numbers
 HUGE_EXPONENT = 1 << 40
 FRACTION_BITS = 52
@@ -39,6 +41,7 @@ def _power_of_ten(power: int) -> tuple[int, int]:
 _POWERS = [_power_of_ten(power) for power in range(-LARGEST_POWER, LARGEST_POWER + 1)]
 POWER_BITS = np.array([bits for bits, _ in _POWERS], np.uint64)
 POWER_EXPONENTS = np.array([exponent for _, exponent in _POWERS], np.int64)
+EXACT_POWERS = np.array([10**power for power in range(DIGITS_IN_A_DOUBLE)], np.float64)
 SMALL_POWERS = np.array([10**power for power in range(WORD + 1)], np.uint64)
 
 
@@ -52,20 +55,18 @@ def read_number(text: U8, start: int) -> tuple[float, int]:
     """The number that starts here, and the position after it."""
     negative = peek(text, start) == MINUS
     first = start + 1 if negative else start
-    digits, point = read_digits(text, first, np.uint64(0))
-    if point == first:
-        return 0.0, failure(first, BAD_NUMBER)
+    digits, point, last = _read_decimal(text, first)
+    if point == first or last == point + 1:
+        return 0.0, failure(last if point > first else first, BAD_NUMBER)
     if peek(text, first) == ZERO and point > first + 1:
         return 0.0, failure(first + 1, BAD_NUMBER)
-    last, decimals = point, 0
-    if peek(text, point) == POINT:
-        digits, last = read_digits(text, point + 1, digits)
-        decimals = last - point - 1
-        if decimals == 0:
-            return 0.0, failure(last, BAD_NUMBER)
+    decimals = max(last - point - 1, 0)
     power, end = 0, last
     if peek(text, last) | LOWER_CASE == LETTER_E:
         power, end = _read_exponent(text, last + 1)
+    elif last - first <= DIGITS_IN_A_DOUBLE:  # both operands are exact, so one rounding is all
+        value = np.int64(digits) / EXACT_POWERS[decimals]
+        return -value if negative else value, end
     dropped = 0
     if point - first + decimals > EXACT_DIGITS:
         digits, dropped = _leading_digits(text, first, last)
@@ -76,24 +77,50 @@ def read_number(text: U8, start: int) -> tuple[float, int]:
 
 
 @helper
+def _read_decimal(text: U8, at: int) -> tuple[np.uint64, int, int]:
+    """Digits around an optional point as one integer, where the whole part ends, and the end."""
+    values = load_word(text, at) ^ repeated(ZERO)
+    marks = _non_digits(values)
+    whole = first_marked(marks)
+    if whole < WORD and peek(text, at + whole) == POINT:  # squeeze it out of the first word
+        length, before = first_marked(marks & (marks - ONE)), LOW_BYTES[whole]
+        digits = _join_digits(values & before | values >> np.uint64(8) & ~before, length - 1)
+        last = at + length
+        if length == WORD:
+            digits, last = read_digits(text, last, digits)
+        return digits, at + whole, last
+    digits, point = read_digits(text, at, np.uint64(0))
+    if peek(text, point) != POINT:
+        return digits, point, point
+    digits, last = read_digits(text, point + 1, digits)
+    return digits, point, last
+
+
+@helper
 def read_digits(text: U8, at: int, digits: np.uint64) -> tuple[np.uint64, int]:
     """Append a run of digits to `digits`, which wraps around if they are too many."""
     while True:
         values = load_word(text, at) ^ repeated(ZERO)
-        count = first_marked(((values + repeated(0x80 - 10)) | values) & HIGH_BITS)
-        half_shift = np.uint64(4 * (WORD - count))  # a single shift by 64 would be undefined
-        aligned = values << half_shift << half_shift
-        digits = digits * SMALL_POWERS[np.uint64(count)] + _join_eight_digits(aligned)
+        count = first_marked(_non_digits(values))
         if count < WORD:
-            return digits, at + count
-        at += WORD
+            return digits * SMALL_POWERS[count] + _join_digits(values, count), at + count
+        digits, at = digits * SMALL_POWERS[WORD] + _join_digits(values, WORD), at + WORD
 
 
 @helper
-def _join_eight_digits(values: np.uint64) -> np.uint64:
-    pairs = (values * np.uint64(10) + (values >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
-    fours = (pairs * np.uint64(100) + (pairs >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
-    return (fours * np.uint64(10_000) + (fours >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
+def _non_digits(values: np.uint64) -> np.uint64:
+    """Marks the bytes above 9. Marks after a byte that is not ASCII mean nothing."""
+    return ((values + repeated(0x80 - 10)) | values) & HIGH_BITS
+
+
+@helper
+def _join_digits(values: np.uint64, count: int) -> np.uint64:
+    """The number that the first bytes spell, joined in pairs, then fours, then all eight."""
+    half_shift = np.uint64(4 * (WORD - count))  # a single shift by 64 would be undefined
+    values = values << half_shift << half_shift
+    pairs = values * np.uint64(10 << 8 | 1) >> np.uint64(8) & np.uint64(0x00FF00FF00FF00FF)
+    fours = pairs * np.uint64(100 << 16 | 1) >> np.uint64(16) & np.uint64(0x0000FFFF0000FFFF)
+    return fours * np.uint64(10_000 << 32 | 1) >> np.uint64(32)
 
 
 @subroutine
@@ -131,7 +158,7 @@ def _nearest_double(digits: np.uint64, power: int, truncated: bool) -> float:
         return 0.0
     if abs(power) > LARGEST_POWER:
         return -1.0
-    entry = np.uint64(power + LARGEST_POWER)
+    entry = power + LARGEST_POWER
     zeros = leading_zeros(digits)
     product = multiply_high(digits << np.uint64(zeros), POWER_BITS[entry])
     carry = product >> np.uint64(63)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from detmetrics.formats.json.failure_kernels import BAD_ESCAPE, BAD_UTF8, CONTROL_CHARACTER, failure
-from detmetrics.formats.json.word_kernels import (
+from detmetrics.native import U8, helper, subroutine
+from detmetrics.word_kernels import (
     HIGH_BITS,
     WORD,
     bytes_below,
@@ -13,7 +14,6 @@ from detmetrics.formats.json.word_kernels import (
     peek,
     store_word,
 )
-from detmetrics.native import U8, helper, subroutine
 
 QUOTE, BACKSLASH, SPACE, LETTER_U = b'"\\ u'
 NOT_ASCII = 0x80  # stands for any character outside ASCII

@@ -1,4 +1,8 @@
-"""JSON structure. It accepts what `json.loads` accepts, NaN and Infinity included."""
+"""JSON structure. It accepts what `json.loads` accepts, NaN and Infinity included.
+
+The text always ends in `PADDING` zero bytes. No JSON token holds a zero byte, so every loop stops
+there without comparing positions, and words can be loaded from any position up to the end.
+"""
 
 import numpy as np
 
@@ -12,29 +16,33 @@ from detmetrics.formats.json.failure_kernels import (
 )
 from detmetrics.formats.json.number_kernels import MINUS, is_digit, read_number
 from detmetrics.formats.json.string_kernels import QUOTE, SPACE, read_character, skip_string
-from detmetrics.formats.json.word_kernels import (
+from detmetrics.native import U8, U64Grid, helper, kernel, subroutine
+from detmetrics.word_kernels import (
     ONE,
     WORD,
     first_marked,
-    load_prefix,
     load_word,
     peek,
     repeated,
 )
-from detmetrics.native import U8, U64Grid, helper, kernel, subroutine
 
 OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY, COMMA, COLON = b"{}[],:"
 LINE_FEED, CARRIAGE_RETURN, TAB = b"\n\r\t"
 TRUE, FALSE, NULL, NAN, INFINITY = b"tfnNI"  # each literal's first letter
 LITERALS = np.frombuffer(b"true false null NaN Infinity ", np.uint8)
+PADDING = 32
 MAX_DEPTH = 64  # one bit of a word for each open bracket
 UNKNOWN_KEY = -1
 
 
 def key_table(*keys: str) -> U64Grid:
-    """Keys of up to 15 characters in the form that `read_key` compares: two words each."""
-    cells = (key.encode().ljust(2 * WORD - 1, b"\0") + bytes([len(key)]) for key in keys)
-    return np.frombuffer(b"".join(cells), "<u8").reshape(-1, 2)
+    """For `read_key`: each key with its closing quote as two words, their masks, and its length."""
+
+    def words(content: bytes) -> list[int]:
+        return np.frombuffer(content.ljust(2 * WORD, b"\0"), "<u8").tolist()
+
+    closed = [key.encode() + b'"' for key in keys]
+    return np.array([[*words(k), *words(b"\xff" * len(k)), len(k)] for k in closed], np.uint64)
 
 
 @kernel
@@ -73,16 +81,19 @@ def read_key(text: U8, at: int, keys: U64Grid) -> tuple[int, int]:
     """The key's index in `keys`, or UNKNOWN_KEY, and the position of its value."""
     if peek(text, at) != QUOTE:
         return UNKNOWN_KEY, failure(at, EXPECTED_KEY)
+    index, length = _find_key(keys, load_word(text, at + 1), load_word(text, at + 1 + WORD))
+    if index != UNKNOWN_KEY:
+        return index, _skip_colon(text, at + 1 + length)
     end = skip_string(text, at)
-    if end < 0:
-        return UNKNOWN_KEY, end
-    length = end - at - 2
-    head, tail = load_prefix(text, at + 1, length), load_prefix(text, at + 1 + WORD, length - WORD)
-    index = _find_key(keys, head, tail, length)
-    if index == UNKNOWN_KEY:
-        head, tail, length = _unescape_key(text, at + 1, end - 1)
-        index = _find_key(keys, head, tail, length)
-    return index, _skip_colon(text, end)
+    head, tail, unescaped_length = _unescape_key(text, at + 1, end)
+    index, length = _find_key(keys, head, tail)
+    return index if length == unescaped_length else UNKNOWN_KEY, _skip_colon(text, end)
+
+
+@helper
+def skip_number_or_value(text: U8, at: int) -> int:
+    """As `skip_value`, but quicker where a number is likely."""
+    return read_number(text, at)[1] if starts_number(text, at) else skip_value(text, at)
 
 
 @helper
@@ -170,13 +181,12 @@ def _skip_colon(text: U8, at: int) -> int:
 
 
 @helper
-def _find_key(keys: U64Grid, head: np.uint64, tail: np.uint64, length: int) -> int:
-    if length < 2 * WORD:
-        tail |= np.uint64(length) << np.uint64(56)
-        for index in range(len(keys)):
-            if keys[index, 0] == head and keys[index, 1] == tail:
-                return index
-    return UNKNOWN_KEY
+def _find_key(keys: U64Grid, head: np.uint64, tail: np.uint64) -> tuple[int, int]:
+    """The index and length of the key that these two words start with."""
+    for index in range(len(keys)):
+        if head & keys[index, 2] == keys[index, 0] and tail & keys[index, 3] == keys[index, 1]:
+            return index, int(np.int64(keys[index, 4]))
+    return UNKNOWN_KEY, 0
 
 
 @subroutine

@@ -1,14 +1,9 @@
-"""Looking at text eight bytes at a time.
-
-The text always ends in `PADDING` zero bytes. No JSON token holds a zero byte, so every loop stops
-there without comparing positions, and a word can be loaded from any position up to the end.
-"""
+"""Looking at text eight bytes at a time."""
 
 import numpy as np
 
 from detmetrics.native import U8, helper, trailing_zeros
 
-PADDING = 32
 WORD = 8
 ONE = np.uint64(1)
 EACH_BYTE = np.uint64(0x0101010101010101)
@@ -18,7 +13,7 @@ LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(WORD + 1)], np.uin
 
 @helper
 def peek(text: U8, at: int) -> int:
-    return int(np.int64(text[np.uint64(at)]))  # an unsigned index spares the test for negatives
+    return int(np.int64(text[at]))
 
 
 @helper
@@ -33,13 +28,13 @@ def load_word(text: U8, at: int) -> np.uint64:
 @helper
 def store_word(text: U8, at: int, word: np.uint64) -> None:
     for index in range(WORD):
-        text[np.uint64(at + index)] = word >> np.uint64(8 * index)
+        text[at + index] = word >> np.uint64(8 * index)
 
 
 @helper
 def load_prefix(text: U8, at: int, count: int) -> np.uint64:
     """Up to `count` bytes as a word, zeros after them."""
-    return load_word(text, at) & LOW_BYTES[np.uint64(min(max(count, 0), WORD))]
+    return load_word(text, at) & LOW_BYTES[min(max(count, 0), WORD)]
 
 
 @helper

@@ -1,0 +1,122 @@
+"""Compiling, storing and loading the kernels."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import SAMPLE, sample
+
+import detmetrics
+from detmetrics.geometry.box_kernels import find_box_faults
+from detmetrics.native import runtime, store
+
+TESTS = Path(__file__).parent
+PROGRAM = f"""
+import sys, detmetrics
+print(detmetrics.evaluate({str(SAMPLE / "gt.json")!r}, {str(SAMPLE / "results_a.json")!r}).stats[0])
+assert "numba" not in sys.modules
+"""
+
+
+def average_precision():
+    return detmetrics.evaluate(*sample()).metrics["AP"]
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """The store of a package without machine code, with a compiler that only counts its calls."""
+    code, calls = store.machine_code(), []
+    monkeypatch.setattr(store, "NATIVE", store.PACKAGE / "geometry")
+    monkeypatch.setattr(store, "compile_in_subprocess", lambda: calls.append(1) or code)
+    monkeypatch.setenv("DETMETRICS_CACHE", str(tmp_path / "cache"))
+    return code, calls
+
+
+def test_compiles_once_and_says_so(checkout, capsys):
+    code, calls = checkout
+    assert store.machine_code() == store.machine_code() == code
+    assert calls == [1]
+    assert capsys.readouterr().err.count("compiling") == 1
+
+
+def test_damaged_cache_is_replaced(checkout, tmp_path):
+    code, calls = checkout
+    store.machine_code()
+    (path,) = (tmp_path / "cache").iterdir()
+    path.write_bytes(path.read_bytes()[:-100])
+    assert store.machine_code() == store.machine_code() == code
+    assert calls == [1, 1]
+
+
+def test_nowhere_to_write(checkout, tmp_path):
+    (tmp_path / "cache").write_text("a file where the folder should be")
+    assert store.machine_code() == checkout[0]
+
+
+def test_key_follows_the_kernel_sources(tmp_path, monkeypatch):
+    package, name = shutil.copytree(store.PACKAGE, tmp_path / "copy"), store.file_name()
+    monkeypatch.setattr(store, "PACKAGE", package)
+    monkeypatch.setattr(store, "NATIVE", package / "native")
+    assert store.file_name() == name
+    with (package / "geometry" / "box_kernels.py").open("a") as file:
+        file.write("\n")
+    assert store.file_name() != name
+
+
+def test_installed_copy_writes_nothing_and_starts_many_at_once(tmp_path):
+    package = shutil.copytree(store.PACKAGE, tmp_path / "detmetrics")
+    store.save(package / "native" / store.file_name(), store.machine_code())
+    before = sorted(tmp_path.rglob("*"))
+    environment = os.environ | {"DETMETRICS_CACHE": str(tmp_path / "cache")}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    command = [sys.executable, "-B", "-c", PROGRAM]
+    processes = [
+        subprocess.Popen(command, cwd=tmp_path, env=environment, **pipes) for _ in range(8)
+    ]
+    assert {process.communicate() for process in processes} == {(f"{average_precision()}\n", "")}
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")  # numpy's threads
+def test_forked_child():
+    expected = average_precision()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.apply_async(average_precision).get(timeout=60) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("nm"), reason="needs GNU nm")
+def test_machine_code_needs_only_the_memory_routines(tmp_path):
+    (tmp_path / "kernels.o").write_bytes(store.machine_code())
+    listed = subprocess.check_output(["nm", "--portability", tmp_path / "kernels.o"], text=True)
+    kinds = dict(line.split()[:2] for line in listed.splitlines())
+    assert {name for name, kind in kinds.items() if kind == "U"} <= {"memcpy", "memmove", "memset"}
+    assert kinds[runtime.symbol(find_box_faults)] == "T"
+
+
+@pytest.mark.parametrize(
+    "boxes", [np.ones((2, 4), np.float32), np.ones(8), np.ones((2, 8))[:, ::2]], ids=repr
+)
+def test_wrong_arrays_never_reach_machine_code(boxes):
+    with pytest.raises(TypeError, match="contiguous 2-D float64"):
+        find_box_faults(boxes, np.empty(2, np.uint8))
+
+
+def test_kernels_stay_within_bounds():
+    """Runs the tests that exercise kernels again, with every index checked."""
+    names = ["bounds_are_checked", "test_cases", "test_geometry", "test_parity", "test_result"]
+    names += ["test_scanner", "test_sorting", "test_validation"]
+    command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider"]
+    done = subprocess.run(
+        [*command, *(TESTS / f"{name}.py" for name in names)],
+        env=os.environ | {"DETMETRICS_CHECK_BOUNDS": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-5000:]
+    assert "skipped" not in done.stdout

@@ -12,7 +12,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.cpython import slicing
-from numba.extending import lower_builtin, overload, type_callable
+from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 from detmetrics.native import bits, runtime, signature, store
 
@@ -21,7 +21,7 @@ OPTIONS = {"error_model": "numpy", "boundscheck": runtime.CHECK_BOUNDS}
 NUMBA_TYPES = {
     ctypes.c_int64: types.int64,
     ctypes.c_double: types.float64,
-    ctypes.c_void_p: types.voidptr,
+    ctypes.c_void_p: types.uintp,
 }
 
 # Kernels own no memory, so these stand in for numba's reference counting.
@@ -59,8 +59,16 @@ def with_bounds_checks(function: Callable[..., Any]) -> Callable[..., int]:
     return numba.njit(**OPTIONS)(_entry_point(function)).compile(_numba_signature(function))
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _pointer(typing_context: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(types.voidptr))
+
+    return types.voidptr(address), emit
+
+
 def _entry_point(function: Callable[..., Any]) -> Callable[..., int]:
-    return signature.entry_point(function, numba.carray)
+    return signature.entry_point(function, numba.carray, _pointer)
 
 
 def _numba_signature(function: Callable[..., Any]) -> Any:

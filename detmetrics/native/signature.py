@@ -66,11 +66,11 @@ def flatten(owner: Any, values: tuple[Any, ...], flat: list[int | float]) -> lis
     return flat
 
 
-def entry_point(function: Callable[..., Any], carray: Callable[..., Any]) -> Callable[..., int]:
+def entry_point(function: Callable[..., Any], carray: Any, pointer: Any) -> Callable[..., int]:
     """A function that takes the C values, rebuilds the arguments from them and makes the call."""
     parameters = [f"c{index}" for index, _ in enumerate(c_types(function))]
     unread = iter(parameters)
-    names = {"carray": carray}
+    names = {"carray": carray, "pointer": pointer}
 
     def call(owner: Any) -> str:
         names[owner.__name__] = owner
@@ -84,7 +84,7 @@ def entry_point(function: Callable[..., Any], carray: Callable[..., Any]) -> Cal
         dtype, dimensions = annotation.__metadata__
         names[f"np_{dtype.__name__}"] = dtype
         address, *shape = (next(unread) for _ in range(1 + dimensions))
-        return f"carray({address}, ({', '.join(shape)},), np_{dtype.__name__})"
+        return f"carray(pointer({address}), ({', '.join(shape)},), np_{dtype.__name__})"
 
     gives_nothing = function.__annotations__["return"] is None
     body = f"{call(function)}; return 0" if gives_nothing else f"return {call(function)}"

@@ -78,11 +78,12 @@ def race(names, runs, *job):
 def summary_cells(medians):
     best = Timing(*map(min, zip(*(medians[peer] for peer in PEERS), strict=True)))
     ours, command = medians[US], medians[OUR_COMMAND]
+    memory_share = ours.megabytes / best.megabytes
     return [
         f"{ours.call:.3f} / {best.call:.3f} s, **{best.call / ours.call:.1f}x**",
         f"{ours.process:.2f} / {best.process:.2f} s, **{best.process / ours.process:.1f}x**",
         f"{command.process:.2f} s, **{best.process / command.process:.1f}x**",
-        f"{ours.megabytes:.0f} / {best.megabytes:.0f} MB, **{ours.megabytes / best.megabytes:.0%}**",
+        f"{ours.megabytes:.0f} / {best.megabytes:.0f} MB, **{memory_share:.0%}**",
     ]
 
 

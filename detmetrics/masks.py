@@ -36,11 +36,11 @@ def mask_iou(masks: MaskSet, others: MaskSet, *, crowd: ArrayLike | None = None)
     size = first.sizes[0] if len(first.sizes) else UNKNOWN_SIZE
     second = _read(_as_rles(others, "others"), "others", size)
     ious = np.empty((len(first.sizes), len(second.sizes)))
-    flags, flat = crowd_flags(crowd, len(second.sizes)), ious.reshape(-1)
+    flags = crowd_flags(crowd, len(second.sizes))
     for start in range(0, ious.size, PAIRS_AT_A_TIME):
         pairs = np.arange(start, min(start + PAIRS_AT_A_TIME, ious.size))
-        rows, columns = np.array(np.unravel_index(pairs, ious.shape), np.int32)
-        flat[pairs] = paired_ious(first, rows, second, columns, flags)
+        columns, rows = np.array(np.divmod(pairs, len(ious)), np.int32)
+        ious[rows, columns] = paired_ious(first, rows, second, columns, flags)
     return ious
 
 

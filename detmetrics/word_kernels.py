@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detmetrics.native import U8, helper, trailing_zeros
+from detmetrics.native import U8, helper, load_unaligned, store_unaligned, trailing_zeros
 
 WORD = 8
 ONE = np.uint64(1)
@@ -18,17 +18,19 @@ def peek(text: U8, at: int) -> int:
 
 @helper
 def load_word(text: U8, at: int) -> np.uint64:
-    """Eight bytes, the first one lowest. This compiles to a single load."""
-    word = np.uint64(0)
-    for index in range(WORD):
-        word |= np.uint64(peek(text, at + index)) << np.uint64(8 * index)
-    return word
+    """Eight bytes, the first one lowest."""
+    return load_unaligned(_word_address(text, at))
 
 
 @helper
 def store_word(text: U8, at: int, word: np.uint64) -> None:
-    for index in range(WORD):
-        text[at + index] = word >> np.uint64(8 * index)
+    store_unaligned(_word_address(text, at), word)
+
+
+@helper
+def _word_address(text: U8, at: int) -> np.uint64:
+    _ = text[at], text[at + WORD - 1]  # free, unless bounds are being checked
+    return np.uint64(text.ctypes.data) + np.uint64(at)
 
 
 @helper

@@ -136,8 +136,6 @@ def scanned(path):
                 record[name] = records.id_at(name, row)
             else:
                 record[name] = records.columns[name][row].tolist()
-        if record.get("id", 0) < 0:
-            record["id"] = NO_ID
         found.append(record)
     return _comparable(found)
 

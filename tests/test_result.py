@@ -111,6 +111,14 @@ def test_subsets_by_name():
     assert (by_name.image_count, len(by_name.per_class)) == (2, 1)
 
 
+def test_digits_as_class_names():
+    gt, results = sample()
+    gt["categories"] = [{"id": id_, "name": str(id_ - 1)} for id_ in range(1, 5)]
+    picked = evaluate(gt, results, only_classes=["1", 1, "4"]).per_class
+    assert [row["id"] for row in picked] == [1, 2, 4]
+    assert [row["id"] for row in evaluate(gt, results, only_classes="1").per_class] == [2]
+
+
 def test_exports(tmp_path):
     gt, results = sample()
     gt["categories"][0]["name"] = gt["categories"][1]["name"] = '=SUM(1,"猫")'

@@ -20,14 +20,17 @@ from detmetrics.tables import GroundTruth, Id, IouType
 from detmetrics.threads import limited_to
 
 
-def load_ground_truth(gt: Input, iou_type: IouType = "bbox") -> LoadedGroundTruth:
+def load_ground_truth(
+    gt: Input, iou_type: IouType = "bbox", *, threads: int | None = None
+) -> LoadedGroundTruth:
     """Read COCO ground truth once, to pass to `evaluate` after every epoch.
 
     It serves every IoU type. It is validated for this one now, and for another when first used.
     """
     check_choice("iou_type", iou_type, get_args(IouType))
-    loaded = LoadedGroundTruth(gt)
-    loaded.table(iou_type)
+    with limited_to(threads):
+        loaded = LoadedGroundTruth(gt)
+        loaded.table(iou_type)
     return loaded
 
 

@@ -43,18 +43,23 @@ class Overlaps:
         room = Pairs(indices[0], indices[1], indices[2], ious)
         cursors = np.zeros(2, np.int64)
         cursors[1] = self._objects.cells.searchsorted(regions.cells[0]) if len(places) else 0
-        masks, other_masks = self._detections.masks, self._truth.masks
         while True:
             threads.stop_if_abandoned()
             count = find_pairs(regions, places, self._objects, self._crowd, lowest, room, cursors)
             pairs = Pairs._make(column[:count] for column in room)
-            if masks and other_masks:
-                pairs.ious[:] = paired_ious(
-                    masks, pairs.detections, other_masks, pairs.objects, self._truth.crowd
-                )
+            self._refine(pairs)
             yield pairs
             if cursors[0] == len(places):
                 return
+
+    def _refine(self, pairs: Pairs) -> None:
+        """With masks, replace each upper bound by the IoU itself."""
+        masks, others = self._detections.masks, self._truth.masks
+        if masks and others:
+            images = self._truth.images.take(pairs.objects).astype(np.int64)
+            order = np.argsort(images << 32 | pairs.objects)  # one image's masks lie close together
+            rows, other_rows = pairs.detections.take(order), pairs.objects.take(order)
+            pairs.ious[order] = paired_ious(masks, rows, others, other_rows, self._truth.crowd)
 
 
 def _regions(table: Instances, labels: I32, rows: I32) -> Regions:

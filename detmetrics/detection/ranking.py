@@ -21,6 +21,7 @@ class Ranking(NamedTuple):
     rows: I32
     turns: I32  # 0 for the best detection of its image and label, 1 for the next, and so on
     label_starts: I64
+    beyond_cap: int  # how many were left out for that reason
 
 
 class ByImage(NamedTuple):
@@ -44,4 +45,4 @@ def rank(detections: Detections, labels: I32, scope: Scope, cap: int) -> tuple[R
     seen = np.zeros(len(scope.images), np.int32)
     kept = ranking_kernels.take_turns(cap, seen, starts, rows, images, turns)
     by_image = ByImage(*group_rows(images[:kept], len(scope.images)))
-    return Ranking(rows[:kept], turns[:kept], starts), by_image
+    return Ranking(rows[:kept], turns[:kept], starts, len(rows) - kept), by_image

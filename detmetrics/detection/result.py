@@ -43,11 +43,13 @@ class DetectionResult:
     def __init__(self, matching: Matching, iou_type: IouType, findings: list[Finding]) -> None:
         self._matching = matching
         self._scores = summarise(matching)
+        self._threads = threads.thread_count()
         self.protocol = matching.protocol
         self.iou_type = iou_type
         self.findings = findings
         self.metrics = {name: score.overall for name, score in self._scores.items()}
         self.image_count = int(np.count_nonzero(matching.scope.images))
+        self.detections_beyond_cap = matching.ranking.beyond_cap
 
     @property
     def stats(self) -> F64:
@@ -162,7 +164,8 @@ class DetectionResult:
             scores[..., area, cap][..., labels] = samples.scores
             recall[..., area, cap][..., labels] = samples.recall
 
-        threads.run("tracing curves", fill, list(np.ndindex(rest[1:])))
+        with threads.limited_to(self._threads):
+            threads.run("tracing curves", fill, list(np.ndindex(rest[1:])))
         return Arrays(precision, scores, recall)
 
     def _threshold(self, iou: float | None) -> int:

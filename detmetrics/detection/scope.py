@@ -1,5 +1,6 @@
 """Which images and classes an evaluation covers, and under which label each class is scored."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from detmetrics.arrays import group_rows
 from detmetrics.findings import bad_option, excerpt, listing
-from detmetrics.formats.ids import UNLISTED, as_id, locate
+from detmetrics.formats.ids import UNLISTED, as_ids, locate
 from detmetrics.native import I32, Bools
 from detmetrics.tables import Catalogue, Id, Instances
 
@@ -68,17 +69,18 @@ def choose_scope(
 
 
 def _chosen(option: str, keys: Any, ids: Sequence[Id], names: Sequence[str | None]) -> Bools:
-    """Which entries the keys pick: by id, or failing that by name."""
+    """Which entries the keys pick: by id, else by name, else by id with quotes added or lost."""
     if keys is None:
         return np.ones(len(ids), bool)
     keys = [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
     if not keys:
         raise bad_option(f"{option} is empty; leave it out to use all")
-    found = locate([as_id(key) for key in keys], ids).indices
-    others = [keys[index] for index in np.flatnonzero(found == UNLISTED)]
-    wanted = {key for key in others if isinstance(key, str)}.intersection(names)
-    if unknown := [key for key in others if not isinstance(key, str) or key not in wanted]:
+    wanted, known_names = as_ids(keys), set(names) - {None}
+    indices, requoted = locate(wanted, ids)
+    by_name = np.array([key in known_names for key in wanted]) & (requoted | (indices == UNLISTED))
+    if unknown := [keys[index] for index in np.flatnonzero(~by_name & (indices == UNLISTED))]:
         raise bad_option(f"{option}: the ground truth has no id or name {listing(unknown)}")
-    chosen = np.array([name in wanted for name in names])
-    chosen[found[found != UNLISTED]] = True
+    wanted_names = set(itertools.compress(wanted, by_name))
+    chosen = np.array([name in wanted_names for name in names])
+    chosen[indices[~by_name]] = True
     return chosen

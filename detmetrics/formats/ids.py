@@ -15,13 +15,15 @@ _DIGITS = re.compile(r"-?[0-9]{1,40}")
 
 def as_id(value: Any) -> Id | None:
     """An integer or a string as itself, a whole float as an integer, and anything else as None."""
-    if type(value) is int or type(value) is str:
-        return value
     if isinstance(value, np.generic) or getattr(value, "shape", None) == ():
         value = value.item()
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 2**53 else None
     return value if isinstance(value, int | str) and not isinstance(value, bool) else None
+
+
+def as_ids(values: list[Any]) -> list[Id | None]:
+    return values if set(map(type, values)) <= {int, str} else list(map(as_id, values))
 
 
 def in_order(ids: Sequence[Id]) -> list[Id]:

@@ -10,7 +10,7 @@ from detmetrics.findings import Audit, excerpt
 from detmetrics.geometry import rle_kernels, shape_kernels
 from detmetrics.geometry.polygon_kernels import MAX_POLYGON_COORDINATE
 from detmetrics.geometry.rle_kernels import MAX_MASK_PIXELS, MOST_GROUPS, Masks
-from detmetrics.geometry.shape_kernels import MAX_CROSSINGS, POLYGONS, STRING, Shapes
+from detmetrics.geometry.shape_kernels import MAX_CROSSINGS, POLYGONS, STRING, Canvas, Shapes
 from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid
 from detmetrics.sorting_kernels import sort_space
 
@@ -37,16 +37,21 @@ def build_masks(shapes: Shapes, sizes: F64Grid, audit: Audit) -> Masks:
 
 
 def paired_ious(masks: Masks, rows: I32, others: Masks, other_rows: I32, crowd: Bools) -> F64:
-    """The IoU of each mask in `rows` with its partner in `other_rows`. Sizes must agree."""
-    lengths = [lengths_of(masks.spans[rows]), lengths_of(others.spans[other_rows])]
-    edges = np.empty((2, np.max(lengths, initial=0)), np.int64)
+    """The IoU of each mask in `rows` with its partner in `other_rows`. Sizes must agree.
+
+    Consecutive pairs with the same other mask decode it only once.
+    """
     ious = np.empty(len(rows))
-    for pairs in threads.split(starts_of(lengths[0] + lengths[1]), 16 * CHARACTERS_PER_TASK):
+    lengths = np.maximum(
+        lengths_of(masks.spans.take(rows, axis=0)),
+        lengths_of(others.spans.take(other_rows, axis=0)),
+    )
+    edges = np.empty((2, lengths.max(initial=0)), np.int64)
+    for pairs in threads.split(starts_of(lengths), CHARACTERS_PER_TASK):
         threads.stop_if_abandoned()
         part = slice(pairs.start, pairs.stop)
-        rle_kernels.paired_mask_ious(
-            masks, rows[part], others, other_rows[part], crowd, edges, ious[part]
-        )
+        own, other = masks.take(rows[part]), others.take(other_rows[part])
+        rle_kernels.paired_mask_ious(own, other, crowd.take(other_rows[part]), edges, ious[part])
     return ious
 
 
@@ -129,8 +134,10 @@ def _as_strings(shapes: Shapes, sizes: I64Grid, most_edges: I64) -> tuple[U8, I6
         chosen = rows[task.start : task.stop]
         room = int(most_edges[chosen].max())
         text = np.empty(MOST_GROUPS * most_edges[chosen].sum(), np.uint8)
-        edges, ends = np.empty(room, np.int64), np.empty(len(chosen), np.int64)
-        shape_kernels.encode_shapes(shapes, sizes, chosen, sort_space(room), edges, text, ends)
+        columns = min(sizes[chosen, 1].max(), int(MAX_POLYGON_COORDINATE))
+        canvas = Canvas(np.zeros(columns + 1, np.int32), sort_space(room), np.empty(room, np.int64))
+        ends = np.empty(len(chosen), np.int64)
+        shape_kernels.encode_shapes(shapes, sizes, chosen, canvas, text, ends)
         return text[: ends[-1]].copy(), np.diff(ends, prepend=0)
 
     tasks = threads.split(starts_of(most_edges[rows]), EDGES_PER_TASK)

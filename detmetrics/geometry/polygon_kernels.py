@@ -7,7 +7,7 @@ costs one step for each column of the image that it spans, however long it is.
 
 import numpy as np
 
-from detmetrics.native import F64, I64, helper
+from detmetrics.native import F64, I32, I64, helper
 from detmetrics.sorting_kernels import SortSpace, sort_by_key
 
 MAX_POLYGON_COORDINATE = 1e6
@@ -28,9 +28,14 @@ def count_crossings(ring: F64, width: int) -> int:
 
 
 @helper
-def draw_ring(ring: F64, height: int, width: int, toggles: SortSpace, first: int) -> int:
-    """Append a ring's toggles in pixel order, with +1 where it starts to cover and -1 where not."""
-    count = first
+def draw_ring(
+    ring: F64, height: int, width: int, slots: I32, toggles: SortSpace, first: int
+) -> int:
+    """Append a ring's toggles in pixel order, with +1 where it starts to cover and -1 where not.
+
+    `slots` has a zero for each column and one more, and is left so.
+    """
+    left, right = _reserve_slots(ring, width, slots, first)
     for index in range(len(ring) // 2):
         start, end = _side(ring, index)
         shallow = abs(end[0] - start[0]) >= abs(end[1] - start[1])
@@ -39,13 +44,43 @@ def draw_ring(ring: F64, height: int, width: int, toggles: SortSpace, first: int
         for column in _columns_crossed(start, end, width):
             x = SCALE * column + MIDDLE
             y = _cross_shallow(start, end, x) if shallow else _cross_steep(start, end, x)
-            row = min(_pixels_before(y), height)
-            toggles.keys[count] = column * height + row
-            count += 1
-    sort_by_key(toggles, first, count)
-    for index in range(first, count):
-        toggles.values[index] = 1 - 2 * ((index - first) & 1)
-    return count
+            toggles.keys[slots[column]] = column * height + min(_pixels_before(y), height)
+            slots[column] += 1
+    for column in range(left, right):
+        stop, slots[column] = slots[column], 0
+        _order_column(toggles, first, stop)
+        first = stop
+    return first
+
+
+@helper
+def _reserve_slots(ring: F64, width: int, slots: I32, first: int) -> tuple[int, int]:
+    """Set where each column's toggles will start, and return the range of columns with any."""
+    left, right = width, 0
+    for index in range(len(ring) // 2):
+        start, end = _side(ring, index)
+        columns = _columns_crossed(start, end, width)
+        slots[columns.start] += 1
+        slots[columns.stop] -= 1
+        left, right = min(left, columns.start), max(right, columns.stop)
+    crossings = 0
+    for column in range(left, right):
+        crossings += slots[column]
+        slots[column], first = first, first + crossings
+    slots[right] = 0
+    return left, right
+
+
+@helper
+def _order_column(toggles: SortSpace, first: int, stop: int) -> None:
+    keys = toggles.keys
+    if stop - first == 2:
+        a, b = keys[first], keys[first + 1]
+        keys[first], keys[first + 1] = min(a, b), max(a, b)
+    else:
+        sort_by_key(toggles, first, stop)
+    for index in range(first, stop, 2):
+        toggles.values[index], toggles.values[index + 1] = 1, -1
 
 
 @helper
@@ -84,20 +119,20 @@ def _pixels_before(fine: int) -> int:
 @helper
 def _columns_crossed(start: Point, end: Point, width: int) -> range:
     left, right = min(start[0], end[0]), max(start[0], end[0])
-    return range(_pixels_before(left), min(_pixels_before(right), width))
+    return range(min(_pixels_before(left), width), min(_pixels_before(right), width))
 
 
 @helper
-def _walk(origin: int, slope: float, steps: int) -> int:
-    """The shorter coordinate after some steps along the longer, rounded as COCO does."""
-    return int(origin + slope * steps + 0.5)
+def _walk(origin: int, slope: float, steps: int) -> float:
+    """The shorter coordinate after some steps along the longer. COCO truncates it."""
+    return origin + slope * steps + 0.5
 
 
 @helper
 def _cross_shallow(start: Point, end: Point, x: int) -> int:
     """The lower y of the step from x to x + 1, on a side that is walked along x."""
     slope = (end[1] - start[1]) / (end[0] - start[0])
-    return _walk(start[1], slope, x - start[0] + (slope < 0))
+    return int(_walk(start[1], slope, x - start[0] + (slope < 0)))
 
 
 @helper
@@ -105,9 +140,10 @@ def _cross_steep(start: Point, end: Point, x: int) -> int:
     """The lower y of the step between x and x + 1, on a side that is walked along y."""
     slope = (end[0] - start[0]) / (end[1] - start[1])
     rightwards = slope > 0
-    steps = int((x + 0.5 - start[0]) / slope)  # an estimate, which rounding may have put off
-    while (_walk(start[0], slope, steps) > x) == rightwards:
+    # An estimate, which rounding may have put a step off.
+    steps = int((x + 0.5 - start[0]) * (1 / slope))
+    while (_walk(start[0], slope, steps) >= x + 1) == rightwards:
         steps -= 1
-    while (_walk(start[0], slope, steps + 1) > x) != rightwards:
+    while (_walk(start[0], slope, steps + 1) >= x + 1) != rightwards:
         steps += 1
     return start[1] + steps

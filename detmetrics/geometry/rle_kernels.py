@@ -9,7 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.geometry.box_kernels import box_at, box_intersection, iou
-from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid, helper, kernel, subroutine
+from detmetrics.native import (
+    F64,
+    I32,
+    I64,
+    U8,
+    Bools,
+    F64Grid,
+    I64Grid,
+    helper,
+    kernel,
+    prefetch,
+    subroutine,
+)
 from detmetrics.word_kernels import WORD, load_word, repeated
 
 MAX_MASK_PIXELS = 2**32 - 1  # as many as COCO's own tools can count
@@ -23,6 +35,9 @@ CONTINUED = 0b100000
 MOST_GROUPS = 7
 PLAIN_RUNS = 3  # later runs are stored as the difference from the run two places earlier
 
+# Waiting for a string to come from memory takes as long as decoding it, so ask early.
+PAIRS_AHEAD, LINES_AHEAD = 2, 4
+
 SOUND, BAD_CHARACTER, BAD_RUN, WRONG_TOTAL = range(4)
 
 
@@ -34,6 +49,9 @@ class Masks(NamedTuple):
     sizes: I64Grid  # height, width
     areas: F64
     boxes: F64Grid  # the tightest x, y, width, height
+
+    def take(self, rows: I32) -> "Masks":
+        return Masks._make([self.text, *(column.take(rows, axis=0) for column in self[1:])])
 
 
 class Decoded(NamedTuple):
@@ -133,42 +151,47 @@ def measure_masks(masks: Masks, first: int, stop: int, edges: I64, faults: U8) -
 @helper
 def _measure(masks: Masks, row: int, edges: I64, count: int) -> None:
     height = masks.sizes[row, 0]
-    area = last_pixel = bottom = column_start = 0
-    first_pixel, top = MAX_MASK_PIXELS, height
+    area = left = bottom = column_start = last_stop = 0
+    top = height
     for index in range(1, count, 2):
         start, stop = edges[index - 1], edges[index]
         if start == stop:
             continue
-        if start - column_start >= height:
-            column_start += height  # the usual step, which spares a division
-            if start - column_start >= height:
-                column_start = start - start % height
+        column_start += height  # the usual step, which spares a division
+        if area == 0 or np.uint64(start - column_start) >= np.uint64(height):
+            column_start = start - start % height
+            left = left if area else start // height
         top, bottom = min(top, start - column_start), max(bottom, stop - column_start)
-        first_pixel, last_pixel = min(first_pixel, start), stop - 1
-        area += stop - start
+        area, last_stop = area + stop - start, stop
     if bottom > height:  # a run goes on into the next column
         top, bottom = 0, height
-    left, right = first_pixel // height, last_pixel // height + 1
+    right = (last_stop - 1) // height + 1
     box = (left, top, right - left, bottom - top) if area else (0, 0, 0, 0)
     masks.areas[row] = area
     masks.boxes[row, 0], masks.boxes[row, 1], masks.boxes[row, 2], masks.boxes[row, 3] = box
 
 
 @kernel
-def paired_mask_ious(
-    masks: Masks, rows: I32, others: Masks, other_rows: I32, crowd: Bools, edges: I64Grid, out: F64
-) -> None:
-    """The IoU of each mask in `rows` with its partner in `other_rows`."""
-    decoded, count = -1, 0
-    for pair in range(len(rows)):
-        row, other = rows[pair], other_rows[pair]
+def paired_mask_ious(masks: Masks, others: Masks, crowd: Bools, edges: I64Grid, out: F64) -> None:
+    """The IoU of each mask with the other mask at the same index."""
+    decoded, other_count = -1, 0
+    for pair in range(len(out)):
+        ahead = min(pair + PAIRS_AHEAD, len(out) - 1)
+        _prefetch_string(masks, ahead)
+        _prefetch_string(others, ahead)
         shared = 0
-        if box_intersection(box_at(masks.boxes, row), box_at(others.boxes, other)) > 0:
-            if row != decoded:
-                decoded, count = row, read_edges(masks, row, edges[0])
-            other_count = read_edges(others, other, edges[1])
+        if box_intersection(box_at(masks.boxes, pair), box_at(others.boxes, pair)) > 0:
+            if others.spans[pair, 0] != decoded:
+                decoded, other_count = others.spans[pair, 0], read_edges(others, pair, edges[1])
+            count = read_edges(masks, pair, edges[0])
             shared = _shared_pixels(edges[0], count, edges[1], other_count)
-        out[pair] = iou(float(shared), masks.areas[row], others.areas[other], crowd[other])
+        out[pair] = iou(float(shared), masks.areas[pair], others.areas[pair], crowd[pair])
+
+
+@helper
+def _prefetch_string(masks: Masks, row: int) -> None:
+    for line in range(LINES_AHEAD):
+        prefetch(np.uint64(masks.text.ctypes.data) + np.uint64(masks.spans[row, 0] + 64 * line))
 
 
 @helper

@@ -9,7 +9,7 @@ from detmetrics.geometry.polygon_kernels import (
     union_edges,
 )
 from detmetrics.geometry.rle_kernels import BAD_RUN, SOUND, WRONG_TOTAL, write_edges
-from detmetrics.native import F64, I64, U8, F64Grid, I64Grid, helper, kernel
+from detmetrics.native import F64, I32, I64, U8, F64Grid, I64Grid, helper, kernel
 from detmetrics.sorting_kernels import SortSpace, sort_by_key
 
 POLYGONS, RUN_LIST, STRING = range(3)
@@ -29,6 +29,14 @@ class Shapes(NamedTuple):
     numbers: F64
 
 
+class Canvas(NamedTuple):
+    """Scratch for drawing one shape."""
+
+    slots: I32
+    toggles: SortSpace
+    edges: I64
+
+
 @kernel
 def survey_shapes(
     shapes: Shapes, sizes: I64Grid, first: int, stop: int, most_edges: I64, faults: U8
@@ -45,16 +53,16 @@ def survey_shapes(
 
 @kernel
 def encode_shapes(
-    shapes: Shapes, sizes: I64Grid, rows: I64, toggles: SortSpace, edges: I64, out: U8, ends: I64
+    shapes: Shapes, sizes: I64Grid, rows: I64, canvas: Canvas, out: U8, ends: I64
 ) -> None:
     """Write sound polygons and run lists as strings, one after another."""
     at = 0
     for index, row in enumerate(rows):
         if shapes.kinds[row] == POLYGONS:
-            count = _draw_polygons(shapes, row, sizes[row, 0], sizes[row, 1], toggles, edges)
+            count = _draw_polygons(shapes, row, sizes[row, 0], sizes[row, 1], canvas)
         else:
-            count = _add_up(_part(shapes, shapes.part_spans[row, 0]), edges)
-        at = ends[index] = write_edges(edges, count, out, at)
+            count = _add_up(_part(shapes, shapes.part_spans[row, 0]), canvas.edges)
+        at = ends[index] = write_edges(canvas.edges, count, out, at)
 
 
 @helper
@@ -87,16 +95,14 @@ def _fault_in_runs(runs: F64, pixels: int) -> int:
 
 
 @helper
-def _draw_polygons(
-    shapes: Shapes, row: int, height: int, width: int, toggles: SortSpace, edges: I64
-) -> int:
+def _draw_polygons(shapes: Shapes, row: int, height: int, width: int, canvas: Canvas) -> int:
     parts = range(shapes.part_spans[row, 0], shapes.part_spans[row, 1])
     count = 0
     for part in parts:
-        count = draw_ring(_part(shapes, part), height, width, toggles, count)
+        count = draw_ring(_part(shapes, part), height, width, canvas.slots, canvas.toggles, count)
     if len(parts) > 1:
-        sort_by_key(toggles, 0, count)
-    return union_edges(toggles, count, height * width, edges)
+        sort_by_key(canvas.toggles, 0, count)
+    return union_edges(canvas.toggles, count, height * width, canvas.edges)
 
 
 @helper

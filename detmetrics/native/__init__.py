@@ -5,7 +5,14 @@ outputs and scratch space are passed in, and the result is a count or a status. 
 negative.
 """
 
-from detmetrics.native.bits import leading_zeros, multiply_high, trailing_zeros
+from detmetrics.native.bits import (
+    leading_zeros,
+    load_unaligned,
+    multiply_high,
+    prefetch,
+    store_unaligned,
+    trailing_zeros,
+)
 from detmetrics.native.runtime import helper, kernel, load, subroutine
 from detmetrics.native.signature import (
     F64,
@@ -39,7 +46,10 @@ __all__ = [
     "kernel",
     "leading_zeros",
     "load",
+    "load_unaligned",
     "multiply_high",
+    "prefetch",
+    "store_unaligned",
     "subroutine",
     "trailing_zeros",
 ]

@@ -1,5 +1,7 @@
 """Operations on 64-bit words that Python lacks. The compiler makes one instruction of each."""
 
+import ctypes
+
 import numpy as np
 
 
@@ -14,3 +16,15 @@ def trailing_zeros(word: np.uint64) -> int:
 def multiply_high(left: np.uint64, right: np.uint64) -> np.uint64:
     """The upper half of the 128-bit product."""
     return np.uint64(int(left) * int(right) >> 64)
+
+
+def load_unaligned(address: np.uint64) -> np.uint64:
+    return np.uint64(ctypes.c_uint64.from_address(int(address)).value)
+
+
+def store_unaligned(address: np.uint64, word: np.uint64) -> None:
+    ctypes.c_uint64.from_address(int(address)).value = int(word)
+
+
+def prefetch(address: np.uint64) -> None:
+    """Ask the CPU to start loading from an address, which need not be valid."""

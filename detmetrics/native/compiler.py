@@ -92,12 +92,7 @@ def _register(function: Callable[..., Any], inline: bool) -> None:
 
 
 def _register_instructions() -> None:
-    zero_is_defined = ir.IntType(1)(0)
-    wide = ir.IntType(128)
-
-    def multiply_high(builder: Any, left: Any, right: Any) -> Any:
-        product = builder.mul(builder.zext(left, wide), builder.zext(right, wide))
-        return builder.trunc(builder.lshr(product, wide(64)), left.type)
+    word, wide, false = ir.IntType(64), ir.IntType(128), ir.IntType(1)(0)
 
     def register(function: Callable[..., Any], typer: Any, emit: Any) -> None:
         type_callable(function)(lambda context: typer)
@@ -105,13 +100,28 @@ def _register_instructions() -> None:
             lambda context, builder, _, words: emit(builder, *words)
         )
 
-    for function, count in ((bits.leading_zeros, "ctlz"), (bits.trailing_zeros, "cttz")):
-        register(
-            function,
-            lambda word: types.int64,
-            lambda builder, word, count=count: getattr(builder, count)(word, zero_is_defined),
-        )
-    register(bits.multiply_high, lambda left, right: types.uint64, multiply_high)
+    def multiply_high(builder: Any, a: Any, b: Any) -> Any:
+        product = builder.mul(builder.zext(a, wide), builder.zext(b, wide))
+        return builder.trunc(builder.lshr(product, wide(64)), word)
+
+    def load(builder: Any, address: Any) -> Any:
+        return builder.load(builder.inttoptr(address, word.as_pointer()), align=1)
+
+    def store(builder: Any, address: Any, value: Any) -> None:
+        builder.store(value, builder.inttoptr(address, word.as_pointer()), align=1)
+
+    def prefetch(builder: Any, address: Any) -> None:
+        read, keep_near, data = map(ir.IntType(32), (0, 3, 1))
+        arguments = [builder.inttoptr(address, word.as_pointer()), read, keep_near, data]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), arguments)
+
+    register(bits.leading_zeros, lambda a: types.int64, lambda builder, a: builder.ctlz(a, false))
+    register(bits.trailing_zeros, lambda a: types.int64, lambda builder, a: builder.cttz(a, false))
+    register(bits.multiply_high, lambda a, b: types.uint64, multiply_high)
+    register(bits.load_unaligned, lambda a: types.uint64, load)
+    register(bits.store_unaligned, lambda a, b: types.none, store)
+    register(bits.prefetch, lambda a: types.none, prefetch)
 
 
 # Kernels never count indices from the end, and testing each index for that costs a fifth of their

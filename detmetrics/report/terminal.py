@@ -28,21 +28,17 @@ def printable(text: str) -> str:
 
 
 def _headline(result: DetectionResult) -> str:
-    protocol = result.protocol
-    rules = [
-        f"Protocol {protocol.name}",
-        REGIONS[result.iou_type],
-        f"{protocol.integrator.name} AP",
-    ]
-    counts = {
-        "image": result.image_count,
-        **{
-            noun: sum(row[f"{noun}s"] for row in result.per_class)
-            for noun in ("object", "detection")
-        },
-    }
-    counted = (f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
-    return f"{', '.join(rules)}: {', '.join(counted)}"
+    def counted(count: int, noun: str) -> str:
+        return f"{count:,} {noun}{'s' * (count != 1)}"
+
+    protocol, beyond = result.protocol, result.detections_beyond_cap
+    objects = sum(row["objects"] for row in result.per_class)
+    detections = sum(row["detections"] for row in result.per_class)
+    return (
+        f"Protocol {protocol.name}, {REGIONS[result.iou_type]}, {protocol.integrator.name} AP: "
+        f"{counted(result.image_count, 'image')}, {counted(objects, 'object')}, "
+        f"{counted(detections, 'detection')}"
+    ) + (f" (and {beyond:,} beyond the cap)" if beyond else "")
 
 
 def _summary(result: DetectionResult) -> str:

@@ -1,44 +1,49 @@
 """The "images" and "categories" lists of a COCO file."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from detmetrics.findings import Audit, Finding, excerpt, refusal
-from detmetrics.formats.ids import as_id, in_order
+from detmetrics.formats.ids import as_ids, in_order
 from detmetrics.native import F64
 from detmetrics.tables import Catalogue, Id
 
+_MAPPINGS = (dict, Mapping)  # the first is much quicker to test for
+
 
 def read_catalogue(source: str, lists: dict[str, Any]) -> tuple[Catalogue, list[Finding]]:
-    images, about_images = _by_id(source, "images", "image", lists.get("images"))
-    classes, about_classes = _by_id(source, "categories", "category", lists.get("categories"))
-    sizes = [_sides([image.get(key) for image in images.values()]) for key in ("height", "width")]
+    images, classes = lists.get("images"), lists.get("categories")
+    image_rows, about_images = _rows_by_id(source, "images", "image", images)
+    class_rows, about_classes = _rows_by_id(source, "categories", "category", classes)
+
+    def column(entries: Any, key: str, rows: dict[Id, int]) -> list[Any]:
+        values = [entry.get(key) for entry in entries]  # in their own order, which is quicker
+        return [values[row] for row in rows.values()]
+
+    file_names = column(images, "file_name", image_rows)
+    class_names = zip(column(classes, "name", class_rows), class_rows, strict=True)
+    sizes = [_sides(column(images, key, image_rows)) for key in ("height", "width")]
     catalogue = Catalogue(
-        image_ids=tuple(images),
-        image_names=tuple(names_in(list(images.values()), "file_name")),
+        image_ids=tuple(image_rows),
+        image_names=tuple(name if isinstance(name, str) else None for name in file_names),
         image_sizes=np.column_stack(sizes),
-        class_ids=tuple(classes),
-        class_names=tuple(str(entry.get("name") or id_) for id_, entry in classes.items()),
+        class_ids=tuple(class_rows),
+        class_names=tuple(str(id_ if name in (None, "") else name) for name, id_ in class_names),
     )
     return catalogue, about_images + about_classes
 
 
-def names_in(entries: Sequence[Mapping[str, Any]], key: str) -> list[str | None]:
-    return [name if isinstance(name := entry.get(key), str) else None for entry in entries]
-
-
-def _by_id(
+def _rows_by_id(
     source: str, key: str, noun: str, entries: Any
-) -> tuple[dict[Id, Mapping[str, Any]], list[Finding]]:
+) -> tuple[dict[Id, int], list[Finding]]:
+    """Each id's position in the list, in order of id."""
     if not isinstance(entries, list | tuple) or not entries:
         raise refusal("not-coco", f'{source}: it lists no "{key}", which COCO ground truth must')
     audit = Audit(source, lambda row: f'{noun} {row + 1} of "{key}"')
-    ids: list[Any] = [
-        as_id(entry.get("id")) if isinstance(entry, dict | Mapping) else None for entry in entries
-    ]
+    ids: list[Any] = as_ids([e.get("id") if isinstance(e, _MAPPINGS) else None for e in entries])
     if None in ids:
         audit.flag(
             "bad-id",
@@ -50,12 +55,12 @@ def _by_id(
     last_row = dict(zip(ids, range(len(ids)), strict=True))
     if len(last_row) < len(ids):
         audit.flag(
-            f"duplicate-{noun}-id",
+            {"images": "duplicate-image-id", "categories": "duplicate-category-id"}[key],
             "warning",
             np.array([last_row[value] != row for row, value in enumerate(ids)]),
             lambda row: f"shares its id, {excerpt(ids[row])}, with a later one; they count as one",
         )
-    return {value: entries[last_row[value]] for value in in_order(list(last_row))}, audit.findings
+    return {value: last_row[value] for value in in_order(list(last_row))}, audit.findings
 
 
 def _sides(values: list[Any]) -> F64:

@@ -7,7 +7,7 @@ import numpy as np
 from detmetrics.arrays import gather
 from detmetrics.findings import Audit, excerpt
 from detmetrics.formats.coco.records import Records
-from detmetrics.formats.ids import as_id, locate
+from detmetrics.formats.ids import as_ids, locate
 from detmetrics.native import I32
 from detmetrics.tables import Id
 
@@ -37,7 +37,7 @@ def require(records: Records, audit: Audit, name: str, advice: str = "") -> None
 def distinct_ids(records: Records, audit: Audit, name: str) -> list[Id | None]:
     """The id that each code of a column stands for."""
     require(records, audit, name)
-    ids = [as_id(value) for value in records.ids[name]]
+    ids = as_ids(records.ids[name])
     if None in ids:
         audit.flag(
             "bad-id",

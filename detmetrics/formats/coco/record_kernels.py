@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.formats.json.failure_kernels import EXPECTED_RECORD, OUT_OF_ROOM, failure
-from detmetrics.formats.json.number_kernels import EXACT_DIGITS, read_digits
+from detmetrics.formats.json.number_kernels import read_digits
 from detmetrics.formats.json.string_kernels import QUOTE, copy_string
 from detmetrics.formats.json.syntax_kernels import (
     CLOSE_ARRAY,
@@ -162,7 +162,7 @@ def _read_field(text: U8, at: int, field: int, batch: Batch, row: int) -> tuple[
         batch.class_spans[row, 0], batch.class_spans[row, 1] = at, end
     else:
         digits, digits_end = read_digits(text, at, np.uint64(0))
-        whole = digits_end == end and end - at <= EXACT_DIGITS
+        whole = digits_end == end and np.int64(digits) >= 0
         batch.ids[row] = np.int64(digits) if whole else NO_ID
     return GIVEN, end
 

@@ -95,7 +95,7 @@ def _classes(
 ) -> I32:
     classes = join(records, audit, "category_id", ids, catalogue.class_ids)
     if (unknown := classes == UNLISTED).any():
-        numbering = None if lenient else _other_numbering(ids, catalogue.class_ids)
+        numbering = None if lenient else _other_numbering(ids, catalogue)
         advice = (
             f". The ids look like {numbering}: convert them, or if they are right pass {OPTION}"
         )
@@ -111,14 +111,16 @@ def _classes(
     return classes
 
 
-def _other_numbering(used: Sequence[Id | None], listed: Sequence[Id]) -> str | None:
+def _other_numbering(used: Sequence[Id | None], catalogue: Catalogue) -> str | None:
     """A common way to number the listed classes that accounts for every id in use."""
-    numbers, count = [value for value in listed if isinstance(value, int)], len(listed)
-    numberings: dict[str, Sequence[int]] = {
+    count = len(catalogue.class_ids)
+    numbers = [value for value in catalogue.class_ids if isinstance(value, int)]
+    numberings: dict[str, Sequence[Id]] = {
         f"class indices 0..{count - 1}": range(count),
         f"class indices 1..{count}": range(1, count + 1),
         "the ground truth's ids plus 1": [value + 1 for value in numbers],
         "the ground truth's ids minus 1": [value - 1 for value in numbers],
+        "class names": catalogue.class_names,
     }
     for name, ids in numberings.items():
         if UNLISTED not in locate(used, ids).indices:

@@ -23,6 +23,7 @@ from detmetrics.word_kernels import (
 ZERO, NINE, MINUS, PLUS, POINT, LETTER_E = b"09-+.e"
 LOWER_CASE = 0x20
 EXACT_DIGITS = 19  # as many as always fit in 64 bits
+TOO_MANY_DIGITS = np.uint64(2**64 - 1)
 DIGITS_IN_A_DOUBLE = 15
 LARGEST_POWER = 100  # far from overflow and from subnormal numbers
 HUGE_EXPONENT = 1 << 40
@@ -42,7 +43,7 @@ _POWERS = [_power_of_ten(power) for power in range(-LARGEST_POWER, LARGEST_POWER
 POWER_BITS = np.array([bits for bits, _ in _POWERS], np.uint64)
 POWER_EXPONENTS = np.array([exponent for _, exponent in _POWERS], np.int64)
 EXACT_POWERS = np.array([10**power for power in range(DIGITS_IN_A_DOUBLE)], np.float64)
-SMALL_POWERS = np.array([10**power for power in range(WORD + 1)], np.uint64)
+WHOLE_POWERS = np.array([10**power for power in range(EXACT_DIGITS + 1)], np.uint64)
 
 
 @helper
@@ -53,8 +54,19 @@ def is_digit(byte: int) -> bool:
 @helper
 def read_number(text: U8, start: int) -> tuple[float, int]:
     """The number that starts here, and the position after it."""
-    negative = peek(text, start) == MINUS
-    first = start + 1 if negative else start
+    if peek(text, start) == MINUS:
+        return _read_negative(text, start)
+    return _read_magnitude(text, start, start)
+
+
+@subroutine
+def _read_negative(text: U8, start: int) -> tuple[float, int]:
+    value, end = _read_magnitude(text, start, start + 1)
+    return -value if value >= 0 else value, end  # a deferred value is read with its sign
+
+
+@helper
+def _read_magnitude(text: U8, start: int, first: int) -> tuple[float, int]:
     digits, point, last = _read_decimal(text, first)
     if point == first or last == point + 1:
         return 0.0, failure(last if point > first else first, BAD_NUMBER)
@@ -65,15 +77,12 @@ def read_number(text: U8, start: int) -> tuple[float, int]:
     if peek(text, last) | LOWER_CASE == LETTER_E:
         power, end = _read_exponent(text, last + 1)
     elif last - first <= DIGITS_IN_A_DOUBLE:  # both operands are exact, so one rounding is all
-        value = np.int64(digits) / EXACT_POWERS[decimals]
-        return -value if negative else value, end
+        return np.int64(digits) / EXACT_POWERS[decimals], end
     dropped = 0
-    if point - first + decimals > EXACT_DIGITS:
+    if digits == TOO_MANY_DIGITS:
         digits, dropped = _leading_digits(text, first, last)
     value = _nearest_double(digits, power - decimals + dropped, dropped > 0)
-    if value < 0:
-        return np.int64(DEFERRED | start).view(np.float64), end
-    return -value if negative else value, end
+    return np.int64(DEFERRED | start).view(np.float64) if value < 0 else value, end
 
 
 @helper
@@ -98,13 +107,19 @@ def _read_decimal(text: U8, at: int) -> tuple[np.uint64, int, int]:
 
 @helper
 def read_digits(text: U8, at: int, digits: np.uint64) -> tuple[np.uint64, int]:
-    """Append a run of digits to `digits`, which wraps around if they are too many."""
+    """Append a run of digits to `digits`, which becomes TOO_MANY_DIGITS if they do not fit."""
     while True:
         values = load_word(text, at) ^ repeated(ZERO)
         count = first_marked(_non_digits(values))
         if count < WORD:
-            return digits * SMALL_POWERS[count] + _join_digits(values, count), at + count
-        digits, at = digits * SMALL_POWERS[WORD] + _join_digits(values, WORD), at + WORD
+            return _append_digits(digits, values, count), at + count
+        digits, at = _append_digits(digits, values, WORD), at + WORD
+
+
+@helper
+def _append_digits(digits: np.uint64, values: np.uint64, count: int) -> np.uint64:
+    longer = digits * WHOLE_POWERS[count] + _join_digits(values, count)
+    return longer if digits < WHOLE_POWERS[EXACT_DIGITS - count] else TOO_MANY_DIGITS
 
 
 @helper
@@ -144,7 +159,7 @@ def _leading_digits(text: U8, first: int, last: int) -> tuple[np.uint64, int]:
     for at in range(first, last):
         if peek(text, at) == POINT:
             continue
-        if digits < np.uint64(10 ** (EXACT_DIGITS - 1)):
+        if digits < WHOLE_POWERS[EXACT_DIGITS - 1]:
             digits = digits * np.uint64(10) + np.uint64(peek(text, at) - ZERO)
         else:
             dropped += 1

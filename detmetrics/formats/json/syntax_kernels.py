@@ -27,7 +27,7 @@ from detmetrics.word_kernels import (
 )
 
 OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY, COMMA, COLON = b"{}[],:"
-LINE_FEED, CARRIAGE_RETURN, TAB = b"\n\r\t"
+WHITE_SPACE = sum(1 << byte for byte in b" \t\n\r")
 TRUE, FALSE, NULL, NAN, INFINITY = b"tfnNI"  # each literal's first letter
 LITERALS = np.frombuffer(b"true false null NaN Infinity ", np.uint8)
 PADDING = 32
@@ -47,14 +47,12 @@ def key_table(*keys: str) -> U64Grid:
 
 @kernel
 def skip_space(text: U8, at: int) -> int:
-    while peek(text, at) <= SPACE:
-        byte = peek(text, at)
-        if byte == LINE_FEED:  # indentation follows
-            at += 1 + first_marked(load_word(text, at + 1) ^ repeated(SPACE))
-        elif byte == SPACE or byte == CARRIAGE_RETURN or byte == TAB:
-            at += 1
-        else:
-            break
+    if peek(text, at) > SPACE:
+        return at
+    if peek(text, at + 1) > SPACE and peek(text, at) == SPACE:
+        return at + 1
+    while peek(text, at) <= SPACE and WHITE_SPACE >> peek(text, at) & 1:
+        at += 1 + first_marked(load_word(text, at + 1) ^ repeated(SPACE))  # with any indentation
     return at
 
 

@@ -1,0 +1,61 @@
+"""The docs' examples run and print what they show, and their tables keep up with the code."""
+
+import ast
+import doctest
+import inspect
+import re
+import shlex
+
+import pytest
+from scenes import ROOT
+
+import detmetrics
+from detmetrics.cli import main
+from detmetrics.native.store import PACKAGE
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+@pytest.fixture(autouse=True)
+def _in_the_clone(monkeypatch):
+    monkeypatch.chdir(ROOT)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda p: p.name)
+def test_python_examples(page):
+    examples = doctest.DocTestParser().get_doctest("".join(blocks(page, "pycon")), {}, "", None, 0)
+    assert doctest.DocTestRunner().run(examples).failed == 0
+
+
+@pytest.mark.parametrize("block", [b for p in PAGES for b in blocks(p, "console")], ids=len)
+def test_commands(block, capsys):
+    command, shown = block.split("\n", 1)
+    assert main(shlex.split(command.removeprefix("$ detmetrics"))) == 0
+    assert "".join(capsys.readouterr()) == shown
+
+
+def test_links():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_every_option_is_listed():
+    text = (ROOT / "docs" / "evaluating.md").read_text("utf-8")
+    listed = re.findall(r"^\| `(\w+)` \| `--", text, re.M)
+    assert listed == list(inspect.signature(detmetrics.evaluate).parameters)[2:]
+
+
+def test_every_finding_is_listed():
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "findings.md").read_text("utf-8"), re.M)
+    listed = set(re.findall(r"`(.*?)`", " ".join(rows)))
+    used = set()
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                used.update(re.findall(r"^[a-z]+(?:-[a-z]+)+$|^un(?:read|writ)able$", node.value))
+    assert used - {"all-point"} == listed

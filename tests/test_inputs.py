@@ -52,6 +52,8 @@ def test_files(write, reference, form, iou_type):
     ("content", "message"),
     [
         (b"", "is empty"),
+        (b"[{},\n]", "comma before a closing bracket"),
+        (b'{"annotations": [], }', "comma before a closing bracket"),
         (b'{"score": 1}\n{"score": 2}\n', "line 2, column 1.*JSON Lines"),
         ("[]".encode("utf-16"), "not UTF-8"),
         (b"[[1, 0, 0, 5, 5, 0.9, 1]]", "in result 1: expected a record"),
@@ -79,8 +81,7 @@ def test_missing_file_and_folder(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["gzip", "zip"])
-def test_limit_on_unpacking(write, monkeypatch, form):
-    monkeypatch.setattr("detmetrics.formats.files.UNPACKED_BYTES_ALWAYS_ALLOWED", 1 << 20)
+def test_limit_on_unpacking(write, form):
     with pytest.raises(InputError, match="200 times its size"):
         evaluate(sample()[0], write(SAVED_AS[form](b"[" + b" " * 40_000_000 + b"]")))
 
@@ -224,7 +225,7 @@ def test_quoted_ids_are_joined_and_reported(reference):
 def test_results_with_their_own_numbering(reference):
     gt, results = sample()
     own = {
-        "categories": [category | {"id": 5 - category["id"]} for category in gt["categories"]],
+        "categories": [{"id": 5 - c["id"], "name": f" {c['name']}"} for c in gt["categories"]],
         "annotations": [result | {"category_id": 5 - result["category_id"]} for result in results],
     }
     result = quietly(gt, own)

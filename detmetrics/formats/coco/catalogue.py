@@ -28,10 +28,10 @@ def read_catalogue(source: str, lists: dict[str, Any]) -> tuple[Catalogue, list[
     sizes = [_sides(column(images, key, image_rows)) for key in ("height", "width")]
     catalogue = Catalogue(
         image_ids=tuple(image_rows),
-        image_names=tuple(name if isinstance(name, str) else None for name in file_names),
+        image_names=tuple(name.strip() if isinstance(name, str) else None for name in file_names),
         image_sizes=np.column_stack(sizes),
         class_ids=tuple(class_rows),
-        class_names=tuple(str(id_ if name in (None, "") else name) for name, id_ in class_names),
+        class_names=tuple(_class_name(name, id_) for name, id_ in class_names),
     )
     return catalogue, about_images + about_classes
 
@@ -61,6 +61,10 @@ def _rows_by_id(
             lambda row: f"shares its id, {excerpt(ids[row])}, with a later one; they count as one",
         )
     return {value: last_row[value] for value in in_order(list(last_row))}, audit.findings
+
+
+def _class_name(name: Any, id_: Id) -> str:
+    return ("" if name is None else str(name).strip()) or str(id_)
 
 
 def _sides(values: list[Any]) -> F64:

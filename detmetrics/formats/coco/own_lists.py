@@ -15,7 +15,7 @@ def _names_by_id(entries: Any, key: str) -> dict[Id | None, str]:
         for entry in (entries if isinstance(entries, list | tuple) else [])
         if isinstance(entry, Mapping) and isinstance(entry.get(key), str)
     ]
-    return {as_id(entry.get("id")): entry[key] for entry in named}
+    return {as_id(entry.get("id")): entry[key].strip() for entry in named}
 
 
 def _renumbered(

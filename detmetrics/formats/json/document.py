@@ -169,8 +169,11 @@ class Document(Generic[AnyScan]):
     def _broken(self, failed: int, within: str = "") -> InputError:
         place, reason = place_and_reason(failed)
         found = self._chunk.content(place)[:20].tobytes().decode(errors="replace")
+        before = self._chunk.text[:place][-200:].tobytes()
         problem = f"{PROBLEMS[reason]}, but found {excerpt(found)}"
-        if not found:
+        if found.startswith(("]", "}")) and before.rstrip().endswith(b","):
+            problem = "JSON allows no comma before a closing bracket"
+        elif not found:
             problem = "the file ends early, so the JSON is incomplete; write or copy it again"
         self._ahead.close()
         where = self._source.locate(self._chunk.offset + place)

@@ -84,12 +84,12 @@ def test_csv(run, write, tmp_path):
 
 def test_names_cannot_steer_the_terminal(run, write):
     gt, _ = sample()
-    names = ["\x1b[2Jred\n", "猫猫猫", "\ud800", "x" * 500]
+    names = ["\x1b[2Jred\nline", "猫猫猫", "\ud800", "x" * 500]
     gt["categories"] = [{"id": n, "name": name} for n, name in enumerate(names, 1)]
     _, out, err = run(write(gt), FILES[1])
     assert "\x1b" not in out + err
     escaped, wide, _, long = out.splitlines()[-4:]
-    assert escaped.startswith("\\x1b[2Jred\\n")
+    assert escaped.startswith("\\x1b[2Jred\\nline")
     assert len(wide) + 3 == len(escaped) == len(long) < 100
 
 

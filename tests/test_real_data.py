@@ -24,6 +24,9 @@ RUNS = [
     ("coco-val2014-100", "segm"),
     ("coco-val2014-100", "bbox_yolov5s"),
 ]
+# Older numpy adds up long arrays in another order than it did for the recorded figures. That moves
+# pycocotools' last bit just as it does ours, so the live comparison is exact with any version.
+LAST_BITS = 0 if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 1e-15
 
 
 def load(path):
@@ -38,7 +41,8 @@ def test_evaluation(real_data, name, run):
     size_by = "mask" if run.endswith("key_removed") else "box"
     result = quietly(*paths, iou_type, only_images=images, size_by=size_by)
 
-    assert with_minus_one(result.stats).tolist() == list(expected["stats"].values())
+    recorded = list(expected["stats"].values())
+    np.testing.assert_allclose(with_minus_one(result.stats), recorded, rtol=0, atol=LAST_BITS)
     assert list(result.metrics) == list(expected["stats"])
     by_class = {str(row["id"]): float(with_minus_one(row["AP"])) for row in result.per_class}
     assert by_class == expected["AP_by_category_id"]

@@ -8,6 +8,7 @@ import argparse
 import json
 import math
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -63,8 +64,9 @@ def run_once(name, gt, results, iou_type):
 def race(names, runs, *job):
     expected, _ = run_once(US, *job)  # also brings the files into the page cache, for everyone
     timings = {name: [] for name in names}
+    order = random.Random(0)  # a process is slowed or helped by the memory that the last one freed
     for _ in range(runs):
-        for name in names:
+        for name in order.sample(names, len(names)):
             stats, timing = run_once(name, *job)
             if not all(abs(a - b) <= 1e-12 for a, b in zip(stats, expected, strict=True)):
                 sys.exit(f"{name} differs on {job[1]}:\n{stats}\n{expected}")

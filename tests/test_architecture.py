@@ -51,7 +51,7 @@ def test_kernels_depend_only_on_sources_in_their_key():
 
 def test_only_the_compiler_imports_numba():
     users = {path.as_posix() for path in FILES for name in imports(path) if name[0] == "numba"}
-    assert users == {"native/compiler.py"}
+    assert users == {"native/compiler.py", "native/instructions.py"}
 
 
 @pytest.mark.parametrize("name", detmetrics.__all__)

@@ -59,18 +59,18 @@ def test_nowhere_to_write(checkout, tmp_path):
 
 
 def test_key_follows_the_kernel_sources(tmp_path, monkeypatch):
-    package, name = shutil.copytree(store.PACKAGE, tmp_path / "copy"), store.file_name()
+    package, name = shutil.copytree(store.PACKAGE, tmp_path / "copy"), store.file_stem()
     monkeypatch.setattr(store, "PACKAGE", package)
     monkeypatch.setattr(store, "NATIVE", package / "native")
-    assert store.file_name() == name
+    assert store.file_stem() == name
     with (package / "geometry" / "box_kernels.py").open("a") as file:
         file.write("\n")
-    assert store.file_name() != name
+    assert store.file_stem() != name
 
 
 def test_installed_copy_writes_nothing_and_starts_many_at_once(tmp_path):
     package = shutil.copytree(store.PACKAGE, tmp_path / "detmetrics")
-    store.save(package / "native" / store.file_name(), store.machine_code())
+    store.save(package / "native" / f"{store.file_stem()}.bin", store.machine_code())
     before = sorted(tmp_path.rglob("*"))
     environment = os.environ | {"DETMETRICS_CACHE": str(tmp_path / "cache")}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -1,4 +1,4 @@
-"""The only module that imports numba. Run as a program, it writes the object file to stdout."""
+"""Compiling the kernels with numba. Run as a program, it writes the object file to stdout."""
 
 import ctypes
 import importlib
@@ -9,12 +9,11 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from llvmlite import ir
 from numba import types
 from numba.cpython import slicing
-from numba.extending import intrinsic, lower_builtin, overload, type_callable
+from numba.extending import overload
 
-from detmetrics.native import bits, runtime, signature, store
+from detmetrics.native import instructions, runtime, signature, store
 
 # Never add fastmath: results must keep every bit.
 OPTIONS = {"error_model": "numpy", "boundscheck": runtime.CHECK_BOUNDS}
@@ -31,7 +30,7 @@ define void @NRT_decref(ptr) { ret void }
 """
 
 
-def object_file() -> bytes:
+def object_file(for_linker: bool) -> bytes:
     """All kernels, optimised, in one object file that needs neither Python nor numba."""
     module = llvm.parse_assembly(NO_REFERENCE_COUNTS)
     for function in runtime.KERNELS:
@@ -45,7 +44,7 @@ def object_file() -> bytes:
     for value in [*module.functions, *module.global_variables]:
         if not value.is_declaration and value.name not in entries:
             value.linkage = "internal"
-    machine = store.target_machine()
+    machine = store.target_machine(for_linker)
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     passes.getModulePassManager().run(module, passes)
 
@@ -59,16 +58,8 @@ def with_bounds_checks(function: Callable[..., Any]) -> Callable[..., int]:
     return numba.njit(**OPTIONS)(_entry_point(function)).compile(_numba_signature(function))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _pointer(typing_context: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.inttoptr(values[0], context.get_value_type(types.voidptr))
-
-    return types.voidptr(address), emit
-
-
 def _entry_point(function: Callable[..., Any]) -> Callable[..., int]:
-    return signature.entry_point(function, numba.carray, _pointer)
+    return signature.entry_point(function, numba.carray, instructions.pointer)
 
 
 def _numba_signature(function: Callable[..., Any]) -> Any:
@@ -91,44 +82,11 @@ def _register(function: Callable[..., Any], inline: bool) -> None:
     overload(function, OPTIONS | options, strict=False)(lambda *arguments: source)
 
 
-def _register_instructions() -> None:
-    word, wide, false = ir.IntType(64), ir.IntType(128), ir.IntType(1)(0)
-
-    def register(function: Callable[..., Any], typer: Any, emit: Any) -> None:
-        type_callable(function)(lambda context: typer)
-        lower_builtin(function, types.VarArg(types.uint64))(
-            lambda context, builder, _, words: emit(builder, *words)
-        )
-
-    def multiply_high(builder: Any, a: Any, b: Any) -> Any:
-        product = builder.mul(builder.zext(a, wide), builder.zext(b, wide))
-        return builder.trunc(builder.lshr(product, wide(64)), word)
-
-    def load(builder: Any, address: Any) -> Any:
-        return builder.load(builder.inttoptr(address, word.as_pointer()), align=1)
-
-    def store(builder: Any, address: Any, value: Any) -> None:
-        builder.store(value, builder.inttoptr(address, word.as_pointer()), align=1)
-
-    def prefetch(builder: Any, address: Any) -> None:
-        read, keep_near, data = map(ir.IntType(32), (0, 3, 1))
-        arguments = [builder.inttoptr(address, word.as_pointer()), read, keep_near, data]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), arguments)
-
-    register(bits.leading_zeros, lambda a: types.int64, lambda builder, a: builder.ctlz(a, false))
-    register(bits.trailing_zeros, lambda a: types.int64, lambda builder, a: builder.cttz(a, false))
-    register(bits.multiply_high, lambda a, b: types.uint64, multiply_high)
-    register(bits.load_unaligned, lambda a: types.uint64, load)
-    register(bits.store_unaligned, lambda a, b: types.none, store)
-    register(bits.prefetch, lambda a: types.none, prefetch)
-
-
-# Kernels never count indices from the end, and testing each index for that costs a fifth of their
-# time. Should numba drop this hook, they stay correct and lose that speed.
+# Kernels never count indices from the end, so spare each access numba's test for that. Should numba
+# stop using this hook, they stay correct and only lose some speed.
 slicing.fix_index = lambda builder, index, size: index
-_register_instructions()
+instructions.register()
 _register_functions()
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(object_file())
+    sys.stdout.buffer.write(object_file(for_linker=store.FOR_LINKER in sys.argv))

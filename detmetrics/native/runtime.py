@@ -46,16 +46,17 @@ def symbol(function: Callable[..., Any]) -> str:
 
 
 @functools.cache
-def load() -> Any:
-    """Load the machine code now rather than at the first call, and return its owner."""
-    if CHECK_BOUNDS:
-        return None
+def load() -> Callable[[str], int]:
+    """Load the machine code now rather than at the first call. Returns the lookup of addresses."""
+    if library := store.linked_library():  # this spares loading LLVM: 50 MB and 40 ms
+        functions = ctypes.CDLL(str(library))
+        return lambda name: ctypes.cast(functions[name], ctypes.c_void_p).value or 0
     import llvmlite.binding as llvm
 
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), store.target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(store.machine_code()))
     engine.finalize_object()
-    return engine
+    return engine.get_function_address
 
 
 @functools.cache
@@ -64,10 +65,9 @@ def _entry(function: Callable[..., Any]) -> Callable[..., int]:
         from detmetrics.native import compiler
 
         return compiler.with_bounds_checks(function)
-    engine = load()
-    address = engine.get_function_address(symbol(function))
-    if not address:
+    address_of = load()
+    if not (address := address_of(symbol(function))):
         raise LookupError(f"{symbol(function)} is not in a file named {store.KERNEL_FILES}")
     entry: Any = ctypes.CFUNCTYPE(ctypes.c_int64, *signature.c_types(function))(address)
-    entry.engine = engine  # two threads may each have loaded one, and only one is cached
+    entry.owner = address_of  # two threads may each have loaded the code, and only one is cached
     return entry

@@ -12,6 +12,7 @@ from detmetrics.atomic import write_atomically
 
 NATIVE = Path(__file__).parent
 PACKAGE = NATIVE.parent
+FOR_LINKER = "--for-linker"
 KERNEL_FILES = "*_kernels.py"
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -20,25 +21,32 @@ def kernel_files() -> list[Path]:
     return sorted(PACKAGE.rglob(KERNEL_FILES))
 
 
-def file_name() -> str:
+def file_stem() -> str:
     """A name that changes with the platform and with every source that shapes the code."""
     key = hashlib.sha256()
     for path in [*sorted(NATIVE.glob("*.py")), *kernel_files()]:
         key.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
-    return f"kernels-{sys.platform}-{platform.machine()}-{key.hexdigest()[:20]}.bin"
+    return f"kernels-{sys.platform}-{platform.machine()}-{key.hexdigest()[:20]}"
 
 
-def target_machine() -> Any:
+def target_machine(for_linker: bool = False) -> Any:
     """The baseline CPU of this architecture, so that the code runs on every model of it."""
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=3, jit=True)
+    layout = {"reloc": "pic", "codemodel": "small"} if for_linker else {"jit": True}
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=3, **layout)
+
+
+def linked_library() -> Path | None:
+    """A wheel that was built where a linker was at hand holds the code in this form instead."""
+    path = NATIVE / f"{file_stem()}.so"
+    return path if path.exists() else None
 
 
 def machine_code() -> bytes:
-    name = file_name()
+    name = f"{file_stem()}.bin"
     return _read(NATIVE / name) or _cached(name)
 
 
@@ -47,14 +55,14 @@ def save(path: Path, code: bytes) -> None:
     write_atomically(path, hashlib.sha256(code).digest() + code)
 
 
-def compile_in_subprocess() -> bytes:
+def compile_in_subprocess(*flags: str) -> bytes:
     """Compile in another process, which keeps numba and the user's numba settings apart."""
     import subprocess
 
     environment = {name: value for name, value in os.environ.items() if "NUMBA_" not in name}
     environment["PYTHONPATH"] = os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])
     environment["NUMBA_OPT"] = "0"  # numba would tune for this very CPU; we optimise afterwards
-    command = [sys.executable, "-m", "detmetrics.native.compiler"]
+    command = [sys.executable, "-m", "detmetrics.native.compiler", *flags]
     return subprocess.check_output(command, env=environment, cwd=PACKAGE.parent)
 
 

@@ -1,6 +1,5 @@
 """Small array tools that several stages share."""
 
-import collections
 from typing import Any
 
 import numpy as np
@@ -49,7 +48,7 @@ def gather(values: NDArray[Any], rows: I32) -> NDArray[Any]:
         part = slice(start, start + ROWS_PER_TASK)
         out[part] = values.take(rows[part])
 
-    collections.deque(threads.stream(fill, range(0, len(rows), ROWS_PER_TASK)), maxlen=0)
+    threads.run("arranging", fill, range(0, len(rows), ROWS_PER_TASK))
     return out
 
 
@@ -58,25 +57,3 @@ def freeze(*arrays: Any) -> None:
     for array in arrays:
         if isinstance(array, np.ndarray):
             array.flags.writeable = False
-
-
-class Column:
-    """An array that grows by batches without ever being held twice, given a fair forecast."""
-
-    def __init__(self, like: NDArray[Any]) -> None:
-        self._room = like[:0].copy()
-        self._count = 0
-
-    def append(self, values: NDArray[Any], batches_expected: float) -> None:
-        stop = self._count + len(values)
-        if stop > len(self._room):
-            # Room that is never written to costs no memory, so be generous.
-            capacity = max(2 * stop, int(1.25 * batches_expected * len(values)))
-            filled = self.values()
-            self._room = np.empty((capacity, *values.shape[1:]), values.dtype)
-            self._room[: self._count] = filled
-        self._room[self._count : stop] = values
-        self._count = stop
-
-    def values(self) -> NDArray[Any]:
-        return self._room[: self._count]

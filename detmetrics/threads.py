@@ -19,12 +19,12 @@ from detmetrics.native import I64
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-# One thread feeds the pool and collects from it, and it cannot keep up with more than this.
+# One thread collects all outcomes, and it cannot keep up with more than this.
 MOST_THREADS_BY_DEFAULT = 16
 MAX_THREADS = 256
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
-_worker = threading.local()
+_helper = threading.local()
 
 
 def thread_count() -> int:
@@ -44,36 +44,57 @@ def limited_to(threads: int | None) -> Iterator[None]:
 
 
 def stream(
-    work: Callable[[Task], Outcome], tasks: Iterable[Task]
+    work: Callable[[Task], Outcome], tasks: Iterable[Task], about: int
 ) -> Generator[Outcome, None, None]:
-    """Like `map`, with a few tasks under way at a time. Close it to stop early."""
-    threads = thread_count()
-    tasks = iter(tasks)
-    first = list(itertools.islice(tasks, 2))
-    if threads == 1 or len(first) < 2:
-        yield from map(work, itertools.chain(first, tasks))
+    """Like `map`, with helper threads running a few tasks ahead. Close it to stop early.
+
+    `about` is the likely number of tasks. The caller's thread works too, and each thread draws its
+    own tasks, so no core waits for another and data stays in the cache of the core that read it.
+    """
+    helper_count = min(thread_count(), about) - 1
+    if helper_count < 1:
+        yield from map(work, tasks)
         return
     native.load()
-    abandoned = threading.Event()
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stop", abandoned))
-    try:
-        waiting: deque[Future[Outcome]] = deque(pool.submit(work, task) for task in first)
-        del first
-        for task in tasks:
-            waiting.append(pool.submit(work, task))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        abandoned.set()
-        pool.shutdown(cancel_futures=True)
+    tasks, drawing, abandoned = iter(tasks), threading.Lock(), threading.Event()
+    under_way: deque[Future[Outcome]] = deque()
+    room = threading.Semaphore(2 * (helper_count + 1))
+
+    def do_a_task(wait_for_room: bool) -> bool:
+        if not room.acquire(wait_for_room) or abandoned.is_set():
+            return False
+        future: Future[Outcome] = Future()
+        try:
+            with drawing:
+                under_way.append(future)
+                task = next(tasks)
+            future.set_result(work(task))
+        except Exception as error:  # StopIteration too: the end takes its place in the line
+            future.set_exception(error)
+        return future.exception() is None
+
+    def help_out() -> None:
+        _helper.abandoned = abandoned
+        while do_a_task(wait_for_room=True):
+            pass
+
+    with ThreadPoolExecutor(helper_count) as pool, contextlib.suppress(StopIteration):
+        try:
+            for _ in range(helper_count):
+                pool.submit(help_out)
+            while True:
+                if (under_way and under_way[0].done()) or not do_a_task(wait_for_room=False):
+                    yield under_way.popleft().result()
+                    room.release()
+        finally:
+            abandoned.set()
+            room.release(helper_count)
 
 
 def run(stage: str, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
     """The outcomes of all tasks, in order, reporting progress on the way."""
     outcomes = []
-    with contextlib.closing(stream(work, tasks)) as finished:
+    with contextlib.closing(stream(work, tasks, len(tasks))) as finished:
         for outcome in finished:
             outcomes.append(outcome)
             progress.report(stage, len(outcomes) / len(tasks))
@@ -82,11 +103,11 @@ def run(stage: str, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> l
 
 def stop_if_abandoned() -> None:
     """Long tasks call this between kernels, so that Ctrl-C need not wait for them."""
-    if hasattr(_worker, "stop") and _worker.stop.is_set():
+    if hasattr(_helper, "abandoned") and _helper.abandoned.is_set():
         raise CancelledError
 
 
-def split(starts: I64, weight: int) -> list[range]:
-    """Cut items into ranges of about `weight` each. Item i weighs `starts[i + 1] - starts[i]`."""
+def split(starts: I64, weight: int) -> list[slice]:
+    """Cut items into slices of about `weight` each. Item i weighs `starts[i + 1] - starts[i]`."""
     cuts = np.searchsorted(starts, np.arange(weight, starts[-1], weight)).tolist()
-    return [range(*ends) for ends in itertools.pairwise(sorted({0, *cuts, len(starts) - 1}))]
+    return [slice(*ends) for ends in itertools.pairwise(sorted({0, *cuts, len(starts) - 1}))]

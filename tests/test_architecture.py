@@ -10,7 +10,7 @@ from detmetrics.native.store import PACKAGE
 LAYERS = [
     ["atomic", "progress"],
     ["native"],
-    ["findings", "recycling", "sorting_kernels", "word_kernels"],
+    ["findings", "memory", "sorting_kernels", "word_kernels"],
     ["export", "threads"],
     ["arrays"],
     ["geometry"],

@@ -88,7 +88,7 @@ def _match_all(
         every_pair = MatchedPairs(pairs.places, pairs.objects, pairs.ious, won)
         return every_pair.take(np.flatnonzero(won.any(axis=0)))
 
-    def match_images(images: range) -> list[MatchedPairs]:
+    def match_images(images: slice) -> list[MatchedPairs]:
         places = by_image.places[by_image.starts[images.start] : by_image.starts[images.stop]]
         return [winners(pairs) for pairs in overlaps.at_least(lowest, ranking, places)]
 

@@ -35,7 +35,7 @@ def rank(detections: Detections, labels: I32, scope: Scope, cap: int) -> tuple[R
     """The detections that are within the cap, in the orders of counting and of matching."""
     rows, starts = group_rows(labels, len(scope.label_ids), scope.rows_by_image(detections))
 
-    def sort(task: range) -> None:
+    def sort(task: slice) -> None:
         own_starts = starts[task.start : task.stop + 1]
         space = sort_space(int(np.diff(own_starts).max()))
         ranking_kernels.sort_by_score(detections.scores, own_starts, space, rows)

@@ -1,11 +1,12 @@
 """From segmentations as written to validated `Masks`, and what can be done with those."""
 
+import itertools
 from functools import partial
 
 import numpy as np
 
 from detmetrics import threads
-from detmetrics.arrays import lengths_of, spans_of, starts_of
+from detmetrics.arrays import lengths_of, starts_of
 from detmetrics.findings import Audit, excerpt
 from detmetrics.geometry import rle_kernels, shape_kernels
 from detmetrics.geometry.polygon_kernels import MAX_POLYGON_COORDINATE
@@ -22,18 +23,19 @@ STAGE = "decoding masks"
 
 def build_masks(shapes: Shapes, sizes: F64Grid, audit: Audit) -> Masks:
     """The masks of these shapes on images of these heights and widths, unless any is unsound."""
-    whole_sizes = _checked_sizes(sizes, audit)
-    faults = np.zeros(len(sizes), np.uint8)
-    text, spans = shapes.text, shapes.text_spans
-    if (shapes.kinds != STRING).any():
-        _check_rings(shapes, audit)
-        most_edges = _survey(shapes, whole_sizes, faults)
+    count, is_string = len(sizes), shapes.kinds == STRING
+    whole_sizes, faults = _checked_sizes(sizes, audit), np.zeros(count, np.uint8)
+    masks = Masks(
+        shapes.text, shapes.text_spans, whole_sizes, np.empty(count), np.empty((count, 4))
+    )
+    _check_strings(masks, np.flatnonzero(is_string), faults)
+    if is_string.all():
         _refuse_faults(faults, shapes, whole_sizes, audit)
-        text, spans = _as_strings(shapes, whole_sizes, most_edges)
-    masks = Masks(text, spans, whole_sizes, np.empty(len(sizes)), np.empty((len(sizes), 4)))
-    _measure(masks, faults)
+        return masks
+    _check_rings(shapes, audit)
+    most_edges = _survey(shapes, whole_sizes, faults)
     _refuse_faults(faults, shapes, whole_sizes, audit)
-    return masks
+    return _with_encoded(masks, shapes, np.flatnonzero(~is_string), most_edges)
 
 
 def paired_ious(masks: Masks, rows: I32, others: Masks, other_rows: I32, crowd: Bools) -> F64:
@@ -47,9 +49,8 @@ def paired_ious(masks: Masks, rows: I32, others: Masks, other_rows: I32, crowd: 
         lengths_of(others.spans.take(other_rows, axis=0)),
     )
     edges = np.empty((2, lengths.max(initial=0)), np.int64)
-    for pairs in threads.split(starts_of(lengths), CHARACTERS_PER_TASK):
+    for part in threads.split(starts_of(lengths), CHARACTERS_PER_TASK):
         threads.stop_if_abandoned()
-        part = slice(pairs.start, pairs.stop)
         own, other = masks.take(rows[part]), others.take(other_rows[part])
         rle_kernels.paired_mask_ious(own, other, crowd.take(other_rows[part]), edges, ious[part])
     return ious
@@ -107,7 +108,7 @@ def _check_rings(shapes: Shapes, audit: Audit) -> None:
 def _survey(shapes: Shapes, sizes: I64Grid, faults: U8) -> I64:
     most_edges = np.zeros(len(sizes), np.int64)
 
-    def survey(rows: range) -> None:
+    def survey(rows: slice) -> None:
         shape_kernels.survey_shapes(shapes, sizes, rows.start, rows.stop, most_edges, faults)
 
     number_counts = lengths_of(shapes.number_starts[shapes.part_spans])
@@ -115,35 +116,33 @@ def _survey(shapes: Shapes, sizes: I64Grid, faults: U8) -> I64:
     return most_edges
 
 
-def _measure(masks: Masks, faults: U8) -> None:
-    lengths = lengths_of(masks.spans)
+def _check_strings(masks: Masks, rows: I64, faults: U8) -> None:
+    lengths = lengths_of(masks.spans).take(rows)
 
-    def measure(rows: range) -> None:
-        edges = np.empty(lengths[rows.start : rows.stop].max(), np.int64)
-        rle_kernels.measure_masks(masks, rows.start, rows.stop, edges, faults)
+    def check(part: slice) -> None:
+        edges = np.empty(lengths[part].max(), np.int64)
+        rle_kernels.check_strings(masks, rows[part], edges, faults)
 
-    threads.run(STAGE, measure, threads.split(starts_of(lengths), CHARACTERS_PER_TASK))
+    threads.run(STAGE, check, threads.split(starts_of(lengths), CHARACTERS_PER_TASK))
 
 
-def _as_strings(shapes: Shapes, sizes: I64Grid, most_edges: I64) -> tuple[U8, I64Grid]:
-    """The text and spans of all masks: the strings as given, and then the others encoded."""
-    spans = shapes.text_spans.copy()
-    rows = np.flatnonzero(shapes.kinds != STRING)
+def _with_encoded(masks: Masks, shapes: Shapes, rows: I64, most_edges: I64) -> Masks:
+    """The masks with these rows encoded, their strings following those that were given."""
+    masks = masks._replace(spans=masks.spans.copy())
 
-    def encode(task: range) -> tuple[U8, I64]:
-        chosen = rows[task.start : task.stop]
+    def encode(part: slice) -> U8:
+        chosen = rows[part]
         room = int(most_edges[chosen].max())
-        text = np.empty(MOST_GROUPS * most_edges[chosen].sum(), np.uint8)
-        columns = min(sizes[chosen, 1].max(), int(MAX_POLYGON_COORDINATE))
+        columns = min(masks.sizes[chosen, 1].max(), int(MAX_POLYGON_COORDINATE))
         canvas = Canvas(np.zeros(columns + 1, np.int32), sort_space(room), np.empty(room, np.int64))
-        ends = np.empty(len(chosen), np.int64)
-        shape_kernels.encode_shapes(shapes, sizes, chosen, canvas, text, ends)
-        return text[: ends[-1]].copy(), np.diff(ends, prepend=0)
+        out = np.empty(MOST_GROUPS * most_edges[chosen].sum(), np.uint8)
+        return out[: shape_kernels.encode_shapes(shapes, masks, chosen, canvas, out)].copy()
 
-    tasks = threads.split(starts_of(most_edges[rows]), EDGES_PER_TASK)
-    texts, lengths = zip(*threads.run(STAGE, encode, tasks), strict=True)
-    spans[rows] = len(shapes.text) + spans_of(np.concatenate(lengths))
-    return np.concatenate([shapes.text, *texts]), spans
+    parts = threads.split(starts_of(most_edges[rows]), EDGES_PER_TASK)
+    texts = [masks.text, *threads.run(STAGE, encode, parts)]
+    for part, offset in zip(parts, itertools.accumulate(map(len, texts)), strict=False):
+        masks.spans[rows[part]] += offset
+    return masks._replace(text=np.concatenate(texts))
 
 
 def _refuse_faults(faults: U8, shapes: Shapes, sizes: I64Grid, audit: Audit) -> None:

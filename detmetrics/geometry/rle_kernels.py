@@ -36,7 +36,7 @@ MOST_GROUPS = 7
 PLAIN_RUNS = 3  # later runs are stored as the difference from the run two places earlier
 
 # Waiting for a string to come from memory takes as long as decoding it, so ask early.
-PAIRS_AHEAD, LINES_AHEAD = 2, 4
+PAIRS_AHEAD, LINES_AHEAD, LINE = 2, 4, 64
 
 SOUND, BAD_CHARACTER, BAD_RUN, WRONG_TOTAL = range(4)
 
@@ -140,16 +140,17 @@ def _signed(group: int) -> int:
 
 
 @kernel
-def measure_masks(masks: Masks, first: int, stop: int, edges: I64, faults: U8) -> None:
+def check_strings(masks: Masks, rows: I64, edges: I64, faults: U8) -> None:
     """Check these masks' strings and fill in their areas and boxes."""
-    for row in range(first, stop):
+    for row in rows:
         count = read_edges(masks, row, edges)
         faults[row] = max(-count, SOUND)
-        _measure(masks, row, edges, count)
+        measure(masks, row, edges, count)
 
 
 @helper
-def _measure(masks: Masks, row: int, edges: I64, count: int) -> None:
+def measure(masks: Masks, row: int, edges: I64, count: int) -> None:
+    """Fill in a mask's area and box."""
     height = masks.sizes[row, 0]
     area = left = bottom = column_start = last_stop = 0
     top = height
@@ -191,7 +192,7 @@ def paired_mask_ious(masks: Masks, others: Masks, crowd: Bools, edges: I64Grid, 
 @helper
 def _prefetch_string(masks: Masks, row: int) -> None:
     for line in range(LINES_AHEAD):
-        prefetch(np.uint64(masks.text.ctypes.data) + np.uint64(masks.spans[row, 0] + 64 * line))
+        prefetch(np.uint64(masks.text.ctypes.data) + np.uint64(masks.spans[row, 0] + LINE * line))
 
 
 @helper

@@ -8,7 +8,7 @@ from detmetrics.geometry.polygon_kernels import (
     draw_ring,
     union_edges,
 )
-from detmetrics.geometry.rle_kernels import BAD_RUN, SOUND, WRONG_TOTAL, write_edges
+from detmetrics.geometry.rle_kernels import BAD_RUN, SOUND, WRONG_TOTAL, Masks, measure, write_edges
 from detmetrics.native import F64, I32, I64, U8, F64Grid, I64Grid, helper, kernel
 from detmetrics.sorting_kernels import SortSpace, sort_by_key
 
@@ -52,17 +52,21 @@ def survey_shapes(
 
 
 @kernel
-def encode_shapes(
-    shapes: Shapes, sizes: I64Grid, rows: I64, canvas: Canvas, out: U8, ends: I64
-) -> None:
-    """Write sound polygons and run lists as strings, one after another."""
+def encode_shapes(shapes: Shapes, masks: Masks, rows: I64, canvas: Canvas, out: U8) -> int:
+    """Measure sound polygons and run lists, and write their strings one after another.
+
+    Their spans refer to `out`. Returns how much of it is used.
+    """
     at = 0
-    for index, row in enumerate(rows):
+    for row in rows:
         if shapes.kinds[row] == POLYGONS:
-            count = _draw_polygons(shapes, row, sizes[row, 0], sizes[row, 1], canvas)
+            count = _draw_polygons(shapes, row, masks.sizes[row, 0], masks.sizes[row, 1], canvas)
         else:
             count = _add_up(_part(shapes, shapes.part_spans[row, 0]), canvas.edges)
-        at = ends[index] = write_edges(canvas.edges, count, out, at)
+        measure(masks, row, canvas.edges, count)
+        masks.spans[row, 0] = at
+        at = masks.spans[row, 1] = write_edges(canvas.edges, count, out, at)
+    return at
 
 
 @helper

@@ -10,8 +10,8 @@ from detmetrics.formats.coco import record_kernels as kernels
 from detmetrics.formats.coco.record_kernels import FIELDS, Batch, Needs, ShapeColumns
 from detmetrics.formats.json.columns import convert_deferred
 from detmetrics.formats.json.failure_kernels import OUT_OF_ROOM, place_and_reason
+from detmetrics.memory import Recycler
 from detmetrics.native import I64, U8, I64Grid
-from detmetrics.recycling import Recycler
 
 SHORT_RECORD_BYTES = 56
 

@@ -19,8 +19,8 @@ from detmetrics.formats.files import open_json
 from detmetrics.formats.json.chunks import padded
 from detmetrics.formats.json.document import PROBLEMS, Document
 from detmetrics.formats.json.failure_kernels import place_and_reason
+from detmetrics.memory import Recycler
 from detmetrics.native import U8
-from detmetrics.recycling import Recycler
 
 Input = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]] | NDArray[Any]
 
@@ -96,7 +96,7 @@ def from_dicts(records: Sequence[Any], label: str, noun: str, needs: Needs) -> R
             yield batch, len(starts)
 
     after_bracket = partial(scan, needs, Recycler(), at=1)
-    with contextlib.closing(threads.stream(after_bracket, texts())) as scans:
+    with contextlib.closing(threads.stream(after_bracket, texts(), len(starts))) as scans:
         return collect(label, noun, needs, checked(scans))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.arrays import Column, spans_of, starts_of
+from detmetrics.arrays import spans_of, starts_of
 from detmetrics.findings import excerpt, refusal
 from detmetrics.formats.coco.batches import ScannedRecords, scan
 from detmetrics.formats.coco.record_kernels import FIELDS, NO_ID, Needs
@@ -17,8 +17,8 @@ from detmetrics.formats.json.document import decode
 from detmetrics.formats.json.syntax_kernels import end_of_value
 from detmetrics.formats.json.token_kernels import NO_TOKEN
 from detmetrics.geometry.shape_kernels import Shapes
+from detmetrics.memory import Column, Recycler
 from detmetrics.native import Bools
-from detmetrics.recycling import Recycler
 
 MAX_RECORDS = 2**31 - 1
 
@@ -89,8 +89,7 @@ def collect(
             "category_id": tokens["category_id"].encode(batch.text, batch.class_spans),
         }
         for name, values in (batch.columns | codes).items():
-            if len(values):
-                columns[name].append(values, forecast)
+            columns[name].append(values, forecast)
         if len(columns["given"].values()) > MAX_RECORDS:
             raise refusal("too-large", f"{source}: over the limit of {MAX_RECORDS:,} records")
         if batch.columns["mistyped"].any():

@@ -8,10 +8,10 @@ import numpy as np
 
 from detmetrics.formats.files import Source
 from detmetrics.formats.json.syntax_kernels import PADDING
+from detmetrics.memory import Recycler
 from detmetrics.native import U8
-from detmetrics.recycling import Recycler
 
-CHUNK_BYTES = 2_000_000
+CHUNK_BYTES = 1_000_000
 
 # Only a guess: it may also match inside a record or a string. The document checks each cut.
 _UP_TO_LAST_RECORD = re.compile(rb".*\}\s*,\s*(?=\{)", re.DOTALL)

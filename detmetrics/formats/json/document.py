@@ -13,6 +13,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from detmetrics import progress, threads
 from detmetrics.findings import InputError, excerpt, refusal
 from detmetrics.formats.files import Source
+from detmetrics.formats.json import chunks
 from detmetrics.formats.json import failure_kernels as failures
 from detmetrics.formats.json.chunks import Chunk, padded, read_chunks
 from detmetrics.formats.json.failure_kernels import failure, place_and_reason
@@ -58,7 +59,9 @@ class Document(Generic[AnyScan]):
     def __init__(self, source: Source, scan: Callable[[U8, int], AnyScan]) -> None:
         self._source = source
         self._scan = scan
-        self._ahead = threads.stream(lambda c: (c, scan(c.text, 0)), read_chunks(source))
+        # A pipe has size 0 and so gets no helpers, which Ctrl-C could not wake from a read.
+        about = source.size // chunks.CHUNK_BYTES + 1
+        self._ahead = threads.stream(lambda c: (c, scan(c.text, 0)), read_chunks(source), about)
         self._chunk, self._at = Chunk(padded(), 0), 0
         self._guess: AnyScan | None = None
 

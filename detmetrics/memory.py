@@ -52,6 +52,14 @@ class Column:
         return self._room[: self._count]
 
 
+def keep_freed_arrays() -> None:
+    """Have glibc reuse the memory of temporary arrays, instead of mapping fresh pages for each.
+
+    It does so for every size up to that of the largest block that it has seen freed.
+    """
+    np.empty(16 << 20, np.uint8)
+
+
 def _pages(size: int) -> mmap.mmap:
     """Unlike numpy's memory, this costs only the pages that are written to, and is given back."""
     try:

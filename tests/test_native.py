@@ -58,6 +58,13 @@ def test_nowhere_to_write(checkout, tmp_path):
     assert store.machine_code() == checkout[0]
 
 
+def test_clone_uses_the_code_of_its_installed_copy(checkout, tmp_path, monkeypatch):
+    code, calls = checkout
+    store.save(tmp_path / "detmetrics" / store.NATIVE.name / f"{store.file_stem()}.bin", code)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert (store.machine_code(), calls) == (code, [])
+
+
 def test_key_follows_the_kernel_sources(tmp_path, monkeypatch):
     package, name = shutil.copytree(store.PACKAGE, tmp_path / "copy"), store.file_stem()
     monkeypatch.setattr(store, "PACKAGE", package)

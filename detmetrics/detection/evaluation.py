@@ -16,6 +16,7 @@ from detmetrics.findings import Finding, InputWarning, check_choice
 from detmetrics.formats.coco.ground_truth import BOXES_ONLY, EVERYTHING, LoadedGroundTruth
 from detmetrics.formats.coco.inputs import Input
 from detmetrics.formats.coco.results import SizeBy, read_results
+from detmetrics.memory import keep_freed_arrays
 from detmetrics.tables import GroundTruth, Id, IouType
 from detmetrics.threads import limited_to
 
@@ -94,6 +95,7 @@ def evaluate(
         class_agnostic=class_agnostic,
         use_ignore_flag=use_ignore_flag,
     )
+    keep_freed_arrays()
     with limited_to(threads):
         if not isinstance(gt, LoadedGroundTruth):
             gt = LoadedGroundTruth(gt, BOXES_ONLY if iou_type == "bbox" else EVERYTHING)

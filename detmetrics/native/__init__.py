@@ -1,8 +1,8 @@
 """Kernels: Python functions that numba compiles ahead of time and that run without numba.
 
 Kernels live in files named ``*_kernels.py``. They loop over arrays and neither allocate nor raise:
-outputs and scratch space are passed in, and the result is a count or a status. An index is never
-negative.
+outputs and scratch space are passed in, and the result is a count or a status. They never index
+from the end with a negative number.
 """
 
 from detmetrics.native.bits import (

@@ -48,7 +48,7 @@ def symbol(function: Callable[..., Any]) -> str:
 @functools.cache
 def load() -> Callable[[str], int]:
     """Load the machine code now rather than at the first call. Returns the lookup of addresses."""
-    if library := store.linked_library():  # this spares loading LLVM: 50 MB and 40 ms
+    if library := store.shipped(".so"):  # this spares loading LLVM: 50 MB and 30 ms
         functions = ctypes.CDLL(str(library))
         return lambda name: ctypes.cast(functions[name], ctypes.c_void_p).value or 0
     import llvmlite.binding as llvm

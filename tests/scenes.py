@@ -25,7 +25,9 @@ def scene(seed, masks=False, images=6, objects=9, detections=25):
     annotations, results = [], []
     for image_id in image_ids:
         placed = [(rng.choice(class_ids), _box(rng)) for _ in range(rng.randint(0, objects))]
-        placed += rng.sample(placed, len(placed) // 4)  # twins have equal IoU with everything
+        # A detection that is shifted by 4 has equal IoU with an object and with its neighbour.
+        for class_id, (x, *rest) in rng.sample(placed, len(placed) // 2):
+            placed.append((class_id, [x + rng.choice([0, 8, 8]), *rest]))
         for class_id, box in placed:
             area = rng.choice([box[2] * box[3]] * 4 + [32**2, 96**2, 0])
             record = {"image_id": image_id, "category_id": class_id, "bbox": box, "area": area}
@@ -35,7 +37,7 @@ def scene(seed, masks=False, images=6, objects=9, detections=25):
             if placed and rng.random() < 0.75:
                 own_class, (x, y, width, height) = rng.choice(placed)
                 class_id = own_class if rng.random() < 0.85 else class_id
-                shift = rng.choice([0, 0, 2, 4, 8, rng.uniform(-3, 3)])
+                shift = rng.choice([0, 0, 2, 4, 4, 8, rng.uniform(-3, 3)])
                 box = [x + shift, y, width, height * rng.choice([1, 1, 0.5, 0.75, 0.9])]
             score = rng.choice([0.0, -0.0, -1.5, 0.3, 0.5, 0.9, 7, rng.random(), rng.random()])
             results.append(

@@ -23,6 +23,10 @@ assert "numba" not in sys.modules
 """
 
 
+def machine_code():
+    return store.machine_code(store.file_stem())
+
+
 def average_precision():
     return detmetrics.evaluate(*sample()).metrics["AP"]
 
@@ -30,7 +34,7 @@ def average_precision():
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     """The store of a package without machine code, with a compiler that only counts its calls."""
-    code, calls = store.machine_code(), []
+    code, calls = machine_code(), []
     monkeypatch.setattr(store, "NATIVE", store.PACKAGE / "geometry")
     monkeypatch.setattr(store, "compile_in_subprocess", lambda: calls.append(1) or code)
     monkeypatch.setenv("DETMETRICS_CACHE", str(tmp_path / "cache"))
@@ -39,30 +43,30 @@ def checkout(tmp_path, monkeypatch):
 
 def test_compiles_once_and_says_so(checkout, capsys):
     code, calls = checkout
-    assert store.machine_code() == store.machine_code() == code
+    assert machine_code() == machine_code() == code
     assert calls == [1]
     assert capsys.readouterr().err.count("compiling") == 1
 
 
 def test_damaged_cache_is_replaced(checkout, tmp_path):
     code, calls = checkout
-    store.machine_code()
+    machine_code()
     (path,) = (tmp_path / "cache").iterdir()
     path.write_bytes(path.read_bytes()[:-100])
-    assert store.machine_code() == store.machine_code() == code
+    assert machine_code() == machine_code() == code
     assert calls == [1, 1]
 
 
 def test_nowhere_to_write(checkout, tmp_path):
     (tmp_path / "cache").write_text("a file where the folder should be")
-    assert store.machine_code() == checkout[0]
+    assert machine_code() == checkout[0]
 
 
 def test_clone_uses_the_code_of_its_installed_copy(checkout, tmp_path, monkeypatch):
     code, calls = checkout
     store.save(tmp_path / "detmetrics" / store.NATIVE.name / f"{store.file_stem()}.bin", code)
     monkeypatch.syspath_prepend(tmp_path)
-    assert (store.machine_code(), calls) == (code, [])
+    assert (machine_code(), calls) == (code, [])
 
 
 def test_key_follows_the_kernel_sources(tmp_path, monkeypatch):
@@ -77,7 +81,7 @@ def test_key_follows_the_kernel_sources(tmp_path, monkeypatch):
 
 def test_installed_copy_writes_nothing_and_starts_many_at_once(tmp_path):
     package = shutil.copytree(store.PACKAGE, tmp_path / "detmetrics")
-    store.save(package / "native" / f"{store.file_stem()}.bin", store.machine_code())
+    store.save(package / "native" / f"{store.file_stem()}.bin", machine_code())
     before = sorted(tmp_path.rglob("*"))
     environment = os.environ | {"DETMETRICS_CACHE": str(tmp_path / "cache")}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -99,7 +103,7 @@ def test_forked_child():
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("nm"), reason="needs GNU nm")
 def test_machine_code_needs_only_the_memory_routines(tmp_path):
-    (tmp_path / "kernels.o").write_bytes(store.machine_code())
+    (tmp_path / "kernels.o").write_bytes(machine_code())
     listed = subprocess.check_output(["nm", "--portability", tmp_path / "kernels.o"], text=True)
     kinds = dict(line.split()[:2] for line in listed.splitlines())
     assert {name for name, kind in kinds.items() if kind == "U"} <= {"memcpy", "memmove", "memset"}

@@ -48,13 +48,14 @@ def symbol(function: Callable[..., Any]) -> str:
 @functools.cache
 def load() -> Callable[[str], int]:
     """Load the machine code now rather than at the first call. Returns the lookup of addresses."""
-    if library := store.shipped(".so"):  # this spares loading LLVM: 50 MB and 30 ms
+    stem = store.file_stem()
+    if library := store.shipped(f"{stem}.so"):  # this spares loading LLVM: 50 MB and 30 ms
         functions = ctypes.CDLL(str(library))
         return lambda name: ctypes.cast(functions[name], ctypes.c_void_p).value or 0
     import llvmlite.binding as llvm
 
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), store.target_machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(store.machine_code()))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(store.machine_code(stem)))
     engine.finalize_object()
     return engine.get_function_address
 

@@ -39,19 +39,19 @@ def target_machine(for_linker: bool = False) -> Any:
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=3, **layout)
 
 
-def shipped(suffix: str) -> Path | None:
+def shipped(name: str) -> Path | None:
     """The code that came in a wheel: ".so" if its builder had a linker, and otherwise ".bin".
 
     A clone that shadows its own installed copy finds that copy's code.
     """
     folders = [NATIVE, *(Path(entry, PACKAGE.name, NATIVE.name) for entry in sys.path)]
-    name = file_stem() + suffix
     return next((folder / name for folder in folders if os.access(folder / name, os.R_OK)), None)
 
 
-def machine_code() -> bytes:
-    path = shipped(".bin")
-    return (path and _read(path)) or _cached(f"{file_stem()}.bin")
+def machine_code(stem: str) -> bytes:
+    name = f"{stem}.bin"
+    path = shipped(name)
+    return (path and _read(path)) or _cached(name)
 
 
 def save(path: Path, code: bytes) -> None:

@@ -10,8 +10,7 @@ import numpy as np
 
 from detmetrics.detection.match_kernels import LANES_PER_WORD
 from detmetrics.native import F64, I32, I64, Bools, F64Cube, F64Grid, U64Grid, helper, kernel
-
-ONE = np.uint64(1)
+from detmetrics.word_kernels import ONE
 
 
 class Ranked(NamedTuple):

@@ -1,4 +1,4 @@
-"""Race detmetrics against the other COCO evaluators, and print the medians as Markdown.
+"""Race detmetrics against the other evaluators, and print the medians as Markdown.
 
 Every timing is a fresh process, and the contenders take turns. All must give the same numbers.
 Needs the "bench" extra and a Unix. Workloads are generated on first use and then kept.
@@ -16,10 +16,22 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from contenders import OUR_OPTIONS
+
 HERE = Path(__file__).parent
-WORKLOADS = ["coco-bbox", "coco-bbox-rounded", "coco-segm", "crowded", "many-classes", "10x"]
 LAYOUTS = ["plain", "shuffled", "pretty"]
-PEERS = ["hotcoco", "ultrafast-pycocotools", "vernier"]
+RUST_PEERS = ["hotcoco", "ultrafast-pycocotools", "vernier"]
+FOLDER_PEERS = ["globox", "supervision"]
+TASKS = {
+    **dict.fromkeys(["coco-bbox", "coco-bbox-rounded", "crowded", "many-classes", "10x"], "bbox"),
+    "coco-segm": "segm",
+    "keypoints": "keypoints",
+    "lvis-bbox": "lvis bbox",
+    "lvis-segm": "lvis segm",
+    "voc-folders": "voc",
+    "yolo-folders": "yolo",
+}
+FOLDER_TASKS = ("voc", "yolo")
 US, OUR_COMMAND = "detmetrics", "detmetrics eval"
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -42,10 +54,12 @@ def workload_folder(root, name, seed):
     return folder
 
 
-def run_once(name, gt, results, iou_type):
-    command = [HERE / "contenders.py", name, gt, results, iou_type]
+def run_once(name, gt, results, task):
+    command = [HERE / "contenders.py", name, gt, results, task]
     if name == OUR_COMMAND:
-        command = ["-m", "detmetrics", "eval", gt, results, "--iou-type", iou_type, "--json"]
+        options = [f"--{key.replace('_', '-')}={value}" for key, value in OUR_OPTIONS[task].items()]
+        options = [option.replace("iou-thresholds", "iou") for option in options]
+        command = ["-m", "detmetrics", "eval", gt, results, *options, "--json"]
     start = time.perf_counter()
     child = subprocess.Popen(
         [sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=HERE
@@ -56,19 +70,21 @@ def run_once(name, gt, results, iou_type):
     if child.returncode:
         sys.exit(f"{name} failed on {results}:\n{output}")
     answer, _ = json.JSONDecoder().raw_decode(output, output.index("{"))
-    stats = answer.get("stats") or answer["metrics"].values()
+    stats = answer.get("stats") or list(answer["metrics"].values())
+    stats = stats[:1] if task in FOLDER_TASKS else stats
     stats = [-1 if value is None or math.isnan(value) else value for value in stats]
     return stats, Timing(answer.get("seconds", math.nan), seconds, usage.ru_maxrss * RSS_UNIT / 1e6)
 
 
 def race(names, runs, *job):
     expected, _ = run_once(US, *job)  # also brings the files into the page cache, for everyone
+    tolerance = 2e-3 if job[2] in FOLDER_TASKS else 1e-12  # those peers only approximate COCO
     timings = {name: [] for name in names}
     order = random.Random(0)  # a process is slowed or helped by the memory that the last one freed
     for _ in range(runs):
         for name in order.sample(names, len(names)):
             stats, timing = run_once(name, *job)
-            if not all(abs(a - b) <= 1e-12 for a, b in zip(stats, expected, strict=True)):
+            if not all(abs(a - b) <= tolerance for a, b in zip(stats, expected, strict=True)):
                 sys.exit(f"{name} differs on {job[1]}:\n{stats}\n{expected}")
             timings[name].append(timing)
     return {
@@ -77,8 +93,8 @@ def race(names, runs, *job):
     }
 
 
-def summary_cells(medians):
-    best = Timing(*map(min, zip(*(medians[peer] for peer in PEERS), strict=True)))
+def summary_cells(medians, peers):
+    best = Timing(*map(min, zip(*(medians[peer] for peer in peers), strict=True)))
     ours, command = medians[US], medians[OUR_COMMAND]
     memory_share = ours.megabytes / best.megabytes
     return [
@@ -95,14 +111,13 @@ def print_row(*cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS, help='also "tiny"')
+    parser.add_argument("workloads", nargs="*", default=list(TASKS), help='also "tiny"')
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--folder", type=Path, default=HERE / "workloads")
     parser.add_argument("--pycocotools", action="store_true", help="race it too, which is slow")
     options = parser.parse_args()
-    names = [US, *PEERS, OUR_COMMAND] + ["pycocotools"] * options.pycocotools
     root = options.folder.resolve()
     folders = {name: workload_folder(root, name, options.seed) for name in options.workloads}
 
@@ -110,12 +125,19 @@ def main():
     print_row("Workload", "Layout", "Files to numbers", "Process", "Command", "Peak memory")
     print_row(*["---"] * 6)
     for workload, folder in folders.items():
-        for layout in options.layouts:
-            iou_type = "segm" if workload.endswith("segm") else "bbox"
-            medians = race(
-                names, options.runs, folder / "gt.json", folder / f"{layout}.json", iou_type
-            )
-            print_row(workload, layout, *summary_cells(medians))
+        task = TASKS.get(workload, "bbox")
+        peers = FOLDER_PEERS if task in FOLDER_TASKS else RUST_PEERS
+        names = [US, *peers, OUR_COMMAND] + ["pycocotools"] * (
+            options.pycocotools and task in ("bbox", "segm", "keypoints")
+        )
+        jobs = {
+            layout: (folder / "gt.json", folder / f"{layout}.json") for layout in options.layouts
+        }
+        if task in FOLDER_TASKS:
+            jobs = {"folders": (folder / "labels", folder / "results")}
+        for layout, inputs in jobs.items():
+            medians = race(names, options.runs, *inputs, task)
+            print_row(workload, layout, *summary_cells(medians, peers))
             for name, timing in medians.items():
                 print("  {}: {:.3f} s, {:.3f} s, {:.0f} MB".format(name, *timing), file=sys.stderr)
 

@@ -109,6 +109,17 @@ def as_lines(records):
     return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]"
 
 
+def yolo_line(shape):
+    x, y, width, height = shape.box()
+    box = (x + width / 2) / WIDTH, (y + height / 2) / HEIGHT, width / WIDTH, height / HEIGHT
+    return " ".join([str(list(CLASS_IDS).index(shape.name)), *(f"{value:g}" for value in box)])
+
+
+def save_lines(lines, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines))
+
+
 def main(folder):
     rng = random.Random(7)
     images, annotations, results = [], [], {name: [] for name in DETECTORS}
@@ -117,6 +128,7 @@ def main(folder):
         images.append({"id": image_id, "file_name": file_name, "width": WIDTH, "height": HEIGHT})
         save_image(picture(rng, shapes), folder / "images" / file_name)
         save_image(label_map(shapes), folder / "masks" / "gt" / file_name)
+        save_lines(map(yolo_line, shapes), folder / "labels" / f"{image_id:03}.txt")
         for shape in shapes:
             annotations.append(
                 {
@@ -131,6 +143,9 @@ def main(folder):
             )
         for name, detector in DETECTORS.items():
             found = detect(rng, detector, shapes)
+            if name == "a":
+                lines = [f"{yolo_line(shape)} {score}" for score, shape in found]
+                save_lines(lines, folder / "predictions_a" / f"{image_id:03}.txt")
             confident = [shape for score, shape in reversed(found) if score >= 0.4]
             save_image(label_map(confident), folder / "masks" / f"pred_{name}" / file_name)
             results[name] += [
@@ -143,6 +158,7 @@ def main(folder):
                 }
                 for score, shape in found
             ]
+    save_lines(CLASS_IDS, folder / "classes.txt")
     categories = [{"id": number, "name": name} for name, number in CLASS_IDS.items()]
     lists = {"images": images, "categories": categories, "annotations": annotations}
     members = ",\n".join(f'"{key}": {as_lines(records)}' for key, records in lists.items())

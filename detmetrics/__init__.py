@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from detmetrics.detection.evaluation import evaluate as evaluate
+    from detmetrics.detection.evaluation import evaluate_protocols as evaluate_protocols
     from detmetrics.detection.evaluation import load_ground_truth as load_ground_truth
     from detmetrics.detection.protocol import Integrator as Integrator
     from detmetrics.detection.protocol import Protocol as Protocol
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from detmetrics.findings import InputError as InputError
     from detmetrics.findings import InputWarning as InputWarning
     from detmetrics.findings import OptionError as OptionError
-    from detmetrics.formats.coco.ground_truth import LoadedGroundTruth as LoadedGroundTruth
+    from detmetrics.formats.pairing import LoadedGroundTruth as LoadedGroundTruth
     from detmetrics.geometry.boxes import box_iou as box_iou
     from detmetrics.masks import decode_mask as decode_mask
     from detmetrics.masks import encode_mask as encode_mask
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
 
 # Each name is imported at its first use, so that importing the package costs nothing.
 _PUBLIC = {
-    "detection.evaluation": ["evaluate", "load_ground_truth"],
+    "detection.evaluation": ["evaluate", "evaluate_protocols", "load_ground_truth"],
     "detection.protocol": ["Integrator", "Protocol"],
     "detection.result": ["DetectionResult"],
     "findings": ["Finding", "InputError", "InputWarning", "OptionError"],
-    "formats.coco.ground_truth": ["LoadedGroundTruth"],
+    "formats.pairing": ["LoadedGroundTruth"],
     "geometry.boxes": ["box_iou"],
     "masks": ["decode_mask", "encode_mask", "encode_polygons", "mask_iou"],
 }

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics import threads
-from detmetrics.native import I32, I64, I64Grid
+from detmetrics.native import I32, I64, Bools, I64Grid
 from detmetrics.sorting_kernels import group_stably
 
 ROWS_PER_TASK = 1 << 17
@@ -38,6 +38,13 @@ def group_rows(groups: I32, group_count: int, rows: I32 | None = None) -> tuple[
     starts, grouped = np.zeros(group_count + 2, np.int64), np.empty_like(rows)
     group_stably(groups, rows, starts, grouped)
     return grouped[: starts[-2]], starts[:-1]
+
+
+def occurs(indices: I32, count: int) -> Bools:
+    """Which of 0 to count - 1 are among the indices. The index -1 is passed over."""
+    seen = np.zeros(count + 1, bool)
+    seen[indices] = True
+    return seen[:-1]
 
 
 def gather(values: NDArray[Any], rows: I32) -> NDArray[Any]:

@@ -50,6 +50,12 @@ def refusal(code: str, message: str) -> InputError:
     return InputError(Finding(code, "error", message))
 
 
+def about_names(code: str, severity: Severity, message: str, names: Sequence[Any]) -> Finding:
+    """A finding about images or classes, which ends by listing them."""
+    examples = tuple(map(str, names[:MOST_EXAMPLES]))
+    return Finding(code, severity, f"{message}: {listing(names)}", len(names), examples)
+
+
 def bad_option(message: str) -> OptionError:
     return OptionError(Finding("bad-option", "error", message))
 

@@ -10,7 +10,9 @@ from detmetrics.formats.coco.record_kernels import FIELDS, NO_ID, Needs
 from detmetrics.formats.coco.records import bits
 from detmetrics.geometry.shape_kernels import POLYGONS, RUN_LIST, STRING
 
-SCALARS = ("score", "area", "iscrowd", "ignore")
+SCALARS = ("score", "area", "iscrowd", "ignore", "difficult", "num_keypoints")
+FLAGS = ("iscrowd", "ignore", "difficult")
+LISTS = ("keypoints", "poly")
 
 
 def number_text(rng):
@@ -95,7 +97,9 @@ class Writer:
             return self.junk()
         if name == "bbox":
             return self.joined("[", [self.number() for _ in range(4)], "]")
-        if name.endswith("id"):
+        if name in LISTS:
+            return self.array(self.number, 9)
+        if name.endswith(("id", "name")):
             forms = [self.rng.randrange(10 ** self.rng.randint(1, 21)), self.string(self.text())]
             return str(self.rng.choice(forms))
         return self.segmentation() if name == "segmentation" else self.number()
@@ -132,6 +136,11 @@ def scanned(path):
         for name in (name for name in FIELDS if records.has(name)[row]):
             if name == "segmentation":
                 record[name] = _shape(shapes, records.has(name)[:row].sum())
+            elif name in LISTS:
+                lengths = records.list_lengths(name)
+                record[name] = records.columns[name][lengths[:row].sum() :][: lengths[row]].tolist()
+            elif name == "file_name":  # only one is kept for each image
+                record[name] = "given"
             elif name.endswith("_id"):
                 record[name] = records.id_at(name, row)
             else:
@@ -169,15 +178,19 @@ def _field(name, value):
     try:
         if name.endswith("_id"):
             return value
+        if name == "file_name":
+            return "given"
         if name == "id":
             return value if type(value) is int and 0 <= value < 2**63 else NO_ID
         if name in SCALARS:
-            number = _float(int(value) if name[0] == "i" and isinstance(value, bool) else value)
+            number = _float(int(value) if name in FLAGS and isinstance(value, bool) else value)
             return ... if math.isnan(number) and name != "score" else number
         if value is None or value == []:
             return ...
         if name == "bbox":
             return _floats(value, 4)
+        if name in LISTS:
+            return _floats(value)
         if isinstance(value, list):
             return [_floats(part) for part in value]
         counts = value["counts"]

@@ -17,6 +17,7 @@ MESSAGES = {
     "duplicate_annotation_ids": r"annotation 1 .*not unique",
     "empty_results": r"no detections",
     "image_id_type_mismatch": r"result 1 .*image_id '1'.*string.*integer",
+    "keypoint_count_not_17": r"annotation 1 .*5 keypoints, but there are 17 sigmas",
     "missing_score": r'result 4 .*no "score"',
     "nan_score": r"result 2 .*score that is NaN",
     "negative_box_width": r"result 12 .*negative width",
@@ -35,7 +36,7 @@ def test_case(name):
     case = json.loads((CASES / name / "case.json").read_text())
     arguments = CASES / name / "gt.json", CASES / name / "dt.json", case["iou_type"]
     if case["expect"] == "error":
-        with pytest.raises(InputError, match=r"dt\.json: .*" + MESSAGES[name]):
+        with pytest.raises(InputError, match=r"[dg]t\.json: .*" + MESSAGES[name]):
             quietly(*arguments)
         return
     result = quietly(*arguments, max_dets=case.get("max_dets"))

@@ -75,8 +75,8 @@ def test_bad_files(write, content, message):
 
 
 def test_missing_file_and_folder(tmp_path):
-    for path in (tmp_path / "absent.json", tmp_path):
-        with pytest.raises(InputError, match="cannot be read"):
+    for path, problem in (tmp_path / "absent.json", "cannot be read"), (tmp_path, "no label files"):
+        with pytest.raises(InputError, match=problem):
             evaluate(path, [])
 
 
@@ -232,5 +232,5 @@ def test_results_with_their_own_numbering(reference):
     assert_same_bits(result, reference["bbox"])
     assert codes(result) == ["classes-joined-by-name"]
     own["images"] = [image | {"id": 25 - image["id"]} for image in gt["images"]]
-    with pytest.raises(InputError, match=r"'001\.png' has id 24 here but 1"):
-        evaluate(gt, own)
+    own["annotations"] = [r | {"image_id": 25 - r["image_id"]} for r in own["annotations"]]
+    assert_same_bits(quietly(gt, own), reference["bbox"])

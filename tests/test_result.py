@@ -13,7 +13,7 @@ from scenes import sample, scene
 import detmetrics
 from detmetrics import OptionError, evaluate
 
-ELEVEN_LEVELS = [0, 0.1, 0.2, 0.30000000000000004, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]
+ELEVEN_LEVELS = np.arange(0, 1.1, 0.1)
 
 
 def slow_curve(reference, class_id, threshold):

@@ -2,37 +2,47 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
-import numpy as np
-
 from detmetrics.detection.matching import match
-from detmetrics.detection.protocol import PROTOCOLS, Integrator, Protocol
+from detmetrics.detection.protocol import Integrator, Protocol, choose_protocol
+from detmetrics.detection.remarks import about_rules, about_unpaired
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.scope import choose_scope
-from detmetrics.detection.summary import STANDARD_CAP, metrics_of
-from detmetrics.findings import Finding, InputWarning, check_choice
-from detmetrics.formats.coco.ground_truth import BOXES_ONLY, EVERYTHING, LoadedGroundTruth
+from detmetrics.findings import Finding, InputWarning, bad_option, check_choice
+from detmetrics.formats import pairing
 from detmetrics.formats.coco.inputs import Input
-from detmetrics.formats.coco.results import SizeBy, read_results
+from detmetrics.formats.options import ClassNames, FilePath, GtFormat, PredFormat, Reading, SizeBy
+from detmetrics.formats.pairing import LoadedGroundTruth
+from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.memory import keep_freed_arrays
-from detmetrics.tables import GroundTruth, Id, IouType
+from detmetrics.tables import Id, IouType
 from detmetrics.threads import limited_to
+
+SIDE_BY_SIDE = ("coco", "voc07", "voc12")
 
 
 def load_ground_truth(
-    gt: Input, iou_type: IouType = "bbox", *, threads: int | None = None
+    gt: Input,
+    iou_type: IouType = "bbox",
+    *,
+    images: FilePath | None = None,
+    gt_classes: ClassNames | None = None,
+    gt_format: GtFormat | None = None,
+    gt_box_format: BoxFormat | None = None,
+    threads: int | None = None,
 ) -> LoadedGroundTruth:
-    """Read COCO ground truth once, to pass to `evaluate` after every epoch.
+    """Read ground truth once, to pass to `evaluate` after every epoch. That describes the options.
 
-    It serves every IoU type. It is validated for this one now, and for another when first used.
+    It serves every IoU type. COCO is validated for this one now, and for another when first used.
     """
     check_choice("iou_type", iou_type, get_args(IouType))
+    options = Reading(
+        images=images, gt_classes=gt_classes, gt_format=gt_format, gt_box_format=gt_box_format
+    )
     with limited_to(threads):
-        loaded = LoadedGroundTruth(gt)
-        loaded.table(iou_type)
-    return loaded
+        return pairing.load(gt, iou_type, options)
 
 
 def evaluate(
@@ -47,30 +57,50 @@ def evaluate(
     integrator: str | Integrator | None = None,
     class_agnostic: bool | None = None,
     use_ignore_flag: bool | None = None,
+    sigmas: Sequence[float] | None = None,
+    size_by: SizeBy = "box",
     only_images: Iterable[Id] | None = None,
     only_classes: Iterable[Id] | None = None,
-    size_by: SizeBy = "box",
+    image_set: FilePath | None = None,
     ignore_unknown: bool = False,
+    images: FilePath | None = None,
+    classes: ClassNames | None = None,
+    gt_classes: ClassNames | None = None,
+    first_class_id: int | None = None,
+    gt_format: GtFormat | None = None,
+    pred_format: PredFormat | None = None,
+    gt_box_format: BoxFormat | None = None,
+    pred_box_format: BoxFormat | None = None,
     threads: int | None = None,
 ) -> DetectionResult:
     """Score detections against ground truth. Neither input is changed.
 
     Args:
-        gt: COCO ground truth: a path (.json, .gz or .zip), a dict, or from `load_ground_truth`.
-        predictions: COCO results: a path, a list of dicts, a dict with "annotations", or an
-            N x 7 array of image_id, x, y, width, height, score, category_id.
-        iou_type: "bbox" compares boxes and "segm" compares masks.
-        protocol: The rules. The next six arguments override parts of them.
+        gt: A file or folder in any of the formats, a COCO dict, or from `load_ground_truth`.
+        predictions: A file or folder, or COCO results: a list of dicts, a dict with "annotations",
+            or an N x 7 array of image_id, x, y, width, height, score, category_id.
+        iou_type: What is compared: "bbox", "segm" (masks), "keypoints" or "obb" (oriented boxes).
+        protocol: "coco", "voc07", "voc12" or "lvis". The next seven arguments override parts of it.
         iou_thresholds: AP is the mean over these.
         max_dets: Caps on the number of detections for each image and class.
         area_ranges: Names and their (smallest, largest) areas in square pixels, ends included.
         integrator: "101-point", "11-point" or "all-point".
         class_agnostic: Let a detection match an object of any class.
-        use_ignore_flag: Objects marked "ignore" need not be found.
+        use_ignore_flag: Objects marked "ignore" or "difficult" need not be found.
+        sigmas: How far each keypoint may stray; by default those of COCO's 17.
+        size_by: Which area puts a mask result that also has a box into an area range.
         only_images: Score these images only, given by id or file name.
         only_classes: Score these classes only, given by id or name.
-        size_by: Which area puts a mask result that also has a box into an area range.
+        image_set: Score only the images that this file names, one on each line.
         ignore_unknown: Leave out results whose image or class the ground truth lacks.
+        images: The folder of images, or a CSV of image, width and height.
+        classes: Names for the class numbers of the predictions, and of ground truth without any.
+        gt_classes: Names for the class numbers of the ground truth.
+        first_class_id: Whether predictions count their classes from 0 or from 1.
+        gt_format: The format, instead of recognising it.
+        pred_format: Likewise.
+        gt_box_format: "xyxy", "xywh" or "cxcywh", for a text file or table that does not tell.
+        pred_box_format: Likewise.
         threads: How many to use; by default, one for each available core.
 
     Raises:
@@ -84,56 +114,62 @@ def evaluate(
     >>> evaluate(gt, [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 7], "score": 0.9}])
     <DetectionResult coco bbox: AP=0.500 AP50=1.000 AP75=0.000, images=1 classes=1 findings=0>
     """
-    check_choice("iou_type", iou_type, get_args(IouType))
-    check_choice("size_by", size_by, get_args(SizeBy))
-    rules = _customised(
-        protocol,
-        iou_thresholds=iou_thresholds,
-        max_dets=max_dets,
-        area_ranges=area_ranges,
-        integrator=integrator,
-        class_agnostic=class_agnostic,
-        use_ignore_flag=use_ignore_flag,
-    )
-    keep_freed_arrays()
-    with limited_to(threads):
-        if not isinstance(gt, LoadedGroundTruth):
-            gt = LoadedGroundTruth(gt, BOXES_ONLY if iou_type == "bbox" else EVERYTHING)
-        truth = gt.table(iou_type)
-        del gt  # frees the polygons, unless the caller keeps them
-        scope = choose_scope(truth.catalogue, only_images, only_classes, rules.class_agnostic)
-        detections = read_results(predictions, truth.catalogue, iou_type, size_by, ignore_unknown)
-        findings = [*truth.findings, *detections.findings, *_about_rules(truth, rules)]
-        result = DetectionResult(match(truth, detections, rules, scope), iou_type, findings)
-    if messages := [finding.message for finding in findings if finding.severity == "warning"]:
-        warnings.warn("\n".join(messages), InputWarning, stacklevel=2)
+    options = dict(locals())
+    (result,) = _evaluate(protocols=[options.pop("protocol")], **options)
     return result
 
 
-def _customised(protocol: str | Protocol, **overrides: Any) -> Protocol:
-    if not isinstance(protocol, Protocol):
-        check_choice("protocol", protocol, PROTOCOLS)
-        protocol = PROTOCOLS[protocol]
-    given = {name: value for name, value in overrides.items() if value is not None}
-    return dataclasses.replace(protocol, **given)
+def evaluate_protocols(
+    gt: Input | LoadedGroundTruth,
+    predictions: Input,
+    iou_type: IouType = "bbox",
+    protocols: Sequence[str | Protocol] = SIDE_BY_SIDE,
+    **options: Any,
+) -> dict[str, DetectionResult]:
+    """`evaluate` under several protocols, reading the inputs once. The results go by name."""
+    names = [each.name if isinstance(each, Protocol) else each for each in protocols]
+    if isinstance(protocols, str) or not names or len(set(names)) < len(names):
+        raise bad_option("protocols must be a list of one or more, each with a name of its own")
+    return dict(zip(names, _evaluate(gt, predictions, iou_type, protocols, **options), strict=True))
 
 
-def _about_rules(truth: GroundTruth, protocol: Protocol) -> Iterator[Finding]:
-    flagged = int(np.count_nonzero(truth.ignore & ~truth.crowd))
-    if flagged and not protocol.use_ignore_flag:
-        message = (
-            f'{flagged:,} of the annotations have "ignore": 1, which has no effect, as in '
-            "pycocotools; to honour it, pass use_ignore_flag (--use-ignore-flag)"
-        )
-        yield Finding("ignore-flag-unused", "warning", message, flagged)
-    headline, other = (metric.cap for metric in metrics_of(protocol)[:2])
-    if headline != STANDARD_CAP:
-        message = f"AP is at a cap of {headline}; pycocotools gives -1 unless one cap is 100"
-        yield Finding("cap-of-ap", "note", message)
-    elif not headline == other == protocol.max_dets[-1]:
-        message = (
-            f"as in pycocotools, AP is at a cap of {headline}, and AP50, AP75 and the size "
-            f"breakdown are at {other}; for everything at the largest cap, give at most three "
-            "caps and leave out 100"
-        )
-        yield Finding("cap-of-ap", "note", message)
+def _evaluate(
+    gt: Input | LoadedGroundTruth,
+    predictions: Input,
+    iou_type: IouType,
+    protocols: Sequence[str | Protocol],
+    only_images: Iterable[Id] | None = None,
+    only_classes: Iterable[Id] | None = None,
+    image_set: FilePath | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> list[DetectionResult]:
+    check_choice("iou_type", iou_type, get_args(IouType))
+    rule_names = {field.name for field in dataclasses.fields(Protocol)}
+    overrides = {name: options.pop(name) for name in rule_names.intersection(options)}
+    all_rules = [choose_protocol(protocol, iou_type, overrides) for protocol in protocols]
+    reading, point_count = Reading(**options), len(all_rules[0].sigmas)
+    if any(len(rules.sigmas) != point_count for rules in all_rules):
+        raise bad_option("the protocols must have equally many sigmas")
+    keep_freed_arrays()
+    results = []
+    with limited_to(threads):
+        truth, detections = pairing.read_pair(gt, predictions, iou_type, point_count, reading)
+        scope, about_scope = choose_scope(truth.catalogue, only_images, only_classes, image_set)
+        shared = [*truth.findings, *detections.findings, *about_scope]
+        shared += about_unpaired(truth, detections, scope)
+        for rules in all_rules:
+            matching = match(
+                truth, detections, rules, scope.pooled() if rules.class_agnostic else scope
+            )
+            results.append(
+                DetectionResult(matching, iou_type, [*shared, *about_rules(truth, rules)])
+            )
+    if messages := [each.message for each in findings_of(results) if each.severity == "warning"]:
+        warnings.warn("\n".join(messages), InputWarning, stacklevel=3)
+    return results
+
+
+def findings_of(results: Iterable[DetectionResult]) -> list[Finding]:
+    """The findings of several results, each of them once."""
+    return list(dict.fromkeys(finding for result in results for finding in result.findings))

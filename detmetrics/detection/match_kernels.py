@@ -13,6 +13,7 @@ from detmetrics.native import F64, U64, BoolGrid, Bools, U64Grid, helper, kernel
 
 LANES_PER_WORD = 64
 NO_LANES = np.uint64(0)
+VOID = -1.0  # an IoU below every threshold
 
 
 class Lanes(NamedTuple):
@@ -27,7 +28,7 @@ class Targets(NamedTuple):
     """The objects, by row."""
 
     counted: BoolGrid  # for each area range: must the object be found? If not, it is ignored
-    crowd: Bools
+    reusable: Bools
     taken: U64  # the lanes in which the object is used up
 
 
@@ -47,9 +48,22 @@ def match_pairs(pairs: Pairs, lanes: Lanes, targets: Targets, open_to: U64Grid, 
         unmatched = _take_best(pairs, first, stop, open_to[0], ~NO_LANES, won)
         _take_best(pairs, first, stop, open_to[1], unmatched, won)
         for pair in range(first, stop):
-            if not targets.crowd[pairs.objects[pair]]:
+            if not targets.reusable[pairs.objects[pair]]:
                 targets.taken[pairs.objects[pair]] |= won[pair]
         first = stop
+
+
+@kernel
+def keep_first_choices(pairs: Pairs) -> None:
+    """Void all but each detection's highest overlap. On equal IoU the earlier object stays."""
+    best = 0
+    for pair in range(len(pairs.ious)):
+        if pairs.places[pair] != pairs.places[best]:
+            best = pair
+        elif pairs.ious[pair] > pairs.ious[best]:
+            pairs.ious[best], best = VOID, pair
+        if pair != best or pairs.ious[pair] <= 0:
+            pairs.ious[pair] = VOID
 
 
 @helper

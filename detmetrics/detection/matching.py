@@ -8,13 +8,20 @@ import numpy as np
 
 from detmetrics import threads
 from detmetrics.arrays import gather
-from detmetrics.detection.match_kernels import LANES_PER_WORD, Lanes, Targets, match_pairs
+from detmetrics.detection.entry import Entry, admit
+from detmetrics.detection.match_kernels import (
+    LANES_PER_WORD,
+    Lanes,
+    Targets,
+    keep_first_choices,
+    match_pairs,
+)
 from detmetrics.detection.overlap_kernels import Pairs
 from detmetrics.detection.overlaps import Overlaps
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.ranking import ByImage, Ranking, rank
 from detmetrics.detection.scope import Scope
-from detmetrics.native import F64, I32, I64, BoolGrid, Bools, I64Grid, U64Grid
+from detmetrics.native import F64, I32, I64, BoolGrid, I64Grid, U64Grid
 from detmetrics.tables import Detections, GroundTruth
 
 HIGHEST_THRESHOLD = 1 - 1e-10  # so that rounding cannot keep equal boxes apart
@@ -55,32 +62,31 @@ class Matching:
 
 
 def match(truth: GroundTruth, detections: Detections, protocol: Protocol, scope: Scope) -> Matching:
-    labels, object_labels = scope.labels_of(detections), scope.labels_of(truth)
-    ranking, by_image = rank(detections, labels, scope, protocol.max_dets[-1])
-    counted = _counted(truth, protocol) & (object_labels >= 0)
-    overlaps = Overlaps(truth, object_labels, detections, labels, scope)
-    pairs = _match_all(overlaps, ranking, by_image, protocol, counted, truth.crowd)
+    entry = admit(truth, detections, protocol, scope)
+    ranking, by_image = rank(detections, entry.labels, scope, protocol)
+    ranking = ranking._replace(beyond_cap=ranking.beyond_cap + entry.beyond_cap)
+    overlaps = Overlaps(truth, detections, entry, protocol, scope)
+    pairs = _match_all(overlaps, ranking, by_image, protocol, entry)
     del overlaps, by_image
-    counts = [np.bincount(object_labels[row], minlength=len(scope.label_ids)) for row in counted]
-    ranked_areas = gather(detections.areas, ranking.rows)
+    counted, label_count = entry.counted, len(scope.label_ids)
+    counts = [np.bincount(entry.object_labels[row], minlength=label_count) for row in counted]
+    ranked_areas = gather(entry.areas, ranking.rows)
     return Matching(
         protocol, scope, detections.scores, ranking, ranked_areas, counted, np.array(counts), pairs
     )
 
 
 def _match_all(
-    overlaps: Overlaps,
-    ranking: Ranking,
-    by_image: ByImage,
-    protocol: Protocol,
-    counted: BoolGrid,
-    crowd: Bools,
+    overlaps: Overlaps, ranking: Ranking, by_image: ByImage, protocol: Protocol, entry: Entry
 ) -> MatchedPairs:
     words = _lanes(protocol)
-    targets = [Targets(counted, crowd, np.zeros(len(crowd), np.uint64)) for _ in words]
+    taken = np.zeros((len(words), len(entry.reusable)), np.uint64)
+    targets = [Targets(entry.counted, entry.reusable, word) for word in taken]
     lowest = min(*protocol.iou_thresholds, HIGHEST_THRESHOLD)
 
     def winners(pairs: Pairs) -> MatchedPairs:
+        if not protocol.second_choice:
+            keep_first_choices(pairs)
         won = np.empty((len(words), len(pairs.ious)), np.uint64)
         scratch = np.empty((2, len(pairs.ious)), np.uint64)
         for word, lanes in enumerate(words):
@@ -96,11 +102,6 @@ def _match_all(
     batches = itertools.chain(*threads.run("matching", match_images, tasks))
     pairs = MatchedPairs(*(np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True)))
     return pairs.take(np.argsort(pairs.places))  # ties are harmless: they never share a lane
-
-
-def _counted(truth: GroundTruth, protocol: Protocol) -> BoolGrid:
-    ignored = truth.crowd | truth.ignore if protocol.use_ignore_flag else truth.crowd
-    return np.array([area.holds(truth.areas) for area in protocol.area_ranges]) & ~ignored
 
 
 def _lanes(protocol: Protocol) -> list[Lanes]:

@@ -9,13 +9,13 @@ COMPARISONS_PER_CALL = 1 << 25  # a few hundredths of a second, so that Ctrl-C i
 ROUNDING_MARGIN = 0.999
 
 
-class Regions(NamedTuple):
+class Cells(NamedTuple):
     """One side of the comparison, in order of cell. A cell is an image and a label."""
 
     cells: I64
     rows: I32
     boxes: F64Grid
-    pixels: F64  # of each mask, which with its box bounds the IoU; empty for plain boxes
+    areas: F64  # of the shape in each box, which bound the IoU; empty for plain boxes
 
 
 class Pairs(NamedTuple):
@@ -29,9 +29,9 @@ class Pairs(NamedTuple):
 
 @kernel
 def find_pairs(
-    detections: Regions,
+    detections: Cells,
     places: I32,
-    objects: Regions,
+    objects: Cells,
     crowd: Bools,
     lowest: float,
     pairs: Pairs,
@@ -73,13 +73,13 @@ def _cell_range(cells: I64, cell: int, first: int) -> tuple[int, int]:
 
 @helper
 def _iou_bound(
-    box: Box, own: Regions, index: int, others: Regions, other: int, crowd: bool, lowest: float
+    box: Box, own: Cells, index: int, others: Cells, other: int, crowd: bool, lowest: float
 ) -> float:
-    """For boxes the IoU itself, for masks an upper bound, and -1 when plainly below `lowest`."""
+    """The IoU of boxes, an upper bound for other shapes, or -1 when plainly below `lowest`."""
     other_box = box_at(others.boxes, other)
     shared, area, other_area = box_intersection(box, other_box), box_area(box), box_area(other_box)
-    if len(own.pixels):
-        area, other_area = own.pixels[index], others.pixels[other]
+    if len(own.areas):
+        area, other_area = own.areas[index], others.areas[other]
         shared = min(shared, area, other_area)
     if shared < ROUNDING_MARGIN * lowest * union(shared, area, other_area, crowd):
         return -1.0

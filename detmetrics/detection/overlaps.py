@@ -6,10 +6,16 @@ import numpy as np
 
 from detmetrics import threads
 from detmetrics.arrays import group_rows
-from detmetrics.detection.overlap_kernels import Pairs, Regions, find_pairs
+from detmetrics.detection.entry import Entry
+from detmetrics.detection.overlap_kernels import Cells, Pairs, find_pairs
+from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.ranking import Ranking
 from detmetrics.detection.scope import Scope
 from detmetrics.geometry.masks import paired_ious
+from detmetrics.geometry.pose_kernels import Poses
+from detmetrics.geometry.poses import paired_oks
+from detmetrics.geometry.quads import Quads, paired_quad_ious
+from detmetrics.geometry.rle_kernels import Masks
 from detmetrics.native import I32
 from detmetrics.tables import Detections, GroundTruth, Instances
 
@@ -22,15 +28,18 @@ class Overlaps:
     def __init__(
         self,
         truth: GroundTruth,
-        object_labels: I32,
         detections: Detections,
-        labels: I32,
+        entry: Entry,
+        protocol: Protocol,
         scope: Scope,
     ) -> None:
-        self._truth, self._detections, self._labels = truth, detections, labels
-        rows, _ = group_rows(object_labels, len(scope.label_ids), scope.rows_by_image(truth))
+        self._truth, self._detections, self._entry = truth, detections, entry
+        self._sigmas = protocol.sigmas
+        self._add_a_pixel = protocol.inclusive_pixels and truth.in_pixels and not truth.geometry
+        rows, _ = group_rows(entry.object_labels, len(scope.label_ids), scope.rows_by_image(truth))
         rows, starts = group_rows(truth.images, len(scope.images), rows)
-        self._objects, self._crowd = _regions(truth, object_labels, rows), truth.crowd.take(rows)
+        self._objects = self._cells(truth, entry.object_labels, rows)
+        self._crowd = entry.crowd.take(rows)
         self._room = PAIRS_AT_A_TIME + int(np.diff(starts).max())
 
     def at_least(self, lowest: float, ranking: Ranking, places: I32) -> Iterator[Pairs]:
@@ -38,32 +47,40 @@ class Overlaps:
 
         Each batch overwrites the last. The places must go by image and then by place.
         """
-        regions = _regions(self._detections, self._labels, ranking.rows.take(places))
+        own = self._cells(self._detections, self._entry.labels, ranking.rows.take(places))
         indices, ious = np.empty((3, self._room), np.int32), np.empty(self._room)
         room = Pairs(indices[0], indices[1], indices[2], ious)
         cursors = np.zeros(2, np.int64)
-        cursors[1] = self._objects.cells.searchsorted(regions.cells[0]) if len(places) else 0
+        cursors[1] = self._objects.cells.searchsorted(own.cells[0]) if len(places) else 0
+        by_box = 0.0 if isinstance(self._truth.geometry, Poses) else lowest  # no box bounds OKS
         while True:
             threads.stop_if_abandoned()
-            count = find_pairs(regions, places, self._objects, self._crowd, lowest, room, cursors)
+            count = find_pairs(own, places, self._objects, self._crowd, by_box, room, cursors)
             pairs = Pairs._make(column[:count] for column in room)
-            self._refine(pairs)
+            self._refine(pairs, lowest)
             yield pairs
             if cursors[0] == len(places):
                 return
 
-    def _refine(self, pairs: Pairs) -> None:
-        """With masks, replace each upper bound by the IoU itself."""
-        masks, others = self._detections.masks, self._truth.masks
-        if masks and others:
-            images = self._truth.images.take(pairs.objects).astype(np.int64)
-            order = np.argsort(images << 32 | pairs.objects)  # one image's masks lie close together
-            rows, other_rows = pairs.detections.take(order), pairs.objects.take(order)
-            pairs.ious[order] = paired_ious(masks, rows, others, other_rows, self._truth.crowd)
+    def _refine(self, pairs: Pairs, lowest: float) -> None:
+        """Unless the regions are plain boxes, replace each upper bound by the overlap itself."""
+        rows, other_rows, crowd = pairs.detections, pairs.objects, self._entry.crowd
+        match self._detections.geometry, self._truth.geometry:
+            case Masks() as masks, Masks() as others:
+                images = self._truth.images.take(other_rows).astype(np.int64)
+                order = np.argsort(images << 32 | other_rows)  # an image's masks lie close together
+                rows, other_rows = rows.take(order), other_rows.take(order)
+                pairs.ious[order] = paired_ious(masks, rows, others, other_rows, crowd)
+            case Quads() as quads, Quads() as other_quads:
+                pairs.ious[:] = paired_quad_ious(quads, rows, other_quads, other_rows, crowd)
+            case Poses() as poses, Poses() as objects:
+                pairs.ious[:] = paired_oks(poses, rows, objects, other_rows, self._sigmas, lowest)
 
-
-def _regions(table: Instances, labels: I32, rows: I32) -> Regions:
-    """Gathering first is quicker than letting the kernel wait for each row in turn."""
-    cells = table.images.take(rows).astype(np.int64) << 32 | labels.take(rows)
-    pixels = table.masks.areas.take(rows) if table.masks else np.empty(0)
-    return Regions(cells, rows, table.boxes.take(rows, axis=0), pixels)
+    def _cells(self, table: Instances, labels: I32, rows: I32) -> Cells:
+        """Gathering first is quicker than letting the kernel wait for each row in turn."""
+        cells = table.images.take(rows).astype(np.int64) << 32 | labels.take(rows)
+        boxes = table.boxes.take(rows, axis=0)
+        if self._add_a_pixel:
+            boxes[:, 2:] += 1
+        areas = table.geometry.areas.take(rows) if table.geometry else np.empty(0)
+        return Cells(cells, rows, boxes, areas)

@@ -2,8 +2,8 @@
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -11,7 +11,19 @@ from detmetrics.findings import bad_option, check_choice, excerpt
 from detmetrics.native import F64, Bools
 
 MAX_THRESHOLDS = 1024
-MAX_CAP = 2**31 - 1
+MAX_CAP = 2**31 - 1  # which no input can reach
+_TENFOLD_SIGMAS = [
+    0.26,
+    0.25,
+    0.25,
+    0.35,
+    0.35,
+    *np.repeat([0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2),
+]
+PERSON_SIGMAS = tuple(np.divide(_TENFOLD_SIGMAS, 10))  # dividing gives pycocotools' last bits
+
+Crowds = Literal["regions", "ignored", "ordinary"]
+Summary = Literal["coco", "keypoints", "lvis", "voc"]
 
 
 @dataclass(frozen=True)
@@ -52,13 +64,13 @@ def _fractions(option: str, values: Any) -> tuple[float, ...]:
     return tuple(numbers.tolist())
 
 
-# The levels keep the references' rounding: COCO's are i * 0.01, and the VOC devkit's are those of
-# MATLAB's 0:0.1:1, whose upper half counts down from 1.
+# The levels keep the references' rounding: i * 0.01 as in pycocotools, and i * 0.1 as in the Python
+# versions of the VOC devkit, which most published figures come from.
 INTEGRATORS = {
     integrator.name: integrator
     for integrator in (
         Integrator("101-point", tuple(np.linspace(0, 1, 101)), epsilon=2.0**-52),
-        Integrator("11-point", tuple(i * 0.1 if i <= 5 else 1 - (10 - i) * 0.1 for i in range(11))),
+        Integrator("11-point", tuple(i * 0.1 for i in range(11))),
         Integrator("all-point"),
     )
 }
@@ -73,7 +85,15 @@ class Protocol:
     area_ranges: tuple[AreaRange, ...]  # the first is named "all"
     integrator: Integrator
     class_agnostic: bool = False
-    use_ignore_flag: bool = False  # objects with "ignore": 1 need not be found
+    use_ignore_flag: bool = False  # objects marked "ignore" or "difficult" need not be found
+    sigmas: tuple[float, ...] = PERSON_SIGMAS  # how far each keypoint may stray
+    second_choice: bool = True  # a detection whose best object is taken or ignored tries the next
+    inclusive_pixels: bool = False  # a box includes both its ends, so each side is 1 longer
+    ties_by_image: bool = True  # equal scores go by image first, not just in the input's order
+    crowds: Crowds = "regions"  # which absorb whatever lies within them
+    cap_spans_classes: bool = False  # the cap is on all of an image's detections together
+    federated: bool = False  # a class is judged only in the images that were checked for it
+    summary: Summary = "coco"  # which numbers are reported, under which names
 
     def __post_init__(self) -> None:
         for name, tidy in (
@@ -81,8 +101,13 @@ class Protocol:
             ("max_dets", _caps),
             ("area_ranges", _area_ranges),
             ("integrator", _integrator),
+            ("sigmas", _sigmas),
         ):
             object.__setattr__(self, name, tidy(getattr(self, name)))
+        check_choice("crowds", self.crowds, get_args(Crowds))
+        check_choice("summary", self.summary, get_args(Summary))
+        if self.cap_spans_classes and len(self.max_dets) > 1:
+            raise bad_option(f"max_dets for {self.name} is a single cap on each image")
 
     def threshold_index(self, iou: float) -> int | None:
         """Where a threshold stands in the list, forgiving rounding: COCO's ninth is not 0.9."""
@@ -95,6 +120,15 @@ def _thresholds(values: Any) -> tuple[float, ...]:
     if not 0 < len(thresholds) <= MAX_THRESHOLDS:
         raise bad_option(f"give 1 to {MAX_THRESHOLDS} iou_thresholds, not {len(thresholds)}")
     return thresholds
+
+
+def _sigmas(values: Any) -> tuple[float, ...]:
+    sigmas = _fractions("sigmas", values)
+    if not sigmas or min(sigmas) == 0:
+        raise bad_option(
+            f"sigmas must be a number above 0 for each keypoint, not {excerpt(values)}"
+        )
+    return sigmas
 
 
 def _caps(values: Any) -> tuple[int, ...]:
@@ -138,4 +172,43 @@ COCO = Protocol(
     ),
     integrator=INTEGRATORS["101-point"],
 )
-PROTOCOLS = {protocol.name: protocol for protocol in (COCO,)}
+COCO_KEYPOINTS = replace(
+    COCO, max_dets=(20,), area_ranges=COCO.area_ranges[2:], summary="keypoints"
+)
+LVIS = replace(
+    COCO,
+    name="lvis",
+    max_dets=(300,),
+    use_ignore_flag=True,
+    crowds="ordinary",
+    cap_spans_classes=True,
+    federated=True,
+    summary="lvis",
+)
+VOC07 = Protocol(
+    name="voc07",
+    iou_thresholds=(0.5,),
+    max_dets=(MAX_CAP,),
+    area_ranges=(),
+    integrator=INTEGRATORS["11-point"],
+    use_ignore_flag=True,
+    second_choice=False,
+    inclusive_pixels=True,
+    ties_by_image=False,
+    crowds="ignored",
+    summary="voc",
+)
+VOC12 = replace(VOC07, name="voc12", integrator=INTEGRATORS["all-point"])
+PROTOCOLS = {protocol.name: protocol for protocol in (COCO, VOC07, VOC12, LVIS)}
+
+
+def choose_protocol(
+    protocol: str | Protocol, iou_type: str, overrides: Mapping[str, Any]
+) -> Protocol:
+    """A protocol, given as itself or by name, with those overrides that are not None."""
+    if not isinstance(protocol, Protocol):
+        check_choice("protocol", protocol, PROTOCOLS)
+        if iou_type == "keypoints" and protocol != COCO.name:
+            raise bad_option(f"keypoints are scored by the protocol coco, not {protocol}")
+        protocol = COCO_KEYPOINTS if iou_type == "keypoints" else PROTOCOLS[protocol]
+    return replace(protocol, **{k: value for k, value in overrides.items() if value is not None})

@@ -7,8 +7,9 @@ import numpy as np
 from detmetrics import threads
 from detmetrics.arrays import gather, group_rows
 from detmetrics.detection import ranking_kernels
+from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.scope import Scope
-from detmetrics.native import I32, I64
+from detmetrics.native import F64, I32, I64
 from detmetrics.sorting_kernels import sort_space
 from detmetrics.tables import Detections
 
@@ -16,7 +17,7 @@ DETECTIONS_PER_TASK = 1 << 16
 
 
 class Ranking(NamedTuple):
-    """Detections by label, falling score, image and row. An index into it is a *place*."""
+    """Detections by label and falling score. An index into it is a *place*."""
 
     rows: I32
     turns: I32  # 0 for the best detection of its image and label, 1 for the next, and so on
@@ -31,18 +32,27 @@ class ByImage(NamedTuple):
     starts: I64
 
 
-def rank(detections: Detections, labels: I32, scope: Scope, cap: int) -> tuple[Ranking, ByImage]:
+def rank(
+    detections: Detections, labels: I32, scope: Scope, protocol: Protocol
+) -> tuple[Ranking, ByImage]:
     """The detections that are within the cap, in the orders of counting and of matching."""
-    rows, starts = group_rows(labels, len(scope.label_ids), scope.rows_by_image(detections))
+    tie_order = scope.rows_by_image(detections) if protocol.ties_by_image else None
+    rows, starts = group_rows(labels, len(scope.label_ids), tie_order)
+    del tie_order
+    sort_groups(detections.scores, rows, starts)
+    images, turns = gather(detections.images, rows), np.empty_like(rows)
+    seen = np.zeros(len(scope.images), np.int32)
+    kept = ranking_kernels.take_turns(protocol.max_dets[-1], seen, starts, rows, images, turns)
+    by_image = ByImage(*group_rows(images[:kept], len(scope.images)))
+    return Ranking(rows[:kept], turns[:kept], starts, len(rows) - kept), by_image
+
+
+def sort_groups(scores: F64, rows: I32, starts: I64) -> None:
+    """Put each group of rows in order of falling score. Equal scores keep their order."""
 
     def sort(task: slice) -> None:
         own_starts = starts[task.start : task.stop + 1]
         space = sort_space(int(np.diff(own_starts).max()))
-        ranking_kernels.sort_by_score(detections.scores, own_starts, space, rows)
+        ranking_kernels.sort_by_score(scores, own_starts, space, rows)
 
     threads.run("ranking", sort, threads.split(starts, DETECTIONS_PER_TASK))
-    images, turns = gather(detections.images, rows), np.empty_like(rows)
-    seen = np.zeros(len(scope.images), np.int32)
-    kept = ranking_kernels.take_turns(cap, seen, starts, rows, images, turns)
-    by_image = ByImage(*group_rows(images[:kept], len(scope.images)))
-    return Ranking(rows[:kept], turns[:kept], starts, len(rows) - kept), by_image

@@ -47,13 +47,13 @@ class DetectionResult:
         self.protocol = matching.protocol
         self.iou_type = iou_type
         self.findings = findings
-        self.metrics = {name: score.overall for name, score in self._scores.items()}
+        self.metrics = {metric.name: score.overall for metric, score in self._scores.items()}
         self.image_count = int(np.count_nonzero(matching.scope.images))
         self.detections_beyond_cap = matching.ranking.beyond_cap
 
     @property
     def stats(self) -> F64:
-        """The metrics as an array, in pycocotools' order."""
+        """The metrics as an array, in the reference's order."""
         return np.array(list(self.metrics.values()))
 
     @cached_property
@@ -64,9 +64,16 @@ class DetectionResult:
             "id": self._matching.scope.label_ids,
             "objects": self._matching.object_counts[0].tolist(),
             "detections": np.diff(self._matching.ranking.label_starts).tolist(),
-            **{name: score.by_label.tolist() for name, score in self._scores.items()},
+            **{metric.column: score.by_label.tolist() for metric, score in self._scores.items()},
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    @property
+    def all_classes(self) -> dict[str, Any]:
+        """A row like those of `per_class`, for all of them together."""
+        totals = {key: sum(row[key] for row in self.per_class) for key in ("objects", "detections")}
+        overall = {metric.column: score.overall for metric, score in self._scores.items()}
+        return {"name": "(all)", "id": None, **totals, **overall}
 
     @property
     def precision(self) -> NDArray[np.float64]:
@@ -133,9 +140,7 @@ class DetectionResult:
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The table of classes under a first row for all of them. Given a path, also saves it."""
-        totals = {key: sum(row[key] for row in self.per_class) for key in ("objects", "detections")}
-        overall = {"name": "(all)", "id": None, **totals, **self.metrics}
-        return export.to_csv([overall, *self.per_class], path)
+        return export.to_csv([self.all_classes, *self.per_class], path)
 
     def __repr__(self) -> str:
         numbers = " ".join(f"{name}={self.metrics[name]:.3f}" for name in list(self.metrics)[:3])

@@ -1,122 +1,104 @@
-"""Opening a JSON file that may be packed, with every failure turned into a refusal."""
+"""Opening files and folders, with every failure turned into a refusal."""
 
+import codecs
 import contextlib
-import io
 import os
-import zlib
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from detmetrics.findings import listing, refusal
+from detmetrics.findings import InputError, refusal
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK"
-USUAL_PACKING_RATIO = 5
-MAX_PACKING_RATIO = 200
-UNPACKED_BYTES_ALWAYS_ALLOWED = 32 << 20
+MAX_TEXT_BYTES = 1 << 31
+MAX_FOLDER_DEPTH = 8
+HEAD_BYTES = 1 << 16
 
 
-@dataclass
-class Source:
-    name: str
-    stream: Any
-    size: int  # of the unpacked content; a guess for gzip and 0 for a pipe
-    file: io.BufferedReader
-    failures: tuple[type[Exception], ...] = (OSError,)
-    bytes_read: int = 0
-
-    def read_into(self, buffer: memoryview) -> int:
-        """Fill the buffer, unless the content ends first."""
-        with _refusing(self.name, self.failures):
-            count: int = self.stream.readinto(buffer)
-        self.bytes_read += count
-        if self.stream is not self.file and self.file.seekable():
-            _check_packing(self.name, self.bytes_read, self.file.tell())
-        return count
-
-    def locate(self, offset: int) -> str:
-        """The line and column of a byte. This reads the content again, as only errors need it."""
-        if not self.file.seekable():
-            return f"byte {offset + 1}"
-        line = column = 1
-        with _refusing(self.name, self.failures):
-            self.stream.seek(0)
-            while block := self.stream.read(min(offset, 1 << 20)):
-                offset -= len(block)
-                line += block.count(b"\n")
-                _, newline, last = block.rpartition(b"\n")
-                column = (1 if newline else column) + len(last.translate(None, _CONTINUATIONS))
-        return f"line {line}, column {column}"
+def looks_like_coco(path: str | os.PathLike[str]) -> bool:
+    """Judged by the start of the file. A pipe can be read only once, so it is taken on trust."""
+    with refusing(os.fspath(path)):
+        if not Path(path).is_file():
+            return not Path(path).is_dir()
+    head = read_head(path)
+    keys = set(re.findall(rb'"(annotations|images|categories|shapes|data|result)"\s*:', head))
+    if head.startswith(b"["):  # Label Studio's tasks are a list too
+        return not (b"annotations" in keys and len(keys) > 1)
+    if head.startswith(b"{"):  # and a LabelMe file is an object
+        return keys != {b"shapes"}
+    return (
+        head.startswith((GZIP_MAGIC, ZIP_MAGIC + b"\3"))
+        or ".json" in str(Path(path).suffixes).lower()
+    )
 
 
-_CONTINUATIONS = bytes(range(0x80, 0xC0))  # the bytes of UTF-8 that start no character
+def read_head(path: str | os.PathLike[str]) -> bytes:
+    with refusing(os.fspath(path)), Path(path).open("rb") as file:
+        return file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
 
 
-@contextlib.contextmanager
-def open_json(path: str | os.PathLike[str]) -> Iterator[Source]:
-    """A plain file, a gzip file, or the one JSON file in a zip archive, told apart by content."""
-    name = os.fspath(path)
-    with contextlib.ExitStack() as stack:
-        with _refusing(name, (OSError, ValueError)):
-            file = stack.enter_context(Path(path).open("rb"))
-            magic, size = file.peek(2)[:2], os.fstat(file.fileno()).st_size
-        if magic == GZIP_MAGIC:
-            import gzip
-
-            stream = stack.enter_context(gzip.GzipFile(fileobj=file))
-            failures = (OSError, EOFError, zlib.error)
-            yield Source(name, stream, USUAL_PACKING_RATIO * size, file, failures)
-        elif magic == ZIP_MAGIC:
-            yield _zip_member(name, file, size, stack)
-        else:
-            yield Source(name, file, size, file)
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    try:  # a context manager and a Path would each be felt over thousands of small files
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            if os.fstat(file.fileno()).st_size <= MAX_TEXT_BYTES:
+                return file.read()
+    except (OSError, ValueError) as error:
+        raise _unreadable(os.fspath(path), error) from None
+    raise refusal("too-large", f"{path}: it is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB")
 
 
-def _zip_member(
-    name: str, file: io.BufferedReader, size: int, stack: contextlib.ExitStack
-) -> Source:
-    import zipfile
-
-    failures = (Exception,)  # each of zip's codecs, and its encryption, fails in its own way
-    with _refusing(name, failures):
-        archive = stack.enter_context(zipfile.ZipFile(file))
-    members = [member for member in archive.infolist() if _is_json(member.filename)]
-    if len(members) != 1:
-        raise refusal(
-            "zip-layout",
-            f"{name}: the archive must hold exactly one .json file, but it holds "
-            f"{listing(archive.namelist()) or 'nothing'}",
-        )
-    (member,) = members
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        # zipfile unpacks the other methods without a bound on memory.
-        raise refusal("zip-layout", f"{name}: only zip's usual method, deflate, is read; unpack it")
-    _check_packing(name, member.file_size, size)
-    with _refusing(name, failures):
-        stream = stack.enter_context(archive.open(member))
-    return Source(name, stream, member.file_size, file, failures)
+def read_text(path: str | os.PathLike[str]) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        problem = "the text is not UTF-8; save it with that encoding"
+        raise refusal("unreadable", f"{path}: line {line}: {problem}") from None
 
 
-def _is_json(member_name: str) -> bool:
-    path = PurePosixPath(member_name)  # macOS adds a hidden twin of each file
-    return path.suffix.lower() == ".json" and not path.name.startswith(".")
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Every value stays text, so that a class named "no" or "on" keeps its name."""
+    import yaml
+
+    text = read_text(path)
+    with refusing(str(path), (yaml.YAMLError, RecursionError)):
+        settings = yaml.load(text, yaml.BaseLoader)
+    return settings if isinstance(settings, dict) else {}
 
 
-def _check_packing(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > max(UNPACKED_BYTES_ALWAYS_ALLOWED, MAX_PACKING_RATIO * packed):
-        raise refusal(
-            "too-large",
-            f"{name}: it unpacks to over {UNPACKED_BYTES_ALWAYS_ALLOWED >> 20} MiB and over "
-            f"{MAX_PACKING_RATIO} times its size, which is the limit; if it is real, unpack it",
-        )
+def list_folder(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
+    with refusing(os.fspath(folder)):
+        return [
+            entry for entry in os.scandir(folder) if not entry.name.startswith((".", "__MACOSX"))
+        ]
+
+
+def files_under(folder: str | os.PathLike[str], depth: int = 0) -> list[str]:
+    """The files in a folder and below it, as sorted relative paths. Hidden ones are left out."""
+    if depth > MAX_FOLDER_DEPTH:
+        problem = f"folders are nested deeper than the limit of {MAX_FOLDER_DEPTH}"
+        raise refusal("too-large", f"{folder}: {problem}")
+    names = []
+    for entry in list_folder(folder):
+        if entry.is_dir():
+            names += [f"{entry.name}/{name}" for name in files_under(entry.path, depth + 1)]
+        elif entry.is_file() or entry.is_symlink():  # a broken link is an error once it is read
+            names.append(entry.name)
+    return sorted(names)
 
 
 @contextlib.contextmanager
-def _refusing(name: str, failures: tuple[type[Exception], ...]) -> Iterator[None]:
+def refusing(
+    name: str, failures: tuple[type[Exception], ...] = (OSError, ValueError)
+) -> Iterator[None]:
     try:
         yield
     except failures as error:
-        reason = getattr(error, "strerror", None) or error
-        raise refusal("unreadable", f"{name}: cannot be read: {reason}") from None
+        raise _unreadable(name, error) from None
+
+
+def _unreadable(name: str, error: Exception) -> InputError:
+    reason = " ".join(str(getattr(error, "strerror", None) or error).split())
+    return refusal("unreadable", f"{name}: cannot be read: {reason}")

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from detmetrics.arrays import gather
+from detmetrics.findings import Audit, excerpt
 from detmetrics.native import I32, Bools
 from detmetrics.tables import Id
 
@@ -51,6 +53,25 @@ def locate(ids: Sequence[Id | None], listed: Sequence[Id]) -> Located:
             found = index_of.get(_unquoted(key)) if isinstance(key, str) else quoted.get(key)
             indices[place] = UNLISTED if found is None else found
     return Located(indices, missed & (indices != UNLISTED))
+
+
+def join_by_id(
+    ids: Sequence[Id | None], codes: I32, listed: Sequence[Id], name: str, audit: Audit
+) -> I32:
+    """Each record's index among the listed images or classes, or UNLISTED."""
+    indices, requoted = locate(ids, listed)
+    if requoted.any():
+        audit.flag(
+            "quoted-id",
+            "warning",
+            requoted[codes],
+            lambda row: (
+                f"has {name} {excerpt(ids[codes[row]])} where the ground truth lists "
+                f"{excerpt(listed[indices[codes[row]]])}: one is a string and the other an "
+                "integer. They are taken as the same, which pycocotools does not do"
+            ),
+        )
+    return gather(indices, codes)
 
 
 def _unquoted(value: Id | None) -> int | None:

@@ -48,14 +48,21 @@ def to_xywh(boxes: ArrayLike, box_format: BoxFormat, source: str) -> F64Grid:
         converted = np.empty((0, 4))
     if converted.shape[1:] != (4,):
         raise refusal("wrong-type", f"{source}: the shape is {converted.shape}, not N x 4")
-    with np.errstate(invalid="ignore", over="ignore"):  # such boxes are refused below
+    converted = as_xywh(converted, box_format)
+    audit = Audit(source, lambda row: f"box {row + 1}")
+    check_boxes(converted, audit)
+    audit.stop_on_errors()
+    return converted
+
+
+def as_xywh(boxes: F64Grid, box_format: BoxFormat) -> F64Grid:
+    """A copy as x, y, width, height, for `check_boxes` to judge."""
+    converted = boxes.copy()
+    with np.errstate(invalid="ignore", over="ignore"):
         if box_format == "xyxy":
             converted[:, 2:] -= converted[:, :2]
         elif box_format == "cxcywh":
             converted[:, :2] -= converted[:, 2:] / 2
-    audit = Audit(source, lambda row: f"box {row + 1}")
-    check_boxes(converted, audit)
-    audit.stop_on_errors()
     return converted
 
 

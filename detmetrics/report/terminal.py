@@ -5,17 +5,33 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from detmetrics.detection.protocol import MAX_CAP, Protocol
 from detmetrics.detection.result import DetectionResult
-from detmetrics.detection.summary import metrics_of
+from detmetrics.detection.side_by_side import SideBySide
+from detmetrics.detection.summary import Metric, metrics_of
 from detmetrics.export import distinct_names
 from detmetrics.findings import Finding
 
 LONGEST_NAME = 40
-REGIONS = {"bbox": "boxes", "segm": "masks"}
+REGIONS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "oriented boxes"}
 
 
 def detection_text(result: DetectionResult) -> str:
     return "\n\n".join([_headline(result), _summary(result), _classes(result)])
+
+
+def side_by_side_text(report: SideBySide) -> str:
+    headlines, rows, columns = [], [], {}
+    for name, result in report.results.items():
+        headlines.append(_headline(result))
+        for metric in _shown_metrics(result.protocol):
+            if metric.name in ("AP", "AP50", "mAP"):
+                rows.append([f"{name} {metric.name}", *_description(metric, result)])
+                columns[f"{name} {metric.column}"] = f"{name}/{metric.column}"
+    first = next(iter(report.results))
+    columns = {"objects": f"{first}/objects", "detections": f"{first}/detections"} | columns
+    summary = table(["metric", "IoU", "area", "max dets", "value"], rows)
+    return "\n\n".join(["\n".join(headlines), summary, _class_table(report.per_class, columns)])
 
 
 def finding_text(finding: Finding) -> str:
@@ -42,33 +58,44 @@ def _headline(result: DetectionResult) -> str:
 
 
 def _summary(result: DetectionResult) -> str:
-    protocol = result.protocol
-    low, high = min(protocol.iou_thresholds), max(protocol.iou_thresholds)
-    every_iou = f"{low:g}" if low == high else f"{low:g}:{high:g}"
-    rows = [
-        [
-            metric.name,
-            every_iou if metric.iou is None else f"{metric.iou:g}",
-            protocol.area_ranges[metric.area].name,
-            metric.cap,
-            result.metrics[metric.name],
-        ]
-        for metric in metrics_of(protocol)
-        if metric.iou is None or protocol.threshold_index(metric.iou) is not None
+    rows = [[m.name, *_description(m, result)] for m in _shown_metrics(result.protocol)]
+    overlap = "OKS" if result.iou_type == "keypoints" else "IoU"
+    return table(["metric", overlap, "area", "max dets", "value"], rows)
+
+
+def _shown_metrics(protocol: Protocol) -> list[Metric]:
+    metrics = metrics_of(protocol)
+    return [m for m in metrics if m.iou is None or protocol.threshold_index(m.iou) is not None]
+
+
+def _description(metric: Metric, result: DetectionResult) -> list[str | float]:
+    """Its thresholds, area range, cap and value."""
+    thresholds = result.protocol.iou_thresholds if metric.iou is None else [metric.iou]
+    low, high = min(thresholds), max(thresholds)
+    return [
+        f"{low:g}" if low == high else f"{low:g}:{high:g}",
+        result.protocol.area_ranges[metric.area].name,
+        math.nan if metric.cap == MAX_CAP else metric.cap,
+        result.metrics[metric.name],
     ]
-    return table(["metric", "IoU", "area", "max dets", "value"], rows)
 
 
 def _classes(result: DetectionResult) -> str:
-    fixed = [name for name in ("AP50", "AP75") if not math.isnan(result.metrics[name])]
-    columns = ["objects", "detections", "AP", *fixed, f"AR{result.protocol.max_dets[-1]}"]
-    rows = [
-        [name, *(row[column] for column in columns)]
-        for name, row in zip(distinct_names(result.per_class), result.per_class, strict=True)
-        if row["objects"] or row["detections"]
-    ]
-    text = table(["class", *columns], rows)
-    if unused := len(result.per_class) - len(rows):
+    whole = [m for m in _shown_metrics(result.protocol) if m.area == 0 and not m.frequency]
+    recalls = [m for m in whole if not m.is_precision and m.iou is None]
+    shown = [m.column for m in [*(m for m in whole if m.is_precision), *recalls[-1:]]]
+    return _class_table(
+        result.per_class, {name: name for name in ["objects", "detections", *shown]}
+    )
+
+
+def _class_table(per_class: Sequence[dict[str, Any]], keys: dict[str, str]) -> str:
+    """`keys` go by heading, and the first two are the counts of objects and of detections."""
+    named = zip(distinct_names(per_class), per_class, strict=True)
+    rows = [[name, *(row[key] for key in keys.values())] for name, row in named]
+    rows = [row for row in rows if row[1] or row[2]]
+    text = table(["class", *keys], rows)
+    if unused := len(per_class) - len(rows):
         text += f"\n(and {unused:,} more with neither objects nor detections)"
     return text
 

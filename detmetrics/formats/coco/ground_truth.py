@@ -7,24 +7,34 @@ import numpy as np
 from detmetrics.findings import Audit, excerpt, refusal
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import read_catalogue
-from detmetrics.formats.coco.fields import check_types, distinct_ids, join
+from detmetrics.formats.coco.fields import check_types, distinct_ids
+from detmetrics.formats.coco.keypoints import object_poses
 from detmetrics.formats.coco.record_kernels import NO_ID, Needs
 from detmetrics.formats.coco.records import Records, bits
-from detmetrics.formats.coco.regions import box_regions, mask_regions
-from detmetrics.formats.ids import UNLISTED
+from detmetrics.formats.coco.regions import box_regions, mask_regions, quad_regions
+from detmetrics.formats.ids import UNLISTED, join_by_id
+from detmetrics.formats.names import image_labels
+from detmetrics.formats.options import FilePath
 from detmetrics.native import I32
 from detmetrics.tables import Catalogue, GroundTruth, IouType
 
-_FIELDS = bits("id", "image_id", "category_id", "area", "iscrowd", "ignore", "bbox")
-BOXES_ONLY = Needs(_FIELDS, else_segmentation=bits("bbox", "area"))
-EVERYTHING = Needs(_FIELDS | bits("segmentation"), else_segmentation=0)
+_FIELDS = bits("id", "image_id", "category_id", "area", "iscrowd", "ignore", "difficult")
+NEEDS: dict[IouType | None, Needs] = {
+    "bbox": Needs(_FIELDS | bits("bbox"), else_segmentation=bits("bbox", "area")),
+    "segm": Needs(_FIELDS | bits("segmentation"), else_segmentation=0),
+    "keypoints": Needs(_FIELDS | bits("bbox", "keypoints", "num_keypoints"), bits("bbox", "area")),
+    "obb": Needs(_FIELDS | bits("poly"), else_segmentation=bits("poly")),
+    None: Needs(_FIELDS | bits("bbox", "segmentation", "keypoints", "num_keypoints", "poly"), 0),
+}
 
 
-class LoadedGroundTruth:
-    """Ground truth that has been read once, to be evaluated against any number of times."""
+class CocoTruth:
+    """COCO ground truth as it was read, for one IoU type or for all."""
 
-    def __init__(self, data: inputs.Input, needs: Needs = EVERYTHING) -> None:
-        contents = inputs.read(data, "ground truth", "annotation", needs)
+    def __init__(
+        self, data: inputs.Input, only_for: IouType | None, images: FilePath | None
+    ) -> None:
+        contents = inputs.read(data, "ground truth", "annotation", NEEDS[only_for])
         if contents.lists is None:
             raise refusal(
                 "not-coco",
@@ -36,25 +46,33 @@ class LoadedGroundTruth:
             raise refusal("not-coco", f"{contents.source}: {problem}")
         self._records = contents.records
         self._catalogue, self._findings = read_catalogue(contents.source, contents.lists)
-        self._tables: dict[IouType, GroundTruth] = {}
+        self._tables: dict[tuple[IouType, int | None], GroundTruth] = {}
+        if images is not None:
+            from detmetrics.formats.image_lists import ImageList
 
-    def table(self, iou_type: IouType) -> GroundTruth:
+            sizes = ImageList(images).complete(
+                image_labels(self._catalogue), self._catalogue.image_sizes
+            )
+            self._catalogue = dataclasses.replace(self._catalogue, image_sizes=sizes)
+
+    def table(self, iou_type: IouType, point_count: int | None = None) -> GroundTruth:
         """The objects, validated for this IoU type at its first use."""
-        if iou_type not in self._tables:
+        key = iou_type, point_count if iou_type == "keypoints" else None
+        if key not in self._tables:
             audit = Audit(self._records.source, self._records.name)
             audit.findings += self._findings
-            self._tables[iou_type] = _table(self._records, self._catalogue, iou_type, audit)
-        return self._tables[iou_type]
+            self._tables[key] = _table(self._records, self._catalogue, *key, audit)
+        return self._tables[key]
 
-    def __repr__(self) -> str:
-        return (
-            f"<LoadedGroundTruth: {len(self._catalogue.image_ids):,} images, "
-            f"{len(self._records):,} objects, {len(self._catalogue.class_ids):,} classes>"
-        )
+    def counts(self) -> tuple[int, int, int]:
+        return len(self._catalogue.image_ids), len(self._records), len(self._catalogue.class_ids)
 
 
-def _table(records: Records, catalogue: Catalogue, iou_type: IouType, audit: Audit) -> GroundTruth:
+def _table(
+    records: Records, catalogue: Catalogue, iou_type: IouType, point_count: int | None, audit: Audit
+) -> GroundTruth:
     check_types(records, audit, "area", "iscrowd", "ignore")
+    check_types(records, audit, "difficult", severity="warning")  # no part of the COCO format
     stated, has_area = records.columns["area"], records.has("area")
     audit.flag(
         "bad-area",
@@ -63,12 +81,15 @@ def _table(records: Records, catalogue: Catalogue, iou_type: IouType, audit: Aud
         lambda row: f'has "area": {stated[row]}; expected a finite number that is not negative',
     )
     images, classes = _place(records, catalogue, audit)
+    sizes = catalogue.image_sizes
     if iou_type == "segm":
-        regions = mask_regions(records, audit, images, catalogue.image_sizes, sized_by_box=False)
+        regions, sizes = mask_regions(records, audit, images, sizes, sized_by_box=False)
+    elif iou_type == "keypoints":
+        regions = object_poses(records, audit, images, sizes, point_count)
+    elif iou_type == "obb":
+        regions = quad_regions(records, audit)
     else:
-        regions = box_regions(
-            records, audit, images, catalogue.image_sizes, sized_by_mask=~has_area
-        )
+        regions = box_regions(records, audit, images, sizes, sized_by_mask=~has_area)
     areas = np.where(has_area, stated, regions.areas)
 
     if len(records) == 0:
@@ -80,12 +101,13 @@ def _table(records: Records, catalogue: Catalogue, iou_type: IouType, audit: Aud
         images=images,
         classes=classes,
         boxes=regions.boxes,
-        masks=regions.masks,
+        geometry=regions.geometry,
         areas=areas,
         findings=tuple(audit.findings),
-        catalogue=dataclasses.replace(catalogue, image_sizes=regions.image_sizes),
+        catalogue=dataclasses.replace(catalogue, image_sizes=sizes),
         crowd=records.columns["iscrowd"] != 0,
         ignore=records.columns["ignore"] != 0,
+        difficult=records.columns["difficult"] != 0,
     )
 
 
@@ -96,7 +118,7 @@ def _place(records: Records, catalogue: Catalogue, audit: Audit) -> list[I32]:
     audit.stop_on_errors()
 
     def place(name: str, code: str, key: str) -> I32:
-        indices = join(records, audit, name, ids[name], lists[name])
+        indices = join_by_id(ids[name], records.columns[name], lists[name], name, audit)
         audit.flag(
             code,
             "warning",

@@ -15,10 +15,10 @@ from detmetrics.findings import InputError, excerpt, refusal
 from detmetrics.formats.coco.batches import ScannedRecords, scan
 from detmetrics.formats.coco.record_kernels import FIELDS, Needs
 from detmetrics.formats.coco.records import Records, bits, collect, no_columns
-from detmetrics.formats.files import open_json
 from detmetrics.formats.json.chunks import padded
 from detmetrics.formats.json.document import PROBLEMS, Document
 from detmetrics.formats.json.failure_kernels import place_and_reason
+from detmetrics.formats.json.source import open_json
 from detmetrics.memory import Recycler
 from detmetrics.native import U8
 

@@ -36,9 +36,15 @@ from detmetrics.word_kernels import peek
 
 FIELDS = (
     "score", "area", "iscrowd", "ignore", "image_id", "category_id", "bbox", "segmentation", "id",
+    "file_name", "difficult", "num_keypoints", "keypoints", "poly",
 )  # fmt: skip
-SCORE, AREA, ISCROWD, IGNORE, IMAGE_ID, CATEGORY_ID, BBOX, SEGMENTATION, ID = range(len(FIELDS))
-SCALAR_FIELDS = IGNORE + 1
+(
+    SCORE, AREA, ISCROWD, IGNORE, IMAGE_ID, CATEGORY_ID, BBOX, SEGMENTATION, ID,
+    FILE_NAME, DIFFICULT, NUM_KEYPOINTS, KEYPOINTS, POLY,
+) = range(len(FIELDS))  # fmt: skip
+SCALARS = 1 << SCORE | 1 << AREA | 1 << ISCROWD | 1 << IGNORE | 1 << DIFFICULT | 1 << NUM_KEYPOINTS
+FLAGS = 1 << ISCROWD | 1 << IGNORE | 1 << DIFFICULT
+LISTS = (KEYPOINTS, POLY)  # of any length
 FIELD_KEYS = key_table(*FIELDS)
 RLE_KEYS = key_table("size", "counts")
 SIZE, COUNTS = range(2)
@@ -61,17 +67,27 @@ class ShapeColumns(NamedTuple):
     numbers: F64
 
 
+class ListColumns(NamedTuple):
+    """A row for each of the fields that list numbers."""
+
+    used: I64
+    lengths: I64Grid  # by record; set only where the field is given
+    numbers: F64Grid
+
+
 class Batch(NamedTuple):
     used: I64
     starts: I64  # of each record in the text, and of the first unread one
     given: U16  # a bit for each field
     mistyped: U16
-    scalars: F64Grid  # a row for each of the scalar fields
+    scalars: F64Grid  # by field and record
     image_spans: I64Grid
     class_spans: I64Grid
+    name_spans: I64Grid  # set only where the field is given
     boxes: F64Grid
     ids: I64
     shapes: ShapeColumns
+    lists: ListColumns
 
 
 class Needs(NamedTuple):
@@ -93,6 +109,9 @@ def scan_records(text: U8, at: int, needs: Needs, batch: Batch) -> int:
         batch.used[RECORDS] = row + 1
         if batch.given[row] & 1 << SEGMENTATION:
             _keep_shape(batch.shapes, batch.used)
+        for field in range(KEYPOINTS, POLY + 1):
+            if batch.given[row] & 1 << field:
+                batch.lists.used[field - KEYPOINTS] += batch.lists.lengths[field - KEYPOINTS, row]
         if not more:
             batch.starts[row + 1] = at
             return at
@@ -103,7 +122,7 @@ def scan_records(text: U8, at: int, needs: Needs, batch: Batch) -> int:
 def _read_record(text: U8, at: int, needs: Needs, batch: Batch, row: int) -> int:
     if peek(text, at) != OPEN_OBJECT:
         return failure(at, EXPECTED_RECORD)
-    _clear(batch, row)
+    _clear(batch, needs, row)
     segmentation_at = 0
     more, at = enter(text, at, CLOSE_OBJECT)
     while more:
@@ -124,13 +143,14 @@ def _read_record(text: U8, at: int, needs: Needs, batch: Batch, row: int) -> int
 
 
 @helper
-def _clear(batch: Batch, row: int) -> None:
+def _clear(batch: Batch, needs: Needs, row: int) -> None:
     batch.given[row] = batch.mistyped[row] = 0
     batch.image_spans[row, 0] = batch.image_spans[row, 1] = 0
     batch.class_spans[row, 0] = batch.class_spans[row, 1] = 0
     batch.ids[row] = NO_ID
-    for field in range(SCALAR_FIELDS):
-        batch.scalars[field, row] = 0.0
+    for field in range(NUM_KEYPOINTS + 1):
+        if needs.fields & SCALARS & 1 << field:
+            batch.scalars[field, row] = 0.0
     for side in range(4):
         batch.boxes[row, side] = 0.0
 
@@ -145,7 +165,7 @@ def _mark(batch: Batch, row: int, field: int, state: int) -> None:
 @helper
 def _read_field(text: U8, at: int, field: int, batch: Batch, row: int) -> tuple[int, int]:
     """Returns the field's state and the position after its value."""
-    if field < SCALAR_FIELDS:
+    if SCALARS & 1 << field:
         state, batch.scalars[field, row], end = _read_scalar(text, at, field)
         return state, end
     if field == BBOX:
@@ -155,11 +175,15 @@ def _read_field(text: U8, at: int, field: int, batch: Batch, row: int) -> tuple[
         return ABSENT if count == 0 or peek(text, at) == NULL else MISTYPED, end
     if field == SEGMENTATION:
         return _read_segmentation(text, at, batch.shapes, batch.used)
+    if field >= KEYPOINTS:
+        return _read_list(text, at, batch.lists, field - KEYPOINTS, row)
     end = skip_number_or_value(text, at)
     if field == IMAGE_ID:
         batch.image_spans[row, 0], batch.image_spans[row, 1] = at, end
     elif field == CATEGORY_ID:
         batch.class_spans[row, 0], batch.class_spans[row, 1] = at, end
+    elif field == FILE_NAME:
+        batch.name_spans[row, 0], batch.name_spans[row, 1] = at, end
     else:
         digits, digits_end = read_digits(text, at, np.uint64(0))
         whole = digits_end == end and np.int64(digits) >= 0
@@ -174,7 +198,7 @@ def _read_scalar(text: U8, at: int, field: int) -> tuple[int, float, int]:
     if numeric:  # a NaN score is a fault, whereas elsewhere NaN and null mean "not known"
         unknown = field != SCORE and (first == NULL or first == NAN)
         return (ABSENT, 0.0, end) if unknown else (GIVEN, value, end)
-    if (field == ISCROWD or field == IGNORE) and (first == TRUE or first == FALSE):
+    if FLAGS & 1 << field and (first == TRUE or first == FALSE):
         return GIVEN, 1.0 if first == TRUE else 0.0, end
     return MISTYPED, 0.0, end
 
@@ -194,6 +218,15 @@ def _read_numbers(text: U8, start: int, out: F64) -> tuple[int, int]:
         count += 1
         more, at = advance(text, at, CLOSE_ARRAY)
     return count, at
+
+
+@subroutine
+def _read_list(text: U8, at: int, lists: ListColumns, which: int, row: int) -> tuple[int, int]:
+    length, end = _read_numbers(text, at, lists.numbers[which][lists.used[which] :])
+    lists.lengths[which, row] = length
+    if length > 0:
+        return GIVEN, end
+    return ABSENT if length == 0 or peek(text, at) == NULL else MISTYPED, end
 
 
 @subroutine

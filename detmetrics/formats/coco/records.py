@@ -18,7 +18,7 @@ from detmetrics.formats.json.syntax_kernels import end_of_value
 from detmetrics.formats.json.token_kernels import NO_TOKEN
 from detmetrics.geometry.shape_kernels import Shapes
 from detmetrics.memory import Column, Recycler
-from detmetrics.native import Bools
+from detmetrics.native import I64, Bools
 
 MAX_RECORDS = 2**31 - 1
 
@@ -34,6 +34,7 @@ class Records:
     columns: dict[str, NDArray[Any]]  # a field that a record lacks is 0
     ids: dict[str, list[Any]]  # the image_id and category_id columns are indices into these
     first_mistyped: dict[str, Any] = field(default_factory=dict)
+    file_names: dict[int, Any] = field(default_factory=dict)  # by image code, where records say
 
     def __len__(self) -> int:
         return len(self.columns["given"])
@@ -54,6 +55,12 @@ class Records:
         known = {"id": None if own_id == NO_ID else own_id, "image_id": self.id_at("image_id", row)}
         details = [f"{key} {excerpt(value)}" for key, value in known.items() if value is not None]
         return f"{self.noun} {row + 1}" + (f" ({', '.join(details)})" if details else "")
+
+    def list_lengths(self, name: str) -> I64:
+        """How many numbers each record has in a field that lists any number of them."""
+        lengths = np.zeros(len(self), np.int64)
+        lengths[self.has(name)] = self.columns[f"{name}_lengths"]
+        return lengths
 
     def shapes(self, wanted: Bools) -> Shapes:
         """The segmentations of the wanted records, all of which have one."""
@@ -83,6 +90,8 @@ def collect(
     columns = {name: Column(like) for name, like in no_columns(needs).items()}
     tokens = {"image_id": Tokens(), "category_id": Tokens()}
     first_mistyped: dict[str, Any] = {}
+    names = Tokens()
+    name_codes: dict[int, int] = {}
     for batch, forecast in batches:
         codes = {
             "image_id": tokens["image_id"].encode(batch.text, batch.image_spans),
@@ -92,14 +101,20 @@ def collect(
             columns[name].append(values, forecast)
         if len(columns["given"].values()) > MAX_RECORDS:
             raise refusal("too-large", f"{source}: over the limit of {MAX_RECORDS:,} records")
+        if len(named := np.flatnonzero(batch.columns["given"] & bits("file_name"))):
+            images, firsts = np.unique(codes["image_id"][named], return_index=True)
+            own_names = names.encode(batch.text, batch.name_spans[named[firsts]])
+            name_codes |= dict(zip(images.tolist(), own_names.tolist(), strict=True))
         if batch.columns["mistyped"].any():
             first_mistyped = _mistyped_values(batch, source) | first_mistyped
+    file_names = names.values(source)
     return Records(
         source,
         noun,
         {name: column.values() for name, column in columns.items()},
         {name: distinct.values(source) for name, distinct in tokens.items()},
         first_mistyped,
+        {image: file_names[code] for image, code in name_codes.items()},
     )
 
 

@@ -1,6 +1,4 @@
-"""The boxes and masks of COCO records, each standing in for the other where the rules allow."""
-
-from typing import NamedTuple
+"""The regions of COCO records. Boxes and masks stand in for each other where the rules allow."""
 
 import numpy as np
 
@@ -10,44 +8,63 @@ from detmetrics.formats.coco.records import Records
 from detmetrics.formats.ids import UNLISTED
 from detmetrics.geometry.boxes import check_boxes
 from detmetrics.geometry.masks import build_masks, size_text
+from detmetrics.geometry.quads import build_quads, four_cornered
 from detmetrics.geometry.rle_kernels import Masks
 from detmetrics.geometry.shape_kernels import POLYGONS
 from detmetrics.native import F64, I32, Bools, F64Grid
-
-
-class Regions(NamedTuple):
-    boxes: F64Grid
-    masks: Masks | None
-    areas: F64
-    image_sizes: F64Grid  # with unknown ones taken from the masks
+from detmetrics.tables import Regions
 
 
 def box_regions(
-    records: Records, audit: Audit, images: I32, image_sizes: F64Grid, sized_by_mask: Bools
+    records: Records,
+    audit: Audit,
+    images: I32,
+    image_sizes: F64Grid,
+    sized_by_mask: Bools,
+    last_resort: F64Grid | None = None,
 ) -> Regions:
     """The boxes as written; for a record without one, the box around its mask."""
     check_types(records, audit, "bbox")
     has_box, has_mask = records.has("bbox"), records.has("segmentation")
     lacking = ~(has_box | has_mask | records.mistyped("bbox"))
-    audit.flag("missing-field", "error", lacking, 'has no "bbox"')
-    boxes, areas = records.columns["bbox"], _box_areas(records, audit)
+    boxes = records.columns["bbox"]
+    if last_resort is None:
+        audit.flag("missing-field", "error", lacking, 'has no "bbox"')
+    else:
+        boxes = np.where(lacking[:, None], last_resort, boxes)
+    areas = _box_areas(boxes, audit)
     if (needed := has_mask & (sized_by_mask | ~has_box)).any():
         masks, _ = _masks(records, audit, needed, images, image_sizes)
         boxes = boxes.copy()
         boxes[~has_box] = masks.boxes[~has_box[needed]]
         areas[needed] = np.where(masks.areas > 0, masks.areas, areas[needed])
-    return Regions(boxes, None, areas, image_sizes)
+    return Regions(boxes, None, areas)
 
 
 def mask_regions(
     records: Records, audit: Audit, images: I32, image_sizes: F64Grid, sized_by_box: bool
-) -> Regions:
+) -> tuple[Regions, F64Grid]:
+    """The regions, and the sizes of the images with unknown ones taken from the masks."""
     masks, image_sizes = read_masks(records, audit, images, image_sizes)
     areas = masks.areas
     if sized_by_box:
         check_types(records, audit, "bbox")
-        areas = np.where(records.has("bbox"), _box_areas(records, audit), areas)
-    return Regions(masks.boxes, masks, areas, image_sizes)
+        areas = np.where(records.has("bbox"), _box_areas(records.columns["bbox"], audit), areas)
+    return Regions(masks.boxes, masks, areas), image_sizes
+
+
+def quad_regions(records: Records, audit: Audit) -> Regions:
+    """From "poly", as Ultralytics writes it, or else from a segmentation with four corners."""
+    check_types(records, audit, "poly", "segmentation")
+    listed, outlined = records.has("poly"), records.has("segmentation") & ~records.has("poly")
+    sound, corners = records.list_lengths("poly") == 8, np.empty((len(records), 4, 2))
+    sound[outlined], outline_corners = four_cornered(records.shapes(outlined))
+    problem = 'has no oriented box: the 8 coordinates of four corners, in "poly" or "segmentation"'
+    audit.flag("missing-field", "error", ~sound, problem)
+    audit.stop_on_errors()
+    corners[listed], corners[outlined] = records.columns["poly"].reshape(-1, 4, 2), outline_corners
+    quads = build_quads(corners, audit)
+    return Regions(quads.boxes, quads, quads.areas)
 
 
 def read_masks(
@@ -60,8 +77,7 @@ def read_masks(
     return _masks(records, audit, records.has("segmentation"), images, image_sizes)
 
 
-def _box_areas(records: Records, audit: Audit) -> F64:
-    boxes = records.columns["bbox"]
+def _box_areas(boxes: F64Grid, audit: Audit) -> F64:
     check_boxes(boxes, audit)
     audit.stop_on_errors()
     return boxes[:, 2] * boxes[:, 3]

@@ -1,145 +1,93 @@
-"""COCO results, from their input to a table that is joined to the ground truth."""
+"""COCO results, as far as they can be judged without the ground truth, and then their regions."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from detmetrics.findings import Audit, excerpt, listing, refusal
+from detmetrics.findings import Audit, refusal
 from detmetrics.formats.coco import inputs
-from detmetrics.formats.coco.fields import check_types, distinct_ids, join, require
-from detmetrics.formats.coco.own_lists import check_image_names, follow_class_names
+from detmetrics.formats.coco.catalogue import entries_by_id, sizes_of
+from detmetrics.formats.coco.fields import check_types, distinct_ids, require
+from detmetrics.formats.coco.keypoints import detected_poses
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records, bits
-from detmetrics.formats.coco.regions import Regions, box_regions, mask_regions
-from detmetrics.formats.ids import UNLISTED, locate
-from detmetrics.native import I32, F64Grid
-from detmetrics.tables import Catalogue, Detections, Id, IouType
+from detmetrics.formats.coco.regions import box_regions, mask_regions, quad_regions
+from detmetrics.formats.options import Reading, spelled
+from detmetrics.formats.subjects import NO_SCORES, Mentions, Subjects, check_scores
+from detmetrics.geometry.pose_kernels import Poses
+from detmetrics.native import I32
+from detmetrics.tables import GroundTruth, IouType, Regions
 
-SizeBy = Literal["box", "mask"]
-
-_FIELDS = bits("image_id", "category_id", "score", "bbox")
+_FIELDS = bits("image_id", "category_id", "score", "file_name")
 NEEDS = {
-    "bbox": Needs(_FIELDS, else_segmentation=bits("bbox")),
-    "segm": Needs(_FIELDS | bits("segmentation"), else_segmentation=0),
+    "bbox": Needs(_FIELDS | bits("bbox"), else_segmentation=bits("bbox")),
+    "segm": Needs(_FIELDS | bits("bbox", "segmentation"), else_segmentation=0),
+    "keypoints": Needs(_FIELDS | bits("bbox", "keypoints"), else_segmentation=bits("bbox")),
+    "obb": Needs(_FIELDS | bits("poly"), else_segmentation=bits("poly")),
 }
-OPTION = "ignore_unknown (--ignore-unknown)"
 
 
-def read_results(
-    data: inputs.Input,
-    catalogue: Catalogue,
-    iou_type: IouType,
-    size_by: SizeBy = "box",
-    ignore_unknown: bool = False,
-) -> Detections:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Results(Subjects):
+    records: Records
+
+    def regions(
+        self, images: I32, truth: GroundTruth, iou_type: IouType, options: Reading, audit: Audit
+    ) -> Regions:
+        records, sizes = self.records, truth.catalogue.image_sizes
+        if iou_type == "bbox":
+            return box_regions(records, audit, images, sizes, np.zeros(len(records), bool))
+        if iou_type == "obb":
+            return quad_regions(records, audit)
+        if isinstance(truth.geometry, Poses):
+            return detected_poses(records, audit, images, sizes, truth.geometry.points.shape[1])
+        regions, _ = mask_regions(records, audit, images, sizes, options.size_by == "box")
+        if options.size_by == "box" and records.has("bbox").any():
+            audit.add(
+                "sized-by-box",
+                "note",
+                'the results have a "bbox" key, so the size breakdown uses their box area, as the '
+                "COCO server does; for mask area, as in Detectron2 and mmdetection, pass "
+                + spelled("size_by", "mask"),
+            )
+        return regions
+
+
+def read_results(data: inputs.Input, iou_type: IouType) -> Results:
     contents = inputs.read(data, "predictions", "result", NEEDS[iou_type])
     records, own_lists = contents.records, contents.lists or {}
     if records is None:
         problem = 'COCO results are a list of records, or an object with an "annotations" list'
         raise refusal("not-coco", f"{contents.source}: {problem}, and this is neither")
     audit = Audit(records.source, records.name)
-    if len(records) == 0:
-        audit.add("no-detections", "warning", "the results are empty: they hold no detections")
-
-    _check_scores(records, audit)
+    check_types(records, audit, "score")
+    require(records, audit, "score", NO_SCORES)
+    check_scores(records.columns["score"], audit)
     image_ids = distinct_ids(records, audit, "image_id")
     class_ids = distinct_ids(records, audit, "category_id")
     audit.stop_on_errors()
-    check_image_names(own_lists.get("images"), catalogue, audit)
-    class_ids = follow_class_names(class_ids, own_lists.get("categories"), catalogue, audit)
-    images = _images(records, image_ids, catalogue, audit, ignore_unknown)
-    classes = _classes(records, class_ids, catalogue, audit, ignore_unknown)
-    regions = _regions(records, images, catalogue.image_sizes, audit, iou_type, size_by)
-    return Detections(
-        images=images,
-        classes=classes,
-        boxes=regions.boxes,
-        masks=regions.masks,
-        areas=regions.areas,
-        findings=tuple(audit.findings),
-        scores=records.columns["score"],
-    )
 
-
-def _check_scores(records: Records, audit: Audit) -> None:
-    check_types(records, audit, "score")
-    require(records, audit, "score", ", and AP needs one to rank the detections by")
-    scores = records.columns["score"]
-    audit.flag(
-        "not-finite",
-        "error",
-        ~np.isfinite(scores),
-        lambda row: f"has a score that is {'NaN or null' if np.isnan(scores[row]) else 'infinite'}",
-    )
-
-
-def _images(
-    records: Records, ids: list[Id | None], catalogue: Catalogue, audit: Audit, lenient: bool
-) -> I32:
-    images = join(records, audit, "image_id", ids, catalogue.image_ids)
-    advice = f"; to score the images that it has, pass {OPTION}"
-    audit.flag(
-        "unknown-image",
-        "warning" if lenient else "error",
-        images == UNLISTED,
-        "is for an image that is not in the ground truth, whose image ids are "
-        + listing(catalogue.image_ids)
-        + ("; it is left out" if lenient else advice),
-    )
-    return images
-
-
-def _classes(
-    records: Records, ids: list[Id | None], catalogue: Catalogue, audit: Audit, lenient: bool
-) -> I32:
-    classes = join(records, audit, "category_id", ids, catalogue.class_ids)
-    if (unknown := classes == UNLISTED).any():
-        numbering = None if lenient else _other_numbering(ids, catalogue)
-        advice = (
-            f". The ids look like {numbering}: convert them, or if they are right pass {OPTION}"
-        )
-        audit.flag(
-            "unknown-category",
-            "error" if numbering else "warning",
-            unknown,
-            lambda row: (
-                f"has category_id {excerpt(records.id_at('category_id', row))}, which is not in "
-                f"the ground truth{advice if numbering else '; it is left out'}"
-            ),
-        )
-    return classes
-
-
-def _other_numbering(used: Sequence[Id | None], catalogue: Catalogue) -> str | None:
-    """A common way to number the listed classes that accounts for every id in use."""
-    count = len(catalogue.class_ids)
-    numbers = [value for value in catalogue.class_ids if isinstance(value, int)]
-    numberings: dict[str, Sequence[Id]] = {
-        f"class indices 0..{count - 1}": range(count),
-        f"class indices 1..{count}": range(1, count + 1),
-        "the ground truth's ids plus 1": [value + 1 for value in numbers],
-        "the ground truth's ids minus 1": [value - 1 for value in numbers],
-        "class names": catalogue.class_names,
+    # Results may name their images and classes: in lists of their own, or in each record.
+    own_images: dict[Any, Any] = {
+        image_ids[code]: {"file_name": n} for code, n in records.file_names.items()
     }
-    for name, ids in numberings.items():
-        if UNLISTED not in locate(used, ids).indices:
-            return name
-    return None
+    own_images |= entries_by_id(own_lists.get("images"))
+    own_classes = entries_by_id(own_lists.get("categories"))
+    return Results(
+        source=records.source,
+        name_record=records.name,
+        images=_mentions(image_ids, records.columns["image_id"], own_images, "file_name"),
+        classes=_mentions(class_ids, records.columns["category_id"], own_classes, "name"),
+        image_sizes=sizes_of([own_images.get(id_, {}) for id_ in image_ids]) if own_lists else None,
+        scores=records.columns["score"],
+        records=records,
+    )
 
 
-def _regions(
-    records: Records, images: I32, sizes: F64Grid, audit: Audit, iou_type: IouType, size_by: SizeBy
-) -> Regions:
-    if iou_type == "bbox":
-        return box_regions(records, audit, images, sizes, np.zeros(len(records), bool))
-    regions = mask_regions(records, audit, images, sizes, sized_by_box=size_by == "box")
-    if size_by == "box" and records.has("bbox").any():
-        audit.add(
-            "sized-by-box",
-            "note",
-            'the results have a "bbox" key, so the size breakdown uses their box area, as the COCO '
-            "server does; for mask area, as in Detectron2 and mmdetection, pass size_by='mask' "
-            "(--size-by mask)",
-        )
-    return regions
+def _mentions(ids: list[Any], codes: I32, entries: Mapping[Any, Any], key: str) -> Mentions:
+    if not entries:
+        return Mentions(ids, codes, ids)
+    named = ((entries.get(id_, {}).get(key), id_) for id_ in ids)
+    return Mentions([(isinstance(n, str) and n.strip()) or id_ for n, id_ in named], codes, ids)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.formats.files import Source
+from detmetrics.formats.json.source import Source
 from detmetrics.formats.json.syntax_kernels import PADDING
 from detmetrics.memory import Recycler
 from detmetrics.native import U8

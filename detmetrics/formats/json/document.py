@@ -12,11 +12,11 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from detmetrics import progress, threads
 from detmetrics.findings import InputError, excerpt, refusal
-from detmetrics.formats.files import Source
 from detmetrics.formats.json import chunks
 from detmetrics.formats.json import failure_kernels as failures
 from detmetrics.formats.json.chunks import Chunk, padded, read_chunks
 from detmetrics.formats.json.failure_kernels import failure, place_and_reason
+from detmetrics.formats.json.source import Source
 from detmetrics.formats.json.syntax_kernels import MAX_DEPTH, end_of_value, skip_space
 from detmetrics.native import U8
 

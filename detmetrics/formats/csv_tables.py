@@ -1,0 +1,126 @@
+"""Tables with a header, as programs and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from detmetrics.findings import InputError, excerpt, refusal
+from detmetrics.formats.files import read_text
+from detmetrics.native import F64
+
+DELIMITERS = ",;\t| "
+MOST_LINES_ABOVE_HEADER = 20
+ROWS_PER_BATCH = 1 << 12
+IMAGE_HEADINGS = (
+    "filename", "imagename", "imagepath", "imagefile", "filepath", "image", "file", "path", "img",
+    "imageid", "imgid", "stem",
+)  # fmt: skip
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+Aliases = Mapping[str, Sequence[str]]  # for each role its headings, the most telling first
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    cells: dict[str, list[str]]  # by role
+    headings: dict[str, str]
+    lines: Sequence[int]
+
+    def numbers(self, role: str, empty: float | None = None) -> F64:
+        """A column's numbers, with a point or a comma for decimals."""
+        cells = self.cells[role]
+        try:
+            return np.fromiter(map(float, cells), np.float64, len(cells))
+        except ValueError:
+            pass
+        with_comma = [row for row, cell in enumerate(cells) if "," in cell]
+        if 0 < len(with_comma) < len(cells) and all(
+            _THOUSANDS_OR_DECIMAL.fullmatch(cells[row].strip()) for row in with_comma
+        ):
+            raise self.fault(with_comma[0], role, "a comma that may mark thousands or decimals")
+        numbers = np.empty(len(cells))
+        for row, cell in enumerate(cells):
+            try:
+                numbers[row] = (
+                    empty if empty is not None and not cell else float(cell.replace(",", "."))
+                )
+            except ValueError:
+                raise self.fault(row, role, "not a number") from None
+        return numbers
+
+    def fault(self, row: int, role: str, problem: str) -> InputError:
+        cell = f"{excerpt(self.headings[role])} is {excerpt(self.cells[role][row])}"
+        return refusal("bad-record", f"{self.source}: line {self.lines[row]}: {cell}: {problem}")
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        cells = {role: [column[row] for row in rows] for role, column in self.cells.items()}
+        return Table(self.source, cells, self.headings, [self.lines[row] for row in rows])
+
+
+def read_table(path: Path, aliases: Aliases, is_header: Callable[[set[str]], bool]) -> Table | None:
+    """The columns that have a role, if some line near the top is a header with enough of them."""
+    text = io.StringIO(read_text(path), newline="")
+    try:
+        for above, line in enumerate(itertools.islice(text, MOST_LINES_ABOVE_HEADER + 1)):
+            for delimiter in DELIMITERS:
+                header = next(
+                    csv.reader(
+                        [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
+                    ),
+                    [],
+                )
+                if is_header(set(columns := _roles(path, header, aliases))):
+                    rows = _rows(
+                        path, text, delimiter, above + 1, len(header), max(columns.values())
+                    )
+                    return _collect(path, rows, header, columns)
+    except csv.Error as error:
+        raise refusal("bad-record", f"{path}: not valid CSV: {error}") from None
+    return None
+
+
+def plain_heading(heading: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", heading.lower())
+
+
+def _roles(path: Path, header: list[str], aliases: Aliases) -> dict[str, int]:
+    plain = list(map(plain_heading, header))
+    columns = {}
+    for role, headings in aliases.items():
+        if heading := next((heading for heading in headings if heading in plain), None):
+            columns[role] = plain.index(heading)
+            if plain.count(heading) > 1 and len(columns) > 1:
+                raise refusal("bad-record", f"{path}: two columns are named {excerpt(heading)}")
+    return columns
+
+
+def _rows(
+    path: Path, text: io.StringIO, delimiter: str, above: int, width: int, last_needed: int
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+    for row in reader:
+        if not any(row) or not "".join(row).strip():
+            continue
+        if len(row) != width and (len(row) <= last_needed or any(row[width:])):
+            problem = f"has {len(row)} cells, and the header has {width}"
+            raise refusal("bad-record", f"{path}: line {above + reader.line_num} {problem}")
+        yield above + reader.line_num, row
+
+
+def _collect(
+    path: Path, rows: Iterator[tuple[int, list[str]]], header: list[str], columns: dict[str, int]
+) -> Table:
+    lines: list[int] = []
+    cells: dict[str, list[str]] = {role: [] for role in columns}
+    while batch := list(itertools.islice(rows, ROWS_PER_BATCH)):
+        lines += [line for line, _ in batch]
+        for role, column in columns.items():
+            cells[role] += [row[column].strip() for _, row in batch]
+    return Table(str(path), cells, {role: header[at] for role, at in columns.items()}, lines)

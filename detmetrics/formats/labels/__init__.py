@@ -1,0 +1,1 @@
+"""Every format other than COCO. Each reader ends in the same `Labels`."""

@@ -1,0 +1,150 @@
+"""LabelMe's JSON, a file for each image, and Label Studio's export of a whole project."""
+
+import math
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import orjson
+
+from detmetrics.findings import excerpt, refusal
+from detmetrics.formats.files import read_text
+from detmetrics.formats.labels.builder import (
+    Builder,
+    Point,
+    ellipse,
+    flag,
+    number,
+    rectangle,
+    rotated,
+)
+from detmetrics.formats.labels.folders import LabelFiles
+from detmetrics.formats.labels.labels import Labels
+from detmetrics.formats.names import IMAGE_SUFFIXES
+
+REGION_TYPES = ("rectangle", "polygon", "ellipse")
+
+
+def read_labelme(files: LabelFiles) -> Labels:
+    builder = Builder(files.source)
+    with builder.reading():
+        for name, image, path in files:
+            builder.place, document = name, _load(path)
+            if not isinstance(document, dict) or "shapes" not in document:
+                problem = (
+                    'LabelMe files have "shapes"; for another format, give the one file itself'
+                )
+                raise refusal("unknown-format", f"{path}: {problem}")
+            builder.start_image(image, document.get("imageHeight"), document.get("imageWidth"))
+            for count, shape in enumerate(document["shapes"], 1):
+                builder.place = f"shape {count} of {name}"
+                _add_labelme_shape(builder, shape)
+    return builder.finish()
+
+
+def _add_labelme_shape(builder: Builder, shape: dict[str, Any]) -> None:
+    kind, label = shape.get("shape_type") or "polygon", shape["label"]
+    points = [(number(x), number(y)) for x, y in shape["points"]]
+    difficult = flag(shape.get("difficult") or (shape.get("flags") or {}).get("difficult"))
+    group = shape.get("group_id")
+    if kind in ("rectangle", "mask"):  # drawn from any corner
+        if len(points) not in (2, 4):
+            raise ValueError(f"a {kind} needs 2 corners, not {len(points)}")
+        xs, ys = zip(*points, strict=True)
+        past = kind == "mask"  # its corners are pixels, both of them inside
+        builder.add_box(label, (min(xs), min(ys), max(xs) + past, max(ys) + past), difficult, past)
+    elif kind in ("polygon", "oriented_rectangle", "rotation"):
+        builder.add_outline(label, points, difficult, group)
+    elif kind == "circle":
+        centre, on_rim = points
+        radius = math.dist(centre, on_rim)
+        builder.add_outline(label, ellipse(*centre, radius, radius), difficult, group)
+    else:
+        builder.leave_out("unsupported-shape", f"is a {excerpt(kind)}, not a region")
+
+
+def read_label_studio(path: Path) -> Labels:
+    builder, tasks = Builder(path), _load(str(path))
+    if not isinstance(tasks, list):
+        raise refusal("unknown-format", f"{path}: a Label Studio export is a list of tasks")
+    with builder.reading():
+        for count, task in enumerate(tasks, 1):
+            builder.place = f"task {count}"
+            if (annotation := _chosen_annotation(builder, task)) is not None:
+                _add_task(builder, _image_name(task["data"]), annotation["result"])
+    return builder.finish()
+
+
+def _chosen_annotation(builder: Builder, task: dict[str, Any]) -> dict[str, Any] | None:
+    """Several people's annotations of one image would count each object several times."""
+    finished = [each for each in task["annotations"] if not each.get("was_cancelled")]
+    candidates = [each for each in finished if each.get("ground_truth")] or finished
+    if not candidates:
+        builder.leave_out("unlabelled-task", "has no finished annotation")
+        return None
+    if len(candidates) > 1:
+        reason = "has an older annotation besides its latest, and none is marked as ground truth"
+        builder.leave_out("several-annotations", reason)
+    return max(reversed(candidates), key=lambda each: each.get("updated_at") or "")
+
+
+def _image_name(data: dict[str, Any]) -> str:
+    """From an upload's path, a URL, or the address of a local file."""
+    paths = {
+        key: unquote(value.split("?d=")[-1].split("?")[0])
+        for key, value in data.items()
+        if isinstance(value, str)
+    }
+    images = [path for path in paths.values() if path.lower().endswith(IMAGE_SUFFIXES)]
+    return images[0] if len(images) == 1 else paths["image"]
+
+
+def _add_task(builder: Builder, image: str, results: list[dict[str, Any]]) -> None:
+    regions = [result for result in results if "original_width" in result]
+    sizes = [(region["original_height"], region["original_width"]) for region in regions]
+    builder.start_image(image, *(sizes[0] if sizes else ()))
+    # With a separate <Labels> tag, a region's label is another result with the same id.
+    labels = {r.get("id"): r["value"]["labels"] for r in results if r["type"] == "labels"}
+    task = builder.place
+    for count, result in enumerate(results, 1):
+        builder.place, kind = f"result {count} of {task}", result["type"].removesuffix("labels")
+        if kind in REGION_TYPES:
+            value = result["value"]
+            for label in value.get(result["type"]) or labels.get(result.get("id")) or [None]:
+                _add_region(builder, kind, label, result)
+        elif kind in ("brush", "bitmask"):
+            raise ValueError("painted masks are not read; export the project as COCO JSON")
+        elif kind in ("keypoint", "vector"):
+            builder.leave_out("unsupported-shape", "is not a region")
+
+
+def _add_region(builder: Builder, kind: str, label: Any, result: dict[str, Any]) -> None:
+    """Values are percentages of the image's size, and a shape turns about its x and y."""
+    value = result["value"]
+    width, height = number(result["original_width"]), number(result["original_height"])
+
+    def in_pixels(x: Any, y: Any) -> Point:
+        return number(x) / 100 * width, number(y) / 100 * height
+
+    if kind == "polygon":
+        builder.add_outline(label, [in_pixels(x, y) for x, y in value["points"]])
+        return
+    pivot, degrees = in_pixels(value["x"], value["y"]), number(value.get("rotation") or 0)
+    if kind == "ellipse":
+        radii = in_pixels(value["radiusX"], value["radiusY"])
+        builder.add_outline(label, rotated(ellipse(*pivot, *radii), degrees, pivot))
+        return
+    across, down = in_pixels(value["width"], value["height"])
+    box = *pivot, pivot[0] + across, pivot[1] + down
+    if degrees:
+        builder.add_outline(label, rotated(rectangle(*box), degrees, pivot))
+    else:
+        builder.add_box(label, box)
+
+
+def _load(path: str) -> Any:
+    try:
+        return orjson.loads(read_text(path))
+    except orjson.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise refusal("broken-json", f"{path}: at {where}: {error.msg}") from None

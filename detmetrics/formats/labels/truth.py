@@ -1,0 +1,178 @@
+"""From labels to the ground truth's table.
+
+Most formats leave something out: images without objects, the images' sizes, or the classes' names.
+That comes from the user, from the files around the labels, or from the predictions.
+"""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from detmetrics.arrays import occurs
+from detmetrics.findings import Audit, Severity, about_names, listing, refusal
+from detmetrics.formats.class_lists import (
+    ClassList,
+    check_listed,
+    nearby_class_list,
+    read_class_list,
+)
+from detmetrics.formats.ids import UNLISTED, in_order
+from detmetrics.formats.image_lists import ImageList, nearby_images
+from detmetrics.formats.labels.labels import SIZES_ADVICE, Labels
+from detmetrics.formats.names import find_images
+from detmetrics.formats.options import Reading, spelled
+from detmetrics.formats.subjects import Subjects
+from detmetrics.native import I32, Bools, F64Grid
+from detmetrics.tables import Catalogue, GroundTruth, Id, IouType, KeyedBy
+
+
+class LabelTruth:
+    """Ground truth in another format than COCO, as it was read."""
+
+    def __init__(self, labels: Labels, options: Reading) -> None:
+        self._labels, self._options = labels, options
+        self._images = None if options.images is None else ImageList(options.images)
+        if not self._images and labels.relative:
+            self._images = nearby_images(labels.folder, labels.images.keys)
+
+    @property
+    def image_names(self) -> list[Id]:
+        return list(self._labels.images.keys)
+
+    def counts(self) -> tuple[int, int, int]:
+        labels = self._labels
+        return len(labels.images.keys), len(labels.boxes), len(labels.classes.keys)
+
+    def table(self, iou_type: IouType, found: Subjects, options: Reading) -> GroundTruth:
+        """The objects, on every image that the predictions in `found` may rightly be about."""
+        labels, audit = self._labels, self._labels.audit()
+        if len(labels.boxes) == 0:
+            audit.add("no-objects", "warning", "it has no objects, so every number is undefined")
+        names = _all_images(labels, self._images, found, options.ignore_unknown, audit)
+        images = _indices(labels.images.keys, names)[labels.images.codes]
+        predicted = np.maximum(find_images(found.images.keys, names), UNLISTED)
+        sizes, in_pixels, sized = self._sizes(names, found, predicted, iou_type), True, True
+        if labels.relative:
+            unknown = np.isnan(sizes.sum(axis=1))
+            detected = occurs(predicted[found.images.codes], len(names))
+            in_pixels = not ((unknown & detected).any() and found.relative and iou_type != "segm")
+            if lacking := _where(names, unknown & (detected | occurs(images, len(names)))):
+                message = (
+                    f"{labels.source}: nothing is scored by size; {SIZES_ADVICE}. None is known for"
+                )
+                audit.findings.append(about_names("no-image-sizes", "note", message, lacking))
+            sized = not lacking
+            sizes[unknown & ~detected] = 1  # these objects are missed, whatever their size
+        class_names, keyed_by = self._classes(found, options, audit)
+        regions = labels.regions_on(
+            images, sizes if in_pixels else None, iou_type, "gt_box_format", self._options, audit
+        )
+        nobody = np.zeros(len(images), bool)
+        return GroundTruth(
+            images,
+            _indices(labels.classes.keys, list(class_names))[labels.classes.codes],
+            *regions,
+            findings=tuple(audit.findings),
+            catalogue=Catalogue(
+                tuple(names),
+                tuple(map(str, names)),
+                sizes,
+                tuple(class_names),
+                tuple(class_names.values()),
+                keyed_by,
+            ),
+            crowd=nobody if labels.crowd is None else labels.crowd,
+            ignore=nobody,
+            difficult=nobody if labels.difficult is None else labels.difficult,
+            in_pixels=in_pixels,
+            sized=sized,
+        )
+
+    def _sizes(
+        self, names: list[Id], found: Subjects, predicted: I32, iou_type: IouType
+    ) -> F64Grid:
+        """Heights and widths: from the labels, else from the images, else from the predictions."""
+        labels = self._labels
+        sizes = _placed(labels.image_sizes, _indices(labels.images.keys, names), len(names))
+        if np.isnan(sizes).any() and (labels.relative or found.relative or iou_type == "segm"):
+            listed = self._images or nearby_images(labels.folder, names)
+            sizes = listed.complete(names, sizes) if listed else sizes
+        return np.where(np.isnan(sizes), _placed(found.image_sizes, predicted, len(names)), sizes)
+
+    def _classes(
+        self, found: Subjects, options: Reading, audit: Audit
+    ) -> tuple[dict[Id, str], KeyedBy]:
+        """The name of each class, by id and in order."""
+        labels = self._labels
+        keys = in_order(labels.classes.keys)
+        if not labels.numbered:
+            return {key: str(key) for key in keys}, "names"
+        if not (class_list := self._class_list(found, options)):
+            keys = keys or in_order(found.classes.keys) or [0]  # without objects, any will do
+            return {key: str(key) for key in keys}, "bare numbers"
+        if class_list.has_keypoints:
+            problem = (
+                f"{class_list.source} says that these are poses, which are read from COCO JSON only"
+            )
+            raise refusal("unsupported-shape", f"{labels.source}: {problem}")
+        check_listed(
+            labels.classes, class_list.names, class_list.source, spelled("gt_classes"), audit
+        )
+        return dict(sorted(class_list.names.items())), "listed numbers"
+
+    def _class_list(self, found: Subjects, options: Reading) -> ClassList | None:
+        """`classes` is meant for the predictions, unless they have no use for it."""
+        shared = options.classes
+        if own := self._options.gt_classes or (None if found.numbered else shared):
+            return read_class_list(own)
+        nearby = nearby_class_list(self._labels.folder, "gt_classes")
+        return nearby or (read_class_list(shared) if shared else None)
+
+
+def _all_images(
+    labels: Labels, listed: ImageList | None, found: Subjects, lenient: bool, audit: Audit
+) -> list[Id]:
+    """The names of the images that are scored, in order."""
+
+    def report(code: str, severity: Severity, problem: str, names: list[Id]) -> list[Id]:
+        if names:
+            message = f"{labels.source}: {len(names):,} of the images {problem}"
+            audit.findings.append(about_names(code, severity, message, names))
+        return names
+
+    names, without_objects = list(labels.images.keys), "had no labels, and so no objects"
+    predicted = find_images(found.images.keys, names)
+    if listed:
+        places = find_images(names, listed.names)
+        if names and (places == UNLISTED).all():
+            problem = f"it has none of the labelled images, such as {listing(names)}"
+            raise refusal("unknown-image", f"{listed.source}: {problem}")
+        exists = (places != UNLISTED) | occurs(np.maximum(predicted, UNLISTED), len(names))
+        problem = f"had labels but no place in {listed.source}, and so no part in the score"
+        report("labels-without-image", "warning", problem, _where(names, ~exists))
+        others = _where(listed.names, ~occurs(np.maximum(places, UNLISTED), len(listed.names)))
+        names = _where(names, exists) + report(
+            "images-without-labels", "note", without_objects, others
+        )
+    elif labels.omits_empty_images and not lenient and (predicted != UNLISTED).any():
+        others = _where(found.images.keys, predicted == UNLISTED)
+        names += report("images-without-labels", "warning", without_objects, others)
+    if not names:
+        raise refusal("unknown-format", f"{labels.source}: it labels no image")
+    return sorted(map(str, names))
+
+
+def _placed(sizes: F64Grid | None, places: I32, count: int) -> F64Grid:
+    placed = np.full((count + 1, 2), np.nan)  # the last takes what is UNLISTED
+    placed[places] = np.nan if sizes is None else sizes
+    return placed[:-1]
+
+
+def _where(values: Sequence[Id], chosen: Bools) -> list[Id]:
+    return list(itertools.compress(values, chosen))
+
+
+def _indices(keys: Sequence[Id], listed: Sequence[Id]) -> I32:
+    index_of = {str(key): index for index, key in enumerate(listed)}
+    return np.array([index_of.get(str(key), UNLISTED) for key in keys], np.int32)

@@ -1,0 +1,102 @@
+"""YOLO's text files: a class number, a box or an outline in fractions, and perhaps a score."""
+
+import numpy as np
+
+from detmetrics.arrays import starts_of
+from detmetrics.findings import Finding
+from detmetrics.formats.labels.box_formats import (
+    LARGEST_FRACTION,
+    plausible_score_places,
+    split_scores,
+)
+from detmetrics.formats.labels.labels import Labels, Outlines
+from detmetrics.formats.labels.lines import Lines, is_number
+from detmetrics.formats.subjects import NO_SCORES, Mentions
+from detmetrics.native import I64
+
+MAX_CLASS_NUMBER = 2**31 - 1
+BOX = 4  # numbers
+
+
+def looks_like_yolo(sample: list[list[str]]) -> bool:
+    """Whether most lines are a class number and fractions."""
+
+    def fits(words: list[str]) -> bool:
+        return (
+            len(words) > BOX
+            and all(map(is_number, words))
+            and all(abs(float(word)) <= LARGEST_FRACTION for word in words[1 : 1 + BOX])
+        )
+
+    return 2 * sum(map(fits, sample)) >= len(sample)
+
+
+def read_yolo(lines: Lines, scored: bool, forced: bool) -> Labels:
+    """Unless the format is forced, the numbers may show the box or the score to be otherwise."""
+    expected = (
+        "a class number and then centre x, centre y, width, height, or the x, y of 3 or more points"
+    )
+    expected += ", and last the score" * scored
+    word_counts = lines.word_counts()
+    coordinates = word_counts - 1 - scored
+    _check_lengths(lines, coordinates, scored, expected)
+
+    point_counts = np.where(coordinates > BOX, coordinates // 2, 0)
+    point_starts, count = starts_of(point_counts), len(word_counts)
+    classes, scores = np.empty((2, count))
+    boxes, points = np.zeros((count, BOX)), np.empty((point_starts[-1], 2))
+    for length in np.flatnonzero(np.bincount(word_counts)).tolist():
+        rows = np.flatnonzero(word_counts == length)
+        numbers = lines.numbers(range(length), expected, rows)
+        classes[rows], scores[rows] = numbers[:, 0], numbers[:, -1]
+        region = numbers[:, 1 : length - scored]
+        if region.shape[1] == BOX:
+            boxes[rows] = region
+        else:
+            places = point_starts[rows, None] + np.arange(region.shape[1] // 2)
+            points[places] = region.reshape(len(rows), -1, 2)
+    sound = (classes >= 0) & (classes <= MAX_CLASS_NUMBER) & (classes == np.floor(classes))
+    if not sound.all():
+        raise lines.fault(int(sound.argmin()), "a whole number for the class")
+
+    findings = list(lines.files.findings)
+    score_first = False
+    if scored and not forced and not len(points):
+        numbers = np.column_stack([boxes, scores])
+        score_first = plausible_score_places(numbers, presumed=True) == ["first"]
+    if score_first:
+        scores, boxes = split_scores(numbers, "first")
+        message = f"{lines.files.source}: the boxes fit only with the score before them, not after"
+        findings.append(Finding("read-as", "note", message))
+    keys, codes = np.unique(classes.astype(np.int64), return_inverse=True)
+    outlined = point_counts > 0
+    return Labels(
+        source=str(lines.files.source),
+        name_record=lines.name,
+        images=Mentions(lines.files.stems, lines.file_of),
+        classes=Mentions(keys.tolist(), codes.astype(np.int32)),
+        scores=scores if scored else np.empty(0),
+        relative=True,
+        folder=lines.files.folder,
+        findings=findings,
+        boxes=boxes,
+        box_formats=("cxcywh",) if forced else ("cxcywh", "xywh", "xyxy"),
+        first_is_usual=not score_first,
+        outlines=Outlines(outlined.astype(np.int64), point_counts[outlined], points)
+        if len(points)
+        else None,
+        omits_empty_images=True,
+    )
+
+
+def _check_lengths(lines: Lines, coordinates: I64, scored: bool, expected: str) -> None:
+    wrong = (coordinates < BOX) | (coordinates % 2 == 1)
+    if not wrong.any():
+        return
+    row = int(wrong.argmax())
+    if scored and coordinates[row] >= BOX - 1:
+        advice = "; Ultralytics writes it with save_conf=True (YOLOv5: --save-conf)"
+        raise lines.fault(row, f"a score at its end{NO_SCORES}{advice}", "no-scores")
+    if wrong.all() and coordinates[row] > BOX:
+        expected += ". Are these poses, or are ground truth and predictions swapped?"
+    raise lines.fault(row, expected)

@@ -1,0 +1,76 @@
+"""Finding images and classes by name, across the ways in which tools spell them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from detmetrics.formats.ids import UNLISTED
+from detmetrics.native import I32
+from detmetrics.tables import Catalogue, Id
+
+AMBIGUOUS = -2
+IMAGE_SUFFIXES = (
+    ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif", ".heic",
+    ".jp2", ".mpo", ".pgm", ".ppm",
+)  # fmt: skip
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio adds it to each file
+
+
+def find_images(names: Sequence[Id], listed: Sequence[Id]) -> I32:
+    """Each name's index in the list, or UNLISTED or AMBIGUOUS. The closest spelling decides."""
+    spellings = (str, _path, _folder_and_stem, stem_of, _loose_stem, _bare_stem)
+    return _find(names, listed, spellings)
+
+
+def find_classes(names: Sequence[Id], listed: Sequence[Id]) -> I32:
+    """Like `find_images`. Letter case and word separators count only where they tell two apart."""
+    return _find(names, listed, (str, lambda name: re.sub(r"[\s_-]+", "", _folded(name))))
+
+
+def image_labels(catalogue: Catalogue) -> list[Id]:
+    """What to call each image: its file name, or else its id."""
+    return [n or id_ for n, id_ in zip(catalogue.image_names, catalogue.image_ids, strict=True)]
+
+
+def stem_of(name: str) -> str:
+    return _path(name).rpartition("/")[2]
+
+
+def _find(
+    names: Sequence[Id], listed: Sequence[Id], spellings: Sequence[Callable[[str], str]]
+) -> I32:
+    indices = np.full(len(names), UNLISTED, np.int32)
+    for spell in spellings:
+        if not (missing := np.flatnonzero(indices == UNLISTED).tolist()):
+            break
+        index_of: dict[str, int] = {}
+        for index, key in enumerate(map(spell, map(str, listed))):
+            index_of[key] = AMBIGUOUS if key in index_of else index
+        indices[missing] = [index_of.get(spell(str(names[place])), UNLISTED) for place in missing]
+    return indices
+
+
+def _path(name: str) -> str:
+    """Only an image's suffix is dropped, because a stem may hold dots of its own."""
+    path = name.replace("\\", "/")
+    return path.rpartition(".")[0] if path.lower().endswith(IMAGE_SUFFIXES) else path
+
+
+def _folder_and_stem(name: str) -> str:
+    return "/".join(_path(name).split("/")[-2:])
+
+
+def _loose_stem(name: str) -> str:
+    return _folded(stem_of(name))
+
+
+def _bare_stem(name: str) -> str:
+    """Ultralytics and spreadsheets turn the stem 007 into the number 7."""
+    stem = _UPLOAD_PREFIX.sub("", _loose_stem(name))
+    return stem.lstrip("0") if stem.isdecimal() else stem
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

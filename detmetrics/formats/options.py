@@ -1,0 +1,50 @@
+"""What the user may say about the inputs, where the files cannot tell."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from detmetrics.findings import bad_option, check_choice, excerpt
+from detmetrics.geometry.boxes import BoxFormat
+
+FilePath = str | os.PathLike[str]
+ClassNames = FilePath | Sequence[str] | Mapping[int, str]
+GtFormat = Literal["coco", "voc", "yolo", "cvat", "labelme", "labelstudio", "csv", "dota", "txt"]
+PredFormat = Literal["coco", "ultralytics", "yolo", "devkit", "txt", "csv"]
+SizeBy = Literal["box", "mask"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The arguments of `evaluate` that bear on reading and joining. It describes each."""
+
+    size_by: SizeBy = "box"
+    ignore_unknown: bool = False
+    classes: ClassNames | None = None
+    gt_classes: ClassNames | None = None
+    first_class_id: int | None = None
+    images: FilePath | None = None
+    gt_format: GtFormat | None = None
+    pred_format: PredFormat | None = None
+    gt_box_format: BoxFormat | None = None
+    pred_box_format: BoxFormat | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("size_by", self.size_by, get_args(SizeBy))
+        for option, choices in (
+            ("gt_format", GtFormat),
+            ("pred_format", PredFormat),
+            ("gt_box_format", BoxFormat),
+            ("pred_box_format", BoxFormat),
+        ):
+            if (value := getattr(self, option)) is not None:
+                check_choice(option, value, get_args(choices))
+        if self.first_class_id not in (None, 0, 1):
+            raise bad_option(f"first_class_id is {excerpt(self.first_class_id)}; use 0 or 1")
+
+
+def spelled(option: str, value: object = None) -> str:
+    """An option as a message names it, for the library and for the command."""
+    flag = "--" + option.replace("_", "-")
+    return f"{option} ({flag})" if value is None else f"{option}={value!r} ({flag} {value})"

@@ -1,0 +1,69 @@
+"""The overlap of convex quadrilaterals, by clipping one with each side of the other."""
+
+from detmetrics.geometry.box_kernels import iou
+from detmetrics.native import F64, I32, Bools, F64Cube, F64Grid, helper, kernel
+
+CORNERS = 4
+MOST_CORNERS = CORNERS << CORNERS  # 8 in exact arithmetic; with rounding, a clip at most doubles
+
+Point = tuple[float, float]
+
+
+@kernel
+def intersect_convex_quads(
+    quads: F64Cube, rows: I32, others: F64Cube, other_rows: I32, scratch: F64Cube, shared: F64
+) -> None:
+    """The area that each pair has in common. Corners go round with the inside on their left."""
+    for pair in range(len(shared)):
+        quad, other = quads[rows[pair]], others[other_rows[pair]]
+        for corner in range(CORNERS):
+            scratch[0, corner, 0], scratch[0, corner, 1] = _point(quad, corner)
+        count = CORNERS
+        for side in range(CORNERS):
+            start, end = _point(other, side), _point(other, (side + 1) % CORNERS)
+            count = _clip(scratch[side % 2], count, start, end, scratch[1 - side % 2])
+        shared[pair] = _area(scratch[0], count)
+
+
+@kernel
+def ious_from_areas(shared: F64, areas: F64, other_areas: F64, crowd: Bools, ious: F64) -> None:
+    for pair in range(len(ious)):
+        common = min(shared[pair], areas[pair], other_areas[pair])
+        ious[pair] = iou(common, areas[pair], other_areas[pair], crowd[pair])
+
+
+@helper
+def _clip(polygon: F64Grid, count: int, start: Point, end: Point, out: F64Grid) -> int:
+    """Keep what lies to the left of a line. Returns the number of corners that are left."""
+    kept = 0
+    for corner in range(count):
+        here, following = _point(polygon, corner), _point(polygon, (corner + 1) % count)
+        depth, next_depth = _cross(start, end, here), _cross(start, end, following)
+        if depth >= 0:
+            out[kept, 0], out[kept, 1] = here
+            kept += 1
+        if min(depth, next_depth) < 0 < max(depth, next_depth):
+            share = depth / (depth - next_depth)
+            out[kept, 0] = here[0] + share * (following[0] - here[0])
+            out[kept, 1] = here[1] + share * (following[1] - here[1])
+            kept += 1
+    return kept
+
+
+@helper
+def _area(polygon: F64Grid, count: int) -> float:
+    twice = 0.0
+    for corner in range(2, count):
+        twice += _cross(_point(polygon, 0), _point(polygon, corner - 1), _point(polygon, corner))
+    return twice / 2
+
+
+@helper
+def _cross(origin: Point, a: Point, b: Point) -> float:
+    """Positive when b lies to the left of the line from the origin through a."""
+    return (a[0] - origin[0]) * (b[1] - origin[1]) - (a[1] - origin[1]) * (b[0] - origin[0])
+
+
+@helper
+def _point(polygon: F64Grid, corner: int) -> Point:
+    return polygon[corner, 0], polygon[corner, 1]

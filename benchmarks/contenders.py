@@ -20,22 +20,26 @@ from pathlib import Path
 OUR_OPTIONS = {
     **{task: {"iou_type": task} for task in ("bbox", "segm", "keypoints")},
     **{f"lvis {task}": {"iou_type": task, "protocol": "lvis"} for task in ("bbox", "segm")},
-    "voc": {"iou_thresholds": 0.5},  # by COCO's rules, as no peer has VOC's
+    "voc": {},  # VOC's files by COCO's rules, as no peer has VOC's
+    "voc AP50": {"iou_thresholds": 0.5},
     "yolo": {},
 }
 
 
-def detmetrics():
+def detmetrics(task):
     from detmetrics import evaluate, native
 
     native.load()
-    return lambda gt, results, task: evaluate(gt, results, **OUR_OPTIONS[task]).stats
+    if task.startswith(("voc", "yolo")):  # which it would otherwise import on meeting such files
+        for module in ("recognise", "truth", "xml_formats"):
+            importlib.import_module(f"detmetrics.formats.labels.{module}")
+    return lambda gt, results: evaluate(gt, results, **OUR_OPTIONS[task]).stats
 
 
-def vernier():
+def vernier(task):
     from vernier import instance
 
-    def run(gt, results, task):
+    def run(gt, results):
         gt, results, threads = Path(gt).read_bytes(), Path(results).read_bytes(), os.cpu_count()
         if task.startswith("lvis"):
             truth = instance.CocoDataset.from_lvis_json(gt)
@@ -55,11 +59,11 @@ def vernier():
     return run
 
 
-def coco_api(dataset_module, evaluation_module):
+def coco_api(dataset_module, evaluation_module, task):
     dataset_class = importlib.import_module(dataset_module).COCO
     evaluation_class = importlib.import_module(evaluation_module).COCOeval
 
-    def run(gt, results, task):
+    def run(gt, results):
         *protocol, iou_type = task.split()
         options = {"lvis_style": True} if protocol else {}
         with contextlib.redirect_stdout(io.StringIO()):
@@ -81,10 +85,10 @@ def devkit_rows(folder):
             yield image, label, float(score), *map(float, box)
 
 
-def globox():
+def globox(task):
     from globox import Annotation, AnnotationSet, BoundingBox, COCOEvaluator
 
-    def run(gt, results, task):
+    def run(gt, results):
         if task == "yolo":
             read = partial(AnnotationSet.from_yolo_v5, image_folder=Path(gt).with_name("images"))
             return [COCOEvaluator(ground_truths=read(gt), predictions=read(results)).ap()]
@@ -96,12 +100,13 @@ def globox():
                 )
             )
         found = AnnotationSet(Annotation(f"{image}.jpg", boxes=own) for image, own in boxes.items())
-        return [COCOEvaluator(ground_truths=truth, predictions=found).ap_50()]
+        evaluator = COCOEvaluator(ground_truths=truth, predictions=found)
+        return [evaluator.ap_50() if task.endswith("50") else evaluator.ap()]
 
     return run
 
 
-def supervision():
+def supervision(task):
     import numpy as np
     import supervision as sv
     from PIL import Image
@@ -116,7 +121,7 @@ def supervision():
         corners = np.hstack([rows[:, 1:3] - rows[:, 3:5] / 2, rows[:, 1:3] + rows[:, 3:5] / 2])
         return detections(np.column_stack([rows[:, 0], rows[:, 5], corners * (size * 2)]))
 
-    def run(gt, results, task):
+    def run(gt, results):
         images = str(Path(gt).with_name("images"))
         if task == "yolo":
             truth = sv.DetectionDataset.from_yolo(images, gt, str(Path(gt).with_name("data.yaml")))
@@ -129,12 +134,14 @@ def supervision():
                 sv.DetectionDataset.from_pascal_voc(images, gt),
                 collections.defaultdict(list),
             )
-            for image, label, score, *box in devkit_rows(results):  # it counts pixels from 0
-                rows[image].append([truth.classes.index(label), score, *(v - 1 for v in box)])
+            for image, label, score, x, y, *far in devkit_rows(
+                results
+            ):  # shifted as it shifts objects
+                rows[image].append([truth.classes.index(label), score, x - 1, y - 1, *far])
             found = [detections(rows[Path(path).stem]) for path in truth.image_paths]
         targets = [truth.annotations[path] for path in truth.image_paths]
         result = MeanAveragePrecision().update(found, targets).compute()
-        return [result.map50_95 if task == "yolo" else result.map50]
+        return [result.map50 if task.endswith("50") else result.map50_95]
 
     return run
 
@@ -150,8 +157,8 @@ CONTENDERS = {
 }
 
 if __name__ == "__main__":
-    name, *job = sys.argv[1:]
-    run = CONTENDERS[name]()
+    name, *job, task = sys.argv[1:]
+    run = CONTENDERS[name](task)
     start = time.perf_counter()
     stats = run(*job)
     seconds = time.perf_counter() - start

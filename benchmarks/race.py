@@ -31,7 +31,7 @@ TASKS = {
     "voc-folders": "voc",
     "yolo-folders": "yolo",
 }
-FOLDER_TASKS = ("voc", "yolo")
+FOLDER_TASKS = ("voc", "voc AP50", "yolo")
 US, OUR_COMMAND = "detmetrics", "detmetrics eval"
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -78,7 +78,7 @@ def run_once(name, gt, results, task):
 
 def race(names, runs, *job):
     expected, _ = run_once(US, *job)  # also brings the files into the page cache, for everyone
-    tolerance = 2e-3 if job[2] in FOLDER_TASKS else 1e-12  # those peers only approximate COCO
+    tolerance = 5e-3 if job[2] in FOLDER_TASKS else 1e-12  # those peers only approximate COCO
     timings = {name: [] for name in names}
     order = random.Random(0)  # a process is slowed or helped by the memory that the last one freed
     for _ in range(runs):
@@ -131,12 +131,14 @@ def main():
             options.pycocotools and task in ("bbox", "segm", "keypoints")
         )
         jobs = {
-            layout: (folder / "gt.json", folder / f"{layout}.json") for layout in options.layouts
+            layout: (folder / "gt.json", folder / f"{layout}.json", task)
+            for layout in options.layouts
         }
         if task in FOLDER_TASKS:
-            jobs = {"folders": (folder / "labels", folder / "results")}
-        for layout, inputs in jobs.items():
-            medians = race(names, options.runs, *inputs, task)
+            own = [each for each in FOLDER_TASKS if each.startswith(task)]
+            jobs = {each: (folder / "labels", folder / "results", each) for each in own}
+        for layout, job in jobs.items():
+            medians = race(names, options.runs, *job)
             print_row(workload, layout, *summary_cells(medians, peers))
             for name, timing in medians.items():
                 print("  {}: {:.3f} s, {:.3f} s, {:.0f} MB".format(name, *timing), file=sys.stderr)

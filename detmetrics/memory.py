@@ -1,6 +1,7 @@
 """Memory for reading large inputs, where fresh pages cost about as much as the scanning."""
 
 import collections
+import contextlib
 import math
 import mmap
 import weakref
@@ -8,6 +9,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+WORTH_HUGE_PAGES = 4 << 20
 
 
 class Recycler:
@@ -43,6 +46,7 @@ class Column:
         if stop > len(self._room):
             capacity = max(2 * stop, int(1.25 * batches_expected * len(values)))
             filled, block = self.values(), _pages(capacity * values[:1].nbytes)
+            _prefer_huge_pages(block)
             self._room = np.frombuffer(block, values.dtype).reshape(capacity, *values.shape[1:])
             self._room[: self._count] = filled
         self._room[self._count : stop] = values
@@ -58,6 +62,13 @@ def keep_freed_arrays() -> None:
     It does so for every size up to that of the largest block that it has seen freed.
     """
     np.empty(16 << 20, np.uint8)
+
+
+def _prefer_huge_pages(block: mmap.mmap) -> None:
+    """As numpy does. It suits a block that is filled from its start."""
+    if len(block) >= WORTH_HUGE_PAGES and hasattr(mmap, "MADV_HUGEPAGE"):
+        with contextlib.suppress(OSError):  # the system may have none
+            block.madvise(mmap.MADV_HUGEPAGE)
 
 
 def _pages(size: int) -> mmap.mmap:

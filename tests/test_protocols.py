@@ -236,3 +236,12 @@ def test_objects_without_keypoints_need_not_be_found():
 def test_options_that_make_no_sense(options):
     with pytest.raises(OptionError):
         evaluate(*sample(), **options)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("lowest", [0.001, 0.06])
+def test_keypoints_at_low_thresholds(seed, lowest):
+    gt, results = pose_scene(seed)
+    thresholds = np.array([lowest, 0.2])
+    result = quietly(gt, results, "keypoints", iou_thresholds=thresholds)
+    assert_same_bits(result, pycocotools(gt, results, "keypoints", iouThrs=thresholds))

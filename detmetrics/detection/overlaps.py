@@ -1,5 +1,6 @@
 """Overlaps between detections and objects, whatever their kind of region."""
 
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,8 +13,8 @@ from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.ranking import Ranking
 from detmetrics.detection.scope import Scope
 from detmetrics.geometry.masks import paired_ious
-from detmetrics.geometry.pose_kernels import Poses
-from detmetrics.geometry.poses import paired_oks
+from detmetrics.geometry.pose_kernels import MOST_FROM_FAR, Poses
+from detmetrics.geometry.poses import paired_oks, reach_of
 from detmetrics.geometry.quads import Quads, paired_quad_ious
 from detmetrics.geometry.rle_kernels import Masks
 from detmetrics.native import I32
@@ -52,7 +53,9 @@ class Overlaps:
         room = Pairs(indices[0], indices[1], indices[2], ious)
         cursors = np.zeros(2, np.int64)
         cursors[1] = self._objects.cells.searchsorted(own.cells[0]) if len(places) else 0
-        by_box = 0.0 if isinstance(self._truth.geometry, Poses) else lowest  # no box bounds OKS
+        by_box = lowest
+        if isinstance(self._truth.geometry, Poses):  # boxes tell only whether any point is near
+            by_box = sys.float_info.min if lowest > MOST_FROM_FAR else 0.0
         while True:
             threads.stop_if_abandoned()
             count = find_pairs(own, places, self._objects, self._crowd, by_box, room, cursors)
@@ -79,8 +82,14 @@ class Overlaps:
     def _cells(self, table: Instances, labels: I32, rows: I32) -> Cells:
         """Gathering first is quicker than letting the kernel wait for each row in turn."""
         cells = table.images.take(rows).astype(np.int64) << 32 | labels.take(rows)
-        boxes = table.boxes.take(rows, axis=0)
+        shapes, areas = table.geometry, np.empty(0)
+        if not isinstance(shapes, Poses):
+            boxes = table.boxes.take(rows, axis=0)
+            areas = shapes.areas.take(rows) if shapes else areas
+        elif table is self._truth:
+            boxes = reach_of(shapes, rows, self._sigmas)
+        else:
+            boxes = shapes.extents.take(rows, axis=0) + np.array([0, 0, 1, 1])  # never flat
         if self._add_a_pixel:
             boxes[:, 2:] += 1
-        areas = table.geometry.areas.take(rows) if table.geometry else np.empty(0)
         return Cells(cells, rows, boxes, areas)

@@ -14,8 +14,10 @@ MOST_FROM_FAR = 1.001 * math.exp(-FAR)
 class Poses(NamedTuple):
     points: F64Cube  # by pose and point
     boxes: F64Grid
+    extents: F64Grid  # the box around the points that count
     areas: F64
-    blank: Bools  # the object is said to have no labelled point, so it need not be found
+    unlabelled: Bools  # an object with no such point is anywhere near its box
+    blank: Bools  # the object is said to have none, and so need not be found
 
 
 class Exponents(NamedTuple):
@@ -27,20 +29,20 @@ class Exponents(NamedTuple):
 
 
 @kernel
-def measure_poses(points: F64Cube, boxes: F64Grid, labelled: I64) -> None:
-    """The box around all of each pose's points, NaN unless they are finite, and how many count."""
+def measure_poses(points: F64Cube, all_count: bool, extents: F64Grid, counts: I64) -> None:
+    """The box around each pose's labelled points, or all of them; NaN unless they are finite."""
     for row in range(len(points)):
-        left = right = points[row, 0, 0]
-        top = bottom = points[row, 0, 1]
+        left = top = math.inf
+        right = bottom = -math.inf
         count, poison = 0, 0.0
         for point in range(points.shape[1]):
-            x, y = points[row, point, 0], points[row, point, 1]
-            left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)
-            count += points[row, point, 2] > 0
-            poison += 0 * (x + y)
-        boxes[row, 0], boxes[row, 1] = left + poison, top
-        boxes[row, 2], boxes[row, 3] = right - left, bottom - top
-        labelled[row] = count
+            if all_count or points[row, point, 2] > 0:
+                x, y = points[row, point, 0], points[row, point, 1]
+                left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)
+                count, poison = count + 1, poison + 0 * (x + y)
+        extents[row, 0], extents[row, 1] = left + poison, top
+        extents[row, 2], extents[row, 3] = right - left, bottom - top
+        counts[row] = count
 
 
 @kernel
@@ -51,52 +53,34 @@ def list_exponents(
     object_rows: I32,
     variances: F64,
     lowest: float,
+    scales: F64,
     out: Exponents,
 ) -> int:
-    """List the pairs whose OKS can reach `lowest`, with their exponents. Returns their number."""
+    """List the pairs whose OKS can reach `lowest`, with their exponents. Returns their number.
+
+    It cannot if it falls short with every point that is not far off counted in full.
+    `scales` is scratch.
+    """
     kept = 0
     for pair in range(len(rows)):
         row, other = rows[pair], object_rows[pair]
-        area = objects.areas[other] + EPSILON
-        any_labelled = _any_labelled(objects.points[other])
-        if any_labelled and _out_of_reach(
-            poses.points[row], objects.points[other], variances, area, lowest
-        ):
-            continue
-        count = 0
-        for point in range(len(variances)):
-            if not any_labelled:
-                squared = _squared_distance_from_box(poses.points[row], objects.boxes, other, point)
-            elif objects.points[other, point, 2] > 0:
+        area, values = objects.areas[other] + EPSILON, out.values[kept]
+        any_labelled, count, near = not objects.unlabelled[other], 0, 0
+        for point, variance in enumerate(variances):
+            if any_labelled:
                 squared = _squared_distance(poses.points[row], objects.points[other], point)
             else:
-                continue
-            out.values[kept, count] = -(squared / variances[point] / area / 2)
-            count += 1
-        out.pairs[kept], out.counts[kept] = pair, count
-        kept += 1
+                squared = _squared_distance_from_box(poses.points[row], objects.boxes, other, point)
+            counts = (objects.points[other, point, 2] > 0) | (not any_labelled)
+            # Every point is written, and only one that counts is kept: that beats a branch.
+            values[count], scales[count] = squared, variance
+            count, near = count + counts, near + (counts & (squared < 2 * FAR * area * variance))
+        if near + MOST_FROM_FAR * (count - near) >= lowest * count:
+            for point in range(count):
+                values[point] = -(values[point] / scales[point] / area / 2)
+            out.pairs[kept], out.counts[kept] = pair, count
+            kept += 1
     return kept
-
-
-@helper
-def _any_labelled(pose: F64Grid) -> bool:
-    point = 0
-    while point < len(pose) and not pose[point, 2] > 0:
-        point += 1
-    return point < len(pose)
-
-
-@helper
-def _out_of_reach(
-    pose: F64Grid, other: F64Grid, variances: F64, area: float, lowest: float
-) -> bool:
-    """Whether OKS falls short even if every point that is not far off counts in full."""
-    labelled = near = 0
-    for point in range(len(variances)):
-        is_labelled = other[point, 2] > 0
-        is_near = _squared_distance(pose, other, point) < 2 * FAR * area * variances[point]
-        labelled, near = labelled + is_labelled, near + (is_labelled & is_near)
-    return near + MOST_FROM_FAR * (labelled - near) < lowest * labelled
 
 
 @helper

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from detmetrics import threads
 from detmetrics.findings import Audit
 from detmetrics.formats.coco.fields import check_types, require
 from detmetrics.formats.coco.records import Records
@@ -12,6 +13,7 @@ from detmetrics.native import I32, I64, F64Cube, F64Grid
 from detmetrics.tables import Regions
 
 VALUES_PER_POINT = 3
+POSES_PER_TASK = 1 << 15
 
 
 def object_poses(
@@ -25,11 +27,11 @@ def object_poses(
     audit.flag(
         "no-keypoints", "warning", ~has_points, 'has no "keypoints", so it need not be found'
     )
-    given = _points(records, audit, point_count)
-    points = np.zeros((len(records), *given.shape[1:]))
-    points[has_points] = given
-    points[~(points[..., 2] > 0)] = 0  # an unlabelled point's coordinates may be anything
-    extents, labelled = _measure(points, audit)
+    points = _points(records, audit, point_count)
+    if not has_points.all():
+        given, points = points, np.zeros((len(records), *points.shape[1:]))
+        points[has_points] = given
+    extents, labelled = _measure(points, False, audit)
     lacking = ~(records.has("bbox") | records.has("segmentation"))
     audit.flag("missing-field", "error", lacking & ~(has_area & (labelled > 0)), 'has no "bbox"')
     audit.flag(
@@ -43,7 +45,7 @@ def object_poses(
     areas = np.where(has_area, records.columns["area"], areas)
     stated = records.has("num_keypoints") & has_points
     blank = np.where(stated, records.columns["num_keypoints"], labelled) == 0
-    return Regions(boxes, Poses(points, boxes, areas, blank), areas)
+    return Regions(boxes, Poses(points, boxes, extents, areas, labelled == 0, blank), areas)
 
 
 def detected_poses(
@@ -53,9 +55,9 @@ def detected_poses(
     check_types(records, audit, "keypoints")
     require(records, audit, "keypoints")
     points, nobody = _points(records, audit, point_count), np.zeros(len(records), bool)
-    extents, _ = _measure(points, audit)
+    extents, _ = _measure(points, True, audit)
     boxes, _, areas = box_regions(records, audit, images, image_sizes, nobody, extents)
-    return Regions(boxes, Poses(points, boxes, areas, nobody), areas)
+    return Regions(boxes, Poses(points, boxes, extents, areas, nobody, nobody), areas)
 
 
 def _points(records: Records, audit: Audit, count: int | None) -> F64Cube:
@@ -77,9 +79,14 @@ def _points(records: Records, audit: Audit, count: int | None) -> F64Cube:
     return records.columns["keypoints"].reshape(-1, expected, VALUES_PER_POINT)
 
 
-def _measure(points: F64Cube, audit: Audit) -> tuple[F64Grid, I64]:
+def _measure(points: F64Cube, all_count: bool, audit: Audit) -> tuple[F64Grid, I64]:
     extents, labelled = np.empty((len(points), 4)), np.empty(len(points), np.int64)
-    measure_poses(points, extents, labelled)
+
+    def measure(start: int) -> None:
+        rows = slice(start, start + POSES_PER_TASK)
+        measure_poses(points[rows], all_count, extents[rows], labelled[rows])
+
+    threads.run("measuring poses", measure, range(0, len(points), POSES_PER_TASK))
     problem = "has a keypoint that is NaN, null or infinite"
     audit.flag("not-finite", "error", np.isnan(extents[:, 0]), problem)
     audit.stop_on_errors()

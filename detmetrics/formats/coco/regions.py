@@ -30,7 +30,7 @@ def box_regions(
     boxes = records.columns["bbox"]
     if last_resort is None:
         audit.flag("missing-field", "error", lacking, 'has no "bbox"')
-    else:
+    elif lacking.any():
         boxes = np.where(lacking[:, None], last_resort, boxes)
     areas = _box_areas(boxes, audit)
     if (needed := has_mask & (sized_by_mask | ~has_box)).any():

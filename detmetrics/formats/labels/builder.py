@@ -15,11 +15,21 @@ from detmetrics.formats.labels.labels import Labels, Outlines
 from detmetrics.formats.subjects import Mentions, mentions_of
 
 Point = tuple[float, float]
-Corners = tuple[float, float, float, float]  # left, top, right, bottom
+Corners = Sequence[float]  # left, top, right, bottom
 
 ELLIPSE_POINTS = 64
 _NO_BOX = (0.0, 0.0, 0.0, 0.0)
-_WORDS_FOR_FLAGS = {"": 0, "none": 0, "unspecified": 0, "false": 0, "no": 0, "true": 1, "yes": 1}
+_WORDS_FOR_FLAGS = {
+    "0": 0,
+    "1": 1,
+    "": 0,
+    "none": 0,
+    "unspecified": 0,
+    "false": 0,
+    "no": 0,
+    "true": 1,
+    "yes": 1,
+}
 
 
 class Builder:
@@ -119,6 +129,13 @@ def number(value: Any) -> float:
         raise ValueError(f"{excerpt(value)} is not a number") from None
 
 
+def numbers(values: Sequence[Any]) -> list[float]:
+    try:
+        return list(map(float, values))
+    except (TypeError, ValueError):
+        return list(map(number, values))
+
+
 def flag(value: Any) -> bool:
     word = str(value).strip().lower()
     return (_WORDS_FOR_FLAGS[word] if word in _WORDS_FOR_FLAGS else number(word)) > 0
@@ -142,7 +159,8 @@ def rotated(points: Sequence[Point], degrees: float, pivot: Point) -> list[Point
 
 def _side(value: Any) -> float:
     """Tools write 0 or nothing where they did not know an image's size."""
-    with contextlib.suppress(ValueError, OverflowError):
-        if 0 < (side := number(value)) < math.inf:
-            return side
-    return math.nan
+    try:
+        side = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+    return side if 0 < side < math.inf else math.nan

@@ -9,7 +9,6 @@ import numpy as np
 from detmetrics.arrays import spans_of, starts_of
 from detmetrics.findings import Audit, bad_option, refusal
 from detmetrics.formats.labels.box_formats import (
-    LARGEST_FRACTION,
     MEANINGS,
     plausible_formats,
     sample_of,
@@ -24,6 +23,7 @@ from detmetrics.native import I32, I64, Bools, F64Grid
 from detmetrics.tables import GroundTruth, IouType, Regions
 
 SIZES_ADVICE = f"give the images or a CSV of their sizes with {spelled('images')}"
+PLAINLY_PIXELS = 10  # no box strays this many times the size of its image
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
@@ -154,8 +154,8 @@ def _bounds(points: F64Grid, starts: I64) -> F64Grid:
 
 
 def _check_fractions(boxes: F64Grid, audit: Audit) -> None:
-    if len(boxes) and np.abs(boxes).max() > LARGEST_FRACTION:
-        too_large = np.abs(boxes).max(axis=1) > LARGEST_FRACTION
+    if len(boxes) and np.abs(boxes).max() > PLAINLY_PIXELS:
+        too_large = np.abs(boxes).max(axis=1) > PLAINLY_PIXELS
         problem = "seems to be in pixels, where the others are fractions of the image's size"
         audit.flag("bad-record", "error", too_large, problem)
         audit.stop_on_errors()

@@ -10,7 +10,7 @@ import numpy as np
 from detmetrics.findings import InputError, excerpt, refusal
 from detmetrics.formats.files import read_text
 from detmetrics.formats.labels.folders import LabelFiles
-from detmetrics.native import I32, I64, F64Grid
+from detmetrics.native import I32, I64, Bools, F64Grid
 
 LINES_SAMPLED = 200
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
@@ -40,9 +40,11 @@ class Lines:
     def word_counts(self) -> I64:
         return np.fromiter(map(len, map(str.split, self.texts)), np.int64, len(self.texts))
 
-    def numbers(self, columns: range, expected: str, rows: I64 | None = None) -> F64Grid:
+    def numbers(self, columns: range, expected: str, among: Bools | None = None) -> F64Grid:
         """The words in these columns, which count from the end if they are negative."""
-        texts = self.texts if rows is None else [self.texts[row] for row in rows.tolist()]
+        texts = (
+            self.texts if among is None else list(itertools.compress(self.texts, among.tolist()))
+        )
         if not texts:
             return np.empty((0, len(columns)))
         try:
@@ -50,7 +52,9 @@ class Lines:
         except ValueError:
             unsound = (not _holds_numbers(text.split(), columns) for text in texts)
             place = int(np.fromiter(unsound, bool).argmax())
-            raise self.fault(place if rows is None else rows[place], expected) from None
+            raise self.fault(
+                place if among is None else np.flatnonzero(among)[place], expected
+            ) from None
 
     def fault(self, row: int, expected: str, code: str = "bad-record") -> InputError:
         problem = f"{self.name(row)} is {excerpt(self.texts[row])}; expected {expected}"
@@ -71,16 +75,19 @@ def _holds_numbers(words: list[str], columns: range) -> bool:
 
 
 def _all_lines(path: str) -> list[str]:
+    """Each line with spaces for separators and points for decimals. A remark becomes empty."""
     text = read_text(path)
     if "," in text:
         is_decimal = _DECIMAL_COMMA.search(text) and _OTHER_SEPARATOR.search(text)
         text = text.replace(",", "." if is_decimal and not _DECIMAL_POINT.search(text) else " ")
-    return list(map(str.strip, text.replace(";", " ").replace('"', " ").splitlines()))
+    lines = list(map(str.strip, text.replace(";", " ").replace('"', " ").splitlines()))
+    has_remarks = "#" in text or ":" in text
+    return ["" if _is_remark(line) else line for line in lines] if has_remarks else lines
 
 
 def _records(path: str, lines: list[str]) -> list[str]:
     """Without blank lines, remarks, and any title or header: first lines that have no number."""
-    records = [line for line in lines if line and not _is_remark(line)]
+    records = list(filter(None, lines))
     for first, line in enumerate(records):
         if any(map(is_number, reversed(line.split()))):
             return records[first:]
@@ -96,6 +103,6 @@ def _name_line(files: LabelFiles, file_of: I32, row: int) -> str:
     """This reads the file again, as only messages need the line's number."""
     file = int(file_of[row])
     lines = enumerate(_all_lines(files.path(file)), 1)
-    numbers = [number for number, line in lines if line and not _is_remark(line)]
+    numbers = [number for number, line in lines if line]
     from_end = row - int(file_of.searchsorted(file, "right"))
     return f"line {numbers[from_end]} of {files.names[file]}"

@@ -38,10 +38,10 @@ def looks_like_dota(sample: list[list[str]]) -> bool:
 def looks_like_devkit(lines: Lines, known_images: Sequence[Id]) -> bool:
     """Whether the files are named after classes, and their lines after images."""
     stems = lines.files.stems
+    if any(_DEVKIT_PREFIX.match(stem_of(stem)) for stem in stems):
+        return set(map(stem_of, stems)).isdisjoint(map(stem_of, map(str, known_images)))
     if (find_images(stems, known_images) >= 0).any():
         return False
-    if any(_DEVKIT_PREFIX.match(stem_of(stem)) for stem in stems):
-        return True
     heads = [
         " ".join(words[: -min(trailing_numbers(words), 1 + QUAD) or None])
         for words in lines.sample()
@@ -129,8 +129,10 @@ def _scored_lines(lines: Lines, head: str) -> tuple[list[str], F64Grid]:
 
 def _heads(lines: Lines, length: int, expected: str) -> list[str]:
     """The name before each line's numbers. It may hold spaces, and end in a whole number."""
-    # A line with nothing before its numbers gives its first number here, and is caught below.
-    heads = [text.rsplit(None, length)[0] for text in lines.texts]
+    try:
+        heads = [text.rsplit(None, length)[-length - 1] for text in lines.texts]
+    except IndexError:  # no name comes before the numbers
+        raise lines.fault(int((lines.word_counts() <= length).argmax()), expected) from None
     for head in dict.fromkeys(heads):
         first, *others = head.split()
         one_number_too_many = (
@@ -138,8 +140,6 @@ def _heads(lines: Lines, length: int, expected: str) -> list[str]:
         )
         if one_number_too_many:
             raise lines.fault(heads.index(head), expected)
-    if (short := lines.word_counts() <= length).any():
-        raise lines.fault(int(short.argmax()), expected)
     return heads
 
 

@@ -7,6 +7,7 @@ from detmetrics.findings import Finding
 from detmetrics.formats.labels.box_formats import (
     LARGEST_FRACTION,
     plausible_score_places,
+    sample_of,
     split_scores,
 )
 from detmetrics.formats.labels.labels import Labels, Outlines
@@ -46,15 +47,15 @@ def read_yolo(lines: Lines, scored: bool, forced: bool) -> Labels:
     classes, scores = np.empty((2, count))
     boxes, points = np.zeros((count, BOX)), np.empty((point_starts[-1], 2))
     for length in np.flatnonzero(np.bincount(word_counts)).tolist():
-        rows = np.flatnonzero(word_counts == length)
+        rows = word_counts == length
         numbers = lines.numbers(range(length), expected, rows)
         classes[rows], scores[rows] = numbers[:, 0], numbers[:, -1]
         region = numbers[:, 1 : length - scored]
         if region.shape[1] == BOX:
             boxes[rows] = region
         else:
-            places = point_starts[rows, None] + np.arange(region.shape[1] // 2)
-            points[places] = region.reshape(len(rows), -1, 2)
+            places = point_starts[:-1][rows, None] + np.arange(region.shape[1] // 2)
+            points[places] = region.reshape(len(region), -1, 2)
     sound = (classes >= 0) & (classes <= MAX_CLASS_NUMBER) & (classes == np.floor(classes))
     if not sound.all():
         raise lines.fault(int(sound.argmin()), "a whole number for the class")
@@ -62,19 +63,19 @@ def read_yolo(lines: Lines, scored: bool, forced: bool) -> Labels:
     findings = list(lines.files.findings)
     score_first = False
     if scored and not forced and not len(points):
-        numbers = np.column_stack([boxes, scores])
-        score_first = plausible_score_places(numbers, presumed=True) == ["first"]
+        sample = np.column_stack([boxes[sample_of(boxes)], scores[sample_of(boxes)]])
+        score_first = plausible_score_places(sample, presumed=True) == ["first"]
     if score_first:
-        scores, boxes = split_scores(numbers, "first")
+        scores, boxes = split_scores(np.column_stack([boxes, scores]), "first")
         message = f"{lines.files.source}: the boxes fit only with the score before them, not after"
         findings.append(Finding("read-as", "note", message))
-    keys, codes = np.unique(classes.astype(np.int64), return_inverse=True)
+    keys = np.unique(classes)
     outlined = point_counts > 0
     return Labels(
         source=str(lines.files.source),
         name_record=lines.name,
         images=Mentions(lines.files.stems, lines.file_of),
-        classes=Mentions(keys.tolist(), codes.astype(np.int32)),
+        classes=Mentions(keys.astype(int).tolist(), keys.searchsorted(classes).astype(np.int32)),
         scores=scores if scored else np.empty(0),
         relative=True,
         folder=lines.files.folder,

@@ -35,6 +35,21 @@ def test_json(run):
     assert err.startswith("note: ")
 
 
+def test_all_protocols(run, tmp_path):
+    data = json.loads(run(*FILES, "--protocol", "all", "--json", "--csv", tmp_path / "a.csv")[1])
+    for name, metric in ("coco", "AP50"), ("voc07", "mAP"), ("voc12", "mAP"):
+        alone = evaluate(*FILES, protocol=name)
+        assert data["metrics"][f"{name}/{metric}"] == alone.metrics[metric]
+        assert data["per_class"][2][f"{name}/AP"] == alone.per_class[2]["AP"]
+    assert (tmp_path / "a.csv").read_text().splitlines()[1].endswith(f",{alone.metrics['mAP']}")
+
+
+def test_csv_never_replaces_a_label_file(run, tmp_path):
+    (tmp_path / "a.txt").write_text("0 0.5 0.5 0.1 0.1")
+    assert run(tmp_path, FILES[1], "--csv", tmp_path / "a.txt")[0] == 2
+    assert (tmp_path / "a.txt").read_text() == "0 0.5 0.5 0.1 0.1"
+
+
 def test_options_reach_the_library(run):
     arguments = (
         "--iou 0.3,0.6 --max-dets 1,2 --area-ranges a=0:900,b=900:inf --integrator 11-point "

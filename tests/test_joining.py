@@ -239,3 +239,15 @@ def test_a_renumbered_class_is_reported_by_its_name():
         gt, {"categories": names, "annotations": [r for r in results if r["category_id"] <= 4]}
     )
     assert "is of class 'yak'" in finding(result, "unknown-category").message
+
+
+def test_spellings_of_one_class(tmp_path):
+    typed = {"traffic light": "Traffic\u00a0light", "cat": "CAT"}
+    objects = [o._replace(label=typed.get(o.label, o.label)) for o in SCENE.objects[:25]]
+    scene = SCENE._replace(objects=objects + SCENE.objects[25:])
+    gt = exports.voc(scene, tmp_path)
+    result = quietly(gt, exports.yolo_predictions(SCENE, tmp_path), classes=CLASSES)
+    assert_right(result)
+    assert set(finding(result, "classes-merged").examples) == set(typed.values())
+    told_apart = exports.text_predictions(scene._replace(detections=scene.objects), tmp_path)
+    assert len(quietly(gt, told_apart).per_class) == len(CLASSES) + 2

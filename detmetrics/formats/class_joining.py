@@ -26,7 +26,8 @@ def join_classes(
     if len(classes.codes) == 0:
         return np.empty(0, np.int32)
     both_have_ids = catalogue.keyed_by == "ids" and classes.ids is not None
-    if both_have_ids and not (found.numbered and options.classes):
+    told_otherwise = options.classes or options.first_class_id is not None
+    if both_have_ids and not (found.numbered and told_otherwise):
         if _share_ids(classes, catalogue):
             if images_by_name and not classes.has_names and not lenient:
                 _check_unshifted(classes.keys, truth, audit)

@@ -26,7 +26,11 @@ def find_images(names: Sequence[Id], listed: Sequence[Id]) -> I32:
 
 def find_classes(names: Sequence[Id], listed: Sequence[Id]) -> I32:
     """Like `find_images`. Letter case and word separators count only where they tell two apart."""
-    return _find(names, listed, (str, lambda name: re.sub(r"[\s_-]+", "", _folded(name))))
+    return _find(names, listed, (str, loose_class))
+
+
+def loose_class(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", _folded(name))
 
 
 def image_labels(catalogue: Catalogue) -> list[Id]:

@@ -43,7 +43,7 @@ def read_labelme(files: LabelFiles) -> Labels:
 
 
 def _add_labelme_shape(builder: Builder, shape: dict[str, Any]) -> None:
-    kind, label = shape.get("shape_type") or "polygon", shape["label"]
+    kind, label = (shape.get("shape_type") or "polygon").strip().lower(), shape["label"]
     points = [(number(x), number(y)) for x, y in shape["points"]]
     difficult = flag(shape.get("difficult") or (shape.get("flags") or {}).get("difficult"))
     group = shape.get("group_id")
@@ -106,16 +106,19 @@ def _add_task(builder: Builder, image: str, results: list[dict[str, Any]]) -> No
     # With a separate <Labels> tag, a region's label is another result with the same id.
     labels = {r.get("id"): r["value"]["labels"] for r in results if r["type"] == "labels"}
     task = builder.place
-    for count, result in enumerate(results, 1):
-        builder.place, kind = f"result {count} of {task}", result["type"].removesuffix("labels")
-        if kind in REGION_TYPES:
-            value = result["value"]
-            for label in value.get(result["type"]) or labels.get(result.get("id")) or [None]:
-                _add_region(builder, kind, label, result)
-        elif kind in ("brush", "bitmask"):
+    kinds = [str(result["type"]).strip().lower() for result in results]
+    drawn = {
+        r.get("id") for r, kind in zip(results, kinds, strict=True) if kind.startswith(REGION_TYPES)
+    } - {None}
+    for count, (result, kind) in enumerate(zip(results, kinds, strict=True), 1):
+        builder.place = f"result {count} of {task}"
+        if kind.startswith(REGION_TYPES):
+            for label in result["value"].get(kind) or labels.get(result.get("id")) or [None]:
+                _add_region(builder, kind.removesuffix("labels"), label, result)
+        elif kind.startswith(("brush", "bitmask")):
             raise ValueError("painted masks are not read; export the project as COCO JSON")
-        elif kind in ("keypoint", "vector"):
-            builder.leave_out("unsupported-shape", "is not a region")
+        elif "original_width" in result and result.get("id") not in drawn:
+            builder.leave_out("unsupported-shape", f"is a {excerpt(kind)}, not a region")
 
 
 def _add_region(builder: Builder, kind: str, label: Any, result: dict[str, Any]) -> None:

@@ -15,6 +15,7 @@ from detmetrics.formats.labels.box_formats import (
 )
 from detmetrics.formats.options import Reading, spelled
 from detmetrics.formats.subjects import Subjects
+from detmetrics.geometry.box_kernels import MAX_BOX_COORDINATE
 from detmetrics.geometry.boxes import BoxFormat, as_xywh, check_boxes
 from detmetrics.geometry.masks import build_masks
 from detmetrics.geometry.quads import build_quads, four_cornered
@@ -22,7 +23,7 @@ from detmetrics.geometry.shape_kernels import POLYGONS, Shapes
 from detmetrics.native import I32, I64, Bools, F64Grid
 from detmetrics.tables import GroundTruth, IouType, Regions
 
-SIZES_ADVICE = f"give the images or a CSV of their sizes with {spelled('images')}"
+SIZES_ADVICE = f"pass {spelled('images')}: their folder, or a CSV of their sizes"
 PLAINLY_PIXELS = 10  # no box strays this many times the size of its image
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
@@ -108,7 +109,8 @@ class Labels(Subjects):
             images, axis=0
         )
         if needed:
-            unknown = np.isnan(extents[:, 0] + extents[:, 1])
+            sound = (extents > 0) & (extents < MAX_BOX_COORDINATE)
+            unknown = ~(sound[:, 0] & sound[:, 1])
             why = "is in fractions of" if self.relative else "is to be drawn on"
             audit.flag(
                 "missing-image-size",

@@ -4,6 +4,7 @@ Most formats leave something out: images without objects, the images' sizes, or 
 That comes from the user, from the files around the labels, or from the predictions.
 """
 
+import collections
 import itertools
 from collections.abc import Sequence
 
@@ -20,7 +21,7 @@ from detmetrics.formats.class_lists import (
 from detmetrics.formats.ids import UNLISTED, in_order
 from detmetrics.formats.image_lists import ImageList, nearby_images
 from detmetrics.formats.labels.labels import SIZES_ADVICE, Labels
-from detmetrics.formats.names import find_images
+from detmetrics.formats.names import find_classes, find_images, loose_class
 from detmetrics.formats.options import Reading, spelled
 from detmetrics.formats.subjects import Subjects
 from detmetrics.native import I32, Bools, F64Grid
@@ -59,7 +60,7 @@ class LabelTruth:
             in_pixels = not ((unknown & detected).any() and found.relative and iou_type != "segm")
             if lacking := _where(names, unknown & (detected | occurs(images, len(names)))):
                 message = (
-                    f"{labels.source}: nothing is scored by size; {SIZES_ADVICE}. None is known for"
+                    f"{labels.source}: to score by size too, {SIZES_ADVICE}. Images of unknown size"
                 )
                 audit.findings.append(about_names("no-image-sizes", "note", message, lacking))
             sized = not lacking
@@ -71,7 +72,7 @@ class LabelTruth:
         nobody = np.zeros(len(images), bool)
         return GroundTruth(
             images,
-            _indices(labels.classes.keys, list(class_names))[labels.classes.codes],
+            find_classes(labels.classes.keys, list(class_names))[labels.classes.codes],
             *regions,
             findings=tuple(audit.findings),
             catalogue=Catalogue(
@@ -104,10 +105,9 @@ class LabelTruth:
         self, found: Subjects, options: Reading, audit: Audit
     ) -> tuple[dict[Id, str], KeyedBy]:
         """The name of each class, by id and in order."""
-        labels = self._labels
-        keys = in_order(labels.classes.keys)
+        labels, keys = self._labels, in_order(self._labels.classes.keys)
         if not labels.numbered:
-            return {key: str(key) for key in keys}, "names"
+            return _distinct_classes(labels, found, options, audit), "names"
         if not (class_list := self._class_list(found, options)):
             keys = keys or in_order(found.classes.keys) or [0]  # without objects, any will do
             return {key: str(key) for key in keys}, "bare numbers"
@@ -128,6 +128,32 @@ class LabelTruth:
             return read_class_list(own)
         nearby = nearby_class_list(self._labels.folder, "gt_classes")
         return nearby or (read_class_list(shared) if shared else None)
+
+
+def _distinct_classes(
+    labels: Labels, found: Subjects, options: Reading, audit: Audit
+) -> dict[Id, str]:
+    """Typed names that differ only as "Dog" and "dog" do are one, unless the detector has both."""
+    spellings = collections.defaultdict(list)
+    for index in np.argsort(
+        -np.bincount(labels.classes.codes, minlength=len(labels.classes.keys)), kind="stable"
+    ):
+        name = str(labels.classes.keys[index])
+        spellings[loose_class(name)].append(name)
+    variants = [names for key, names in spellings.items() if len(names) > 1 and len(key) > 1]
+    predicted = set(found.classes.keys)
+    if variants and found.numbered:
+        own = (
+            read_class_list(options.classes)
+            if options.classes
+            else nearby_class_list(found.folder, "classes")
+        )
+        predicted = set(own.names.values() if own else ())
+    merged = [name for names in variants if len(predicted & set(names)) < 2 for name in names[1:]]
+    if merged:
+        message = f"{labels.source}: each of these is taken as another spelling of a class"
+        audit.findings.append(about_names("classes-merged", "warning", message, merged))
+    return {name: name for name in sorted(set(map(str, labels.classes.keys)) - set(merged))}
 
 
 def _all_images(

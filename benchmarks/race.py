@@ -78,7 +78,7 @@ def run_once(name, gt, results, task):
 
 def race(names, runs, *job):
     expected, _ = run_once(US, *job)  # also brings the files into the page cache, for everyone
-    tolerance = 5e-3 if job[2] in FOLDER_TASKS else 1e-12  # those peers only approximate COCO
+    tolerance = 0.02 if job[2] in FOLDER_TASKS else 1e-12  # supervision shifts VOC's boxes
     timings = {name: [] for name in names}
     order = random.Random(0)  # a process is slowed or helped by the memory that the last one freed
     for _ in range(runs):

@@ -108,6 +108,7 @@ def stop_if_abandoned() -> None:
 
 
 def split(starts: I64, weight: int) -> list[slice]:
-    """Cut items into slices of about `weight` each. Item i weighs `starts[i + 1] - starts[i]`."""
-    cuts = np.searchsorted(starts, np.arange(weight, starts[-1], weight)).tolist()
+    """Even slices of items, of up to about `weight`. Item i weighs `starts[i + 1] - starts[i]`."""
+    count = -(-int(starts[-1]) // weight)
+    cuts = np.searchsorted(starts, np.arange(1, count) * starts[-1] // max(count, 1)).tolist()
     return [slice(*ends) for ends in itertools.pairwise(sorted({0, *cuts, len(starts) - 1}))]

@@ -1,5 +1,6 @@
 """Ids of images and classes: what counts as one, their order, and finding them in a list."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -41,7 +42,7 @@ class Located(NamedTuple):
 
 def locate(ids: Sequence[Id | None], listed: Sequence[Id]) -> Located:
     index_of: dict[Id | None, int] = dict(zip(listed, range(len(listed)), strict=True))
-    indices = np.array([index_of.get(value, UNLISTED) for value in ids], np.int32)
+    indices = np.fromiter(map(index_of.get, ids, itertools.repeat(UNLISTED)), np.int32, len(ids))
     missed = indices == UNLISTED
     if missed.any():
         quoted: dict[Id | None, int] = {}

@@ -12,7 +12,7 @@ MOST_FROM_FAR = 1.001 * math.exp(-FAR)
 
 
 class Poses(NamedTuple):
-    points: F64Cube  # by pose and point
+    points: F64Cube  # by pose and point; a detection's have no visibility
     boxes: F64Grid
     extents: F64Grid  # the box around the points that count
     areas: F64

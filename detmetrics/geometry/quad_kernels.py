@@ -10,6 +10,25 @@ Point = tuple[float, float]
 
 
 @kernel
+def survey_quads(quads: F64Cube, boxes: F64Grid, areas: F64, convex: Bools) -> None:
+    """Measure each one, and reverse those whose inside is on the right of their sides."""
+    for row in range(len(quads)):
+        quad = quads[row]
+        a, b, c, d = _point(quad, 0), _point(quad, 1), _point(quad, 2), _point(quad, 3)
+        turns = _cross(a, b, c), _cross(b, c, d), _cross(c, d, a), _cross(d, a, b)
+        convex[row] = min(turns) >= 0 or max(turns) <= 0
+        areas[row] = abs(turns[0] + turns[2]) / 2
+        if turns[0] + turns[2] < 0:
+            quad[1, 0], quad[1, 1] = d
+            quad[3, 0], quad[3, 1] = b
+        for axis in range(2):
+            values = quad[0, axis], quad[1, axis], quad[2, axis], quad[3, axis]
+            poison = 0 * (values[0] + values[1] + values[2] + values[3])  # min() would hide a NaN
+            boxes[row, axis] = min(values) + poison
+            boxes[row, axis + 2] = max(values) - min(values)
+
+
+@kernel
 def intersect_convex_quads(
     quads: F64Cube, rows: I32, others: F64Cube, other_rows: I32, scratch: F64Cube, shared: F64
 ) -> None:

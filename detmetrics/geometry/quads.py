@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from detmetrics.arrays import lengths_of
 from detmetrics.findings import Audit
@@ -25,26 +26,23 @@ def four_cornered(shapes: Shapes) -> tuple[Bools, F64Cube]:
     is_quad = (
         (shapes.kinds == POLYGONS) & (lengths_of(shapes.part_spans) == 1) & (lengths_of(spans) == 8)
     )
-    return is_quad, shapes.numbers[spans[is_quad, :1] + np.arange(8)].reshape(-1, 4, 2)
+    if not is_quad.any():
+        return is_quad, np.empty((0, 4, 2))
+    return is_quad, sliding_window_view(shapes.numbers, 8)[spans[is_quad, 0]].reshape(-1, 4, 2)
 
 
 def build_quads(corners: F64Cube, audit: Audit) -> Quads:
     """Validated quadrilaterals, from corners that go round in either direction."""
+    count = len(corners)
     corners = np.array(corners, np.float64, order="C")
-    by_corner = corners.swapaxes(0, 1).copy()  # numpy is slow to reduce a short axis
-    with np.errstate(invalid="ignore", over="ignore"):  # such corners are refused at once
-        boxes = np.hstack([by_corner.min(axis=0), np.ptp(by_corner, axis=0)])
-    check_boxes(boxes, audit)
+    quads = Quads(corners, np.empty(count, bool), np.empty(count), np.empty((count, 4)))
+    quad_kernels.survey_quads(corners, quads.boxes, quads.areas, quads.convex)
+    check_boxes(quads.boxes, audit)
     audit.stop_on_errors()
-
-    sides = np.roll(by_corner, -1, axis=0) - by_corner
-    turns = _cross(sides, np.roll(sides, -1, axis=0))
-    convex = (turns.min(axis=0) >= 0) | (turns.max(axis=0) <= 0)
-    if not convex.all():
-        _untangle(corners, ~convex, audit)
-    signed_areas = _cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]) / 2
-    corners[signed_areas < 0] = corners[signed_areas < 0, ::-1]
-    return Quads(corners, convex, np.abs(signed_areas), boxes)
+    if not quads.convex.all():
+        _untangle(corners, ~quads.convex, audit)
+        quad_kernels.survey_quads(corners, quads.boxes, quads.areas, quads.convex)
+    return quads
 
 
 def paired_quad_ious(quads: Quads, rows: I32, others: Quads, other_rows: I32, crowd: Bools) -> F64:
@@ -76,7 +74,3 @@ def _untangle(corners: F64Cube, suspects: Bools, audit: Audit) -> None:
     spokes = corners[crossed] - corners[crossed].mean(axis=1, keepdims=True)
     order = np.arctan2(spokes[..., 1], spokes[..., 0]).argsort(axis=1)
     corners[crossed] = np.take_along_axis(corners[crossed], order[..., None], axis=1)
-
-
-def _cross(a: F64Cube, b: F64Cube) -> F64Grid:
-    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]

@@ -95,6 +95,7 @@ class Needs(NamedTuple):
 
     fields: int
     else_segmentation: int  # a record that lacks any of these needs its segmentation read
+    visibility: bool = True  # whether to keep each keypoint's third number
 
 
 @kernel
@@ -111,7 +112,7 @@ def scan_records(text: U8, at: int, needs: Needs, batch: Batch) -> int:
             _keep_shape(batch.shapes, batch.used)
         for field in range(KEYPOINTS, POLY + 1):
             if batch.given[row] & 1 << field:
-                batch.lists.used[field - KEYPOINTS] += batch.lists.lengths[field - KEYPOINTS, row]
+                _keep_list(batch.lists, field - KEYPOINTS, row, needs.visibility or field == POLY)
         if not more:
             batch.starts[row + 1] = at
             return at
@@ -227,6 +228,16 @@ def _read_list(text: U8, at: int, lists: ListColumns, which: int, row: int) -> t
     if length > 0:
         return GIVEN, end
     return ABSENT if length == 0 or peek(text, at) == NULL else MISTYPED, end
+
+
+@subroutine
+def _keep_list(lists: ListColumns, which: int, row: int, whole: bool) -> None:
+    """Claim the numbers that `_read_list` left: all, or the first two of every three."""
+    numbers, length = lists.numbers[which][lists.used[which] :], lists.lengths[which, row]
+    if not whole:
+        for point in range(length // 3):
+            numbers[2 * point], numbers[2 * point + 1] = numbers[3 * point], numbers[3 * point + 1]
+    lists.used[which] += length if whole else 2 * (length // 3)
 
 
 @subroutine

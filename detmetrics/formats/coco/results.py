@@ -24,7 +24,7 @@ _FIELDS = bits("image_id", "category_id", "score", "file_name")
 NEEDS = {
     "bbox": Needs(_FIELDS | bits("bbox"), else_segmentation=bits("bbox")),
     "segm": Needs(_FIELDS | bits("bbox", "segmentation"), else_segmentation=0),
-    "keypoints": Needs(_FIELDS | bits("bbox", "keypoints"), else_segmentation=bits("bbox")),
+    "keypoints": Needs(_FIELDS | bits("bbox", "keypoints"), bits("bbox"), visibility=False),
     "obb": Needs(_FIELDS | bits("poly"), else_segmentation=bits("poly")),
 }
 

@@ -158,8 +158,18 @@ CONTENDERS = {
 
 if __name__ == "__main__":
     name, *job, task = sys.argv[1:]
-    run = CONTENDERS[name](task)
+    if task.startswith(("miou", "batches", "panoptic")):
+        run = importlib.import_module("label_contenders").CONTENDERS[name](task, *job)
+    else:
+        run = partial(CONTENDERS[name](task), *job)
     start = time.perf_counter()
-    stats = run(*job)
+    stats = run()
     seconds = time.perf_counter() - start
-    print(json.dumps({"seconds": seconds, "stats": [float(value) for value in stats]}))
+    print(
+        json.dumps(
+            {
+                "seconds": seconds,
+                "stats": [stats] if isinstance(stats, float) else list(map(float, stats)),
+            }
+        )
+    )

@@ -20,19 +20,59 @@ from contenders import OUR_OPTIONS
 
 HERE = Path(__file__).parent
 LAYOUTS = ["plain", "shuffled", "pretty"]
-RUST_PEERS = ["hotcoco", "ultrafast-pycocotools", "vernier"]
-FOLDER_PEERS = ["globox", "supervision"]
-TASKS = {
-    **dict.fromkeys(["coco-bbox", "coco-bbox-rounded", "crowded", "many-classes", "10x"], "bbox"),
-    "coco-segm": "segm",
-    "keypoints": "keypoints",
-    "lvis-bbox": "lvis bbox",
-    "lvis-segm": "lvis segm",
-    "voc-folders": "voc",
-    "yolo-folders": "yolo",
+RUST_PEERS = ("hotcoco", "ultrafast-pycocotools", "vernier")
+
+
+class Job(NamedTuple):
+    label: str
+    gt: str
+    results: str
+    task: str
+    peers: tuple[str, ...] = RUST_PEERS
+    tolerance: float = 1e-12
+
+
+def from_json(task):
+    return [Job(layout, "gt.json", f"{layout}.json", task) for layout in LAYOUTS]
+
+
+def from_folders(*tasks):
+    """supervision shifts VOC's boxes by a pixel, hence the tolerance."""
+    return [Job(task, "labels", "results", task, ("globox", "supervision"), 0.02) for task in tasks]
+
+
+def from_label_maps(classes, *dtypes):
+    return [
+        Job("files", "gt", "pred", f"miou {classes}", ("hotcoco", "vernier")),
+        *(
+            Job(f"{d} batches", "gt", "pred", f"batches {classes} {d}", ("hotcoco",))
+            for d in dtypes
+        ),
+    ]
+
+
+LABEL_JOBS = {
+    "ade": from_label_maps(150, "uint8", "int64"),
+    "cityscapes": from_label_maps(19),
+    "noisy": from_label_maps(21, "uint8", "int64"),
+    "panoptic": [Job("files", "gt.json", "pred.json", "panoptic", ("hotcoco", "vernier"))],
 }
-FOLDER_TASKS = ("voc", "voc AP50", "yolo")
-US, OUR_COMMAND = "detmetrics", "detmetrics eval"
+JOBS = {
+    "coco-bbox": from_json("bbox"),
+    "coco-bbox-rounded": from_json("bbox"),
+    "coco-segm": from_json("segm"),
+    "crowded": from_json("bbox"),
+    "many-classes": from_json("bbox"),
+    "10x": from_json("bbox"),
+    "keypoints": from_json("keypoints")[:1],
+    "lvis-bbox": from_json("lvis bbox")[:1],
+    "lvis-segm": from_json("lvis segm")[:1],
+    "tiny": from_json("bbox")[:1],
+    "voc-folders": from_folders("voc", "voc AP50"),
+    "yolo-folders": from_folders("yolo"),
+    **LABEL_JOBS,
+}
+US, OUR_COMMAND = "detmetrics", "our command"
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -48,18 +88,24 @@ def workload_folder(root, name, seed):
     if not folder.exists():
         print(f"generating {name}", file=sys.stderr)
         draft = folder.with_suffix(".partial")
-        script = HERE / "make_workload.py"
+        script = HERE / ("label_workloads.py" if name in LABEL_JOBS else "make_workload.py")
         subprocess.run([sys.executable, script, name, draft, f"--seed={seed}"], check=True)
         draft.rename(folder)
     return folder
 
 
+def our_command(gt, results, task):
+    kind, *rest = task.split()
+    if kind in ("miou", "panoptic"):
+        return [kind, gt, results, *(f"--num-classes={count}" for count in rest)]
+    flags = {"iou_type": "--iou-type", "protocol": "--protocol", "iou_thresholds": "--iou"}
+    return ["eval", gt, results, *(f"{flags[k]}={value}" for k, value in OUR_OPTIONS[task].items())]
+
+
 def run_once(name, gt, results, task):
     command = [HERE / "contenders.py", name, gt, results, task]
     if name == OUR_COMMAND:
-        options = [f"--{key.replace('_', '-')}={value}" for key, value in OUR_OPTIONS[task].items()]
-        options = [option.replace("iou-thresholds", "iou") for option in options]
-        command = ["-m", "detmetrics", "eval", gt, results, *options, "--json"]
+        command = ["-m", "detmetrics", *our_command(gt, results, task), "--json"]
     start = time.perf_counter()
     child = subprocess.Popen(
         [sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=HERE
@@ -71,21 +117,20 @@ def run_once(name, gt, results, task):
         sys.exit(f"{name} failed on {results}:\n{output}")
     answer, _ = json.JSONDecoder().raw_decode(output, output.index("{"))
     stats = answer.get("stats") or list(answer["metrics"].values())
-    stats = stats[:1] if task in FOLDER_TASKS else stats
     stats = [-1 if value is None or math.isnan(value) else value for value in stats]
     return stats, Timing(answer.get("seconds", math.nan), seconds, usage.ru_maxrss * RSS_UNIT / 1e6)
 
 
-def race(names, runs, *job):
-    expected, _ = run_once(US, *job)  # also brings the files into the page cache, for everyone
-    tolerance = 0.02 if job[2] in FOLDER_TASKS else 1e-12  # supervision shifts VOC's boxes
+def race(names, runs, folder, job):
+    inputs = folder / job.gt, folder / job.results, job.task
+    expected, _ = run_once(US, *inputs)  # also brings the files into the page cache, for everyone
     timings = {name: [] for name in names}
     order = random.Random(0)  # a process is slowed or helped by the memory that the last one freed
     for _ in range(runs):
         for name in order.sample(names, len(names)):
-            stats, timing = run_once(name, *job)
-            if not all(abs(a - b) <= tolerance for a, b in zip(stats, expected, strict=True)):
-                sys.exit(f"{name} differs on {job[1]}:\n{stats}\n{expected}")
+            stats, timing = run_once(name, *inputs)
+            if not all(abs(a - b) <= job.tolerance for a, b in zip(stats, expected, strict=False)):
+                sys.exit(f"{name} differs on {inputs[1]}:\n{stats}\n{expected}")
             timings[name].append(timing)
     return {
         name: Timing(*map(statistics.median, zip(*own, strict=True)))
@@ -95,10 +140,13 @@ def race(names, runs, *job):
 
 def summary_cells(medians, peers):
     best = Timing(*map(min, zip(*(medians[peer] for peer in peers), strict=True)))
-    ours, command = medians[US], medians[OUR_COMMAND]
+    ours, command = medians[US], medians.get(OUR_COMMAND)
+    call = f"{ours.call:.3f} / {best.call:.3f} s, **{best.call / ours.call:.1f}x**"
+    if command is None:  # the rest would measure the loading of the batches
+        return [call, "", "", ""]
     memory_share = ours.megabytes / best.megabytes
     return [
-        f"{ours.call:.3f} / {best.call:.3f} s, **{best.call / ours.call:.1f}x**",
+        call,
         f"{ours.process:.2f} / {best.process:.2f} s, **{best.process / ours.process:.1f}x**",
         f"{command.process:.2f} s, **{best.process / command.process:.1f}x**",
         f"{ours.megabytes:.0f} / {best.megabytes:.0f} MB, **{memory_share:.0%}**",
@@ -111,7 +159,7 @@ def print_row(*cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(TASKS), help='also "tiny"')
+    parser.add_argument("workloads", nargs="*", default=list(JOBS))
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
@@ -122,24 +170,18 @@ def main():
     folders = {name: workload_folder(root, name, options.seed) for name in options.workloads}
 
     print("Each cell is detmetrics / the best peer in that column.\n")
-    print_row("Workload", "Layout", "Files to numbers", "Process", "Command", "Peak memory")
+    print_row("Workload", "Input", "Files to numbers", "Process", "Command", "Peak memory")
     print_row(*["---"] * 6)
     for workload, folder in folders.items():
-        task = TASKS.get(workload, "bbox")
-        peers = FOLDER_PEERS if task in FOLDER_TASKS else RUST_PEERS
-        names = [US, *peers, OUR_COMMAND] + ["pycocotools"] * (
-            options.pycocotools and task in ("bbox", "segm", "keypoints")
-        )
-        jobs = {
-            layout: (folder / "gt.json", folder / f"{layout}.json", task)
-            for layout in options.layouts
-        }
-        if task in FOLDER_TASKS:
-            own = [each for each in FOLDER_TASKS if each.startswith(task)]
-            jobs = {each: (folder / "labels", folder / "results", each) for each in own}
-        for layout, job in jobs.items():
-            medians = race(names, options.runs, *job)
-            print_row(workload, layout, *summary_cells(medians, peers))
+        for job in JOBS[workload]:
+            if job.label in set(LAYOUTS) - set(options.layouts):
+                continue
+            names = [US, *job.peers] + [OUR_COMMAND] * (not job.task.startswith("batches"))
+            names += ["pycocotools"] * (
+                options.pycocotools and job.task in ("bbox", "segm", "keypoints")
+            )
+            medians = race(names, options.runs, folder, job)
+            print_row(workload, job.label, *summary_cells(medians, job.peers))
             for name, timing in medians.items():
                 print("  {}: {:.3f} s, {:.3f} s, {:.0f} MB".format(name, *timing), file=sys.stderr)
 

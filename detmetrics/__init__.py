@@ -1,4 +1,4 @@
-"""Fast, exact evaluation of object detection and instance segmentation."""
+"""Fast, exact evaluation of object detection and segmentation."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     from detmetrics.masks import encode_mask as encode_mask
     from detmetrics.masks import encode_polygons as encode_polygons
     from detmetrics.masks import mask_iou as mask_iou
+    from detmetrics.semantic.confusion import ConfusionMatrix as ConfusionMatrix
+    from detmetrics.semantic.evaluation import evaluate_semantic as evaluate_semantic
+    from detmetrics.semantic.evaluator import SemanticEvaluator as SemanticEvaluator
+    from detmetrics.semantic.panoptic import PanopticResult as PanopticResult
+    from detmetrics.semantic.panoptic import evaluate_panoptic as evaluate_panoptic
+    from detmetrics.semantic.result import SemanticResult as SemanticResult
 
 # Each name is imported at its first use, so that importing the package costs nothing.
 _PUBLIC = {
@@ -31,6 +37,11 @@ _PUBLIC = {
     "findings": ["Finding", "InputError", "InputWarning", "OptionError"],
     "formats.pairing": ["LoadedGroundTruth"],
     "geometry.boxes": ["box_iou"],
+    "semantic.confusion": ["ConfusionMatrix"],
+    "semantic.evaluation": ["evaluate_semantic"],
+    "semantic.evaluator": ["SemanticEvaluator"],
+    "semantic.panoptic": ["PanopticResult", "evaluate_panoptic"],
+    "semantic.result": ["SemanticResult"],
     "masks": ["decode_mask", "encode_mask", "encode_polygons", "mask_iou"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}

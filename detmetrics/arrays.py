@@ -6,10 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics import threads
-from detmetrics.native import I32, I64, Bools, I64Grid
+from detmetrics.findings import refusal
+from detmetrics.native import F64, I32, I64, Bools, I64Grid
 from detmetrics.sorting_kernels import group_stably
 
 ROWS_PER_TASK = 1 << 17
+
+
+def as_array(value: Any, name: str) -> NDArray[Any]:
+    """An array, or any framework's tensor on any device, without importing the framework."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        if value.is_floating_point() and value.element_size() < 4:  # numpy lacks bfloat16
+            value = value.float()
+    elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
+        value = value.get()
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise refusal("wrong-type", f"{name}: not an array of numbers ({error})") from None
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
 def starts_of(lengths: NDArray[Any]) -> I64:
@@ -57,6 +73,17 @@ def gather(values: NDArray[Any], rows: I32) -> NDArray[Any]:
 
     threads.run("arranging", fill, range(0, len(rows), ROWS_PER_TASK))
     return out
+
+
+def ratio(numerators: NDArray[Any], denominators: NDArray[Any]) -> F64:
+    """NaN where the denominator is 0."""
+    return numerators / np.where(denominators == 0, np.nan, denominators)
+
+
+def defined_mean(values: F64) -> float:
+    """The mean of the values that are not NaN, or NaN."""
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else np.nan
 
 
 def freeze(*arrays: Any) -> None:

@@ -20,13 +20,24 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def report(metrics: Row, per_class: Iterable[Row], findings: Iterable[Finding]) -> dict[str, Any]:
     """The object that every command prints for --json."""
     return {
-        "metrics": _without_nan(metrics),
-        "per_class": [_without_nan(row) for row in per_class],
+        "metrics": without_nan(metrics),
+        "per_class": [without_nan(row) for row in per_class],
         "findings": [
             dataclasses.asdict(finding) | {"examples": list(finding.examples)}
             for finding in findings
         ],
     }
+
+
+def rows_of(columns: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def flat(metrics: Row, per_class: Sequence[Row], key: str, prefix: str) -> dict[str, float]:
+    """The defined metrics, and one for each class under a name such as "AP/person"."""
+    named = zip(distinct_names(per_class), per_class, strict=True)
+    values = {**metrics, **{f"{key}/{name}": row[key] for name, row in named}}
+    return {prefix + name: value for name, value in values.items() if not math.isnan(value)}
 
 
 def distinct_names(per_class: Sequence[Row]) -> list[str]:
@@ -38,7 +49,7 @@ def distinct_names(per_class: Sequence[Row]) -> list[str]:
 def to_csv(rows: Sequence[Row], path: str | os.PathLike[str] | None) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    for cells in [list(rows[0]), *(list(_without_nan(row).values()) for row in rows)]:
+    for cells in [list(rows[0]), *(list(without_nan(row).values()) for row in rows)]:
         writer.writerow(map(_as_text, cells))
     if path is not None:
         write_atomically(Path(path), text.getvalue().encode(errors="backslashreplace"))
@@ -51,7 +62,7 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def _without_nan(row: Row) -> dict[str, Any]:
+def without_nan(row: Row) -> dict[str, Any]:
     return {
         key: None if isinstance(value, float) and math.isnan(value) else value
         for key, value in row.items()

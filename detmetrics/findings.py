@@ -1,7 +1,8 @@
 """What we have to say about the input: findings beside a result, or the reason for having none."""
 
 import reprlib
-from collections.abc import Callable, Collection, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -44,6 +45,12 @@ class OptionError(InputError):
 
 class InputWarning(UserWarning):
     """The input was scored, but something in it can change a number."""
+
+
+def warn_of(findings: Iterable[Finding], stacklevel: int = 3) -> None:
+    """One Python warning, at the user's call, for all that can change a number."""
+    if messages := [finding.message for finding in findings if finding.severity == "warning"]:
+        warnings.warn("\n".join(messages), InputWarning, stacklevel=stacklevel)
 
 
 def refusal(code: str, message: str) -> InputError:

@@ -112,3 +112,9 @@ def split(starts: I64, weight: int) -> list[slice]:
     count = -(-int(starts[-1]) // weight)
     cuts = np.searchsorted(starts, np.arange(1, count) * starts[-1] // max(count, 1)).tolist()
     return [slice(*ends) for ends in itertools.pairwise(sorted({0, *cuts, len(starts) - 1}))]
+
+
+def batches(count: int, largest: int) -> list[range]:
+    """Cut a range into tasks, of which each thread gets several."""
+    size = min(count // (4 * thread_count()) + 1, largest)
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]

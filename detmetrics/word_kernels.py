@@ -1,10 +1,19 @@
-"""Looking at text eight bytes at a time."""
+"""Looking at bytes a word or a block at a time."""
 
 import numpy as np
 
-from detmetrics.native import U8, helper, load_unaligned, store_unaligned, trailing_zeros
+from detmetrics.native import (
+    U8,
+    differing_bytes,
+    helper,
+    load_unaligned,
+    store_unaligned,
+    trailing_zeros,
+)
 
 WORD = 8
+BLOCK = 64
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # for hashing
 ONE = np.uint64(1)
 EACH_BYTE = np.uint64(0x0101010101010101)
 HIGH_BITS = np.uint64(0x8080808080808080)
@@ -31,6 +40,19 @@ def store_word(text: U8, at: int, word: np.uint64) -> None:
 def _word_address(text: U8, at: int) -> np.uint64:
     _ = text[at], text[at + WORD - 1]  # free, unless bounds are being checked
     return np.uint64(text.ctypes.data) + np.uint64(at)
+
+
+@helper
+def differences(text: U8, at: int, other: U8, other_at: int) -> np.uint64:
+    """A bit for each byte of a block: whether it differs from its counterpart."""
+    _ = text[at + BLOCK - 1], other[other_at + BLOCK - 1]
+    return differing_bytes(_word_address(text, at), _word_address(other, other_at))
+
+
+@helper
+def add_bytes(a: np.uint64, b: np.uint64) -> np.uint64:
+    """Eight sums, with no carry from one to the next."""
+    return ((a & ~HIGH_BITS) + (b & ~HIGH_BITS)) ^ ((a ^ b) & HIGH_BITS)
 
 
 @helper

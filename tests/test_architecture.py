@@ -16,7 +16,7 @@ LAYERS = [
     ["geometry"],
     ["tables"],
     ["formats"],
-    ["detection", "masks"],
+    ["detection", "masks", "semantic"],
     ["report"],
     ["cli"],
     ["__init__", "__main__"],

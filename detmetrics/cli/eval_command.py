@@ -1,19 +1,16 @@
 """Score detections against ground truth: AP and AR, overall and for each class."""
 
 import argparse
-from functools import partial
-from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
+from detmetrics.cli.arguments import add_common, call, items
 from detmetrics.cli.output import Output
 from detmetrics.detection.evaluation import evaluate, evaluate_protocols
 from detmetrics.detection.protocol import INTEGRATORS, PROTOCOLS
-from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.side_by_side import SideBySide
-from detmetrics.findings import bad_option, refusal
 from detmetrics.formats.options import GtFormat, PredFormat, SizeBy
 from detmetrics.geometry.boxes import BoxFormat
-from detmetrics.report.terminal import detection_text, side_by_side_text
+from detmetrics.report.detection import detection_text, side_by_side_text
 from detmetrics.tables import IouType
 
 ALL = "all"
@@ -21,7 +18,7 @@ INPUTS = ("gt", "predictions", "image_set", "images", "classes", "gt_classes")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Each `dest` but "csv" is an argument of `evaluate`."""
+    """Each `dest` is an argument of `evaluate`."""
     add = parser.add_argument
     add("gt", metavar="GT", help="a file or folder: COCO, VOC, YOLO, CVAT, LabelMe, CSV, DOTA, ...")
     add(
@@ -33,8 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="bbox",
         help="boxes (default), masks, poses or oriented boxes",
     )
-    add("--csv", type=Path, metavar="FILE", help="also save every metric of every class")
-    add("--threads", type=int, metavar="N", help="default: one for each core")
+    add_common(parser)
 
     add = parser.add_argument_group("rules").add_argument
     add(
@@ -83,28 +79,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Output:
-    arguments = {k: v for k, v in vars(options).items() if k not in ("command", "json", "csv")}
-    if options.csv and any(_is_part_of(options.csv, arguments[name]) for name in INPUTS):
-        raise bad_option(f"--csv {options.csv} would overwrite an input")
-    result: DetectionResult | SideBySide
-    if options.protocol == ALL:
-        del arguments["protocol"]
-        result = SideBySide(evaluate_protocols(**arguments))
-        text = partial(side_by_side_text, result)
-    else:
-        result = evaluate(**arguments)
-        text = partial(detection_text, result)
-    if options.csv:
-        try:
-            result.to_csv(options.csv)
-        except OSError as error:
-            message = f"{options.csv}: cannot be written: {error.strerror}"
-            raise refusal("unwritable", message) from None
-    return Output(result.to_dict(), text, result.findings)
+    if options.protocol != ALL:
+        return call(evaluate, detection_text, options, INPUTS)
+    del options.protocol
+    return call(_side_by_side, side_by_side_text, options, INPUTS)
 
 
-def items(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]
+def _side_by_side(**arguments: Any) -> SideBySide:
+    return SideBySide(evaluate_protocols(**arguments))
 
 
 def numbers(text: str) -> list[float]:
@@ -118,12 +100,3 @@ def integers(text: str) -> list[int]:
 def ranges(text: str) -> dict[str, tuple[float, ...]]:
     named = (item.split("=") for item in items(text))
     return {name.strip(): tuple(map(float, ends.split(":"))) for name, ends in named}
-
-
-def _is_part_of(output: Path, source: str | None) -> bool:
-    """Whether the output exists and is that input, or lies in it if it is a folder."""
-    try:
-        places = [output, *output.resolve(strict=True).parents]
-        return source is not None and any(place.samefile(source) for place in places)
-    except (OSError, RuntimeError):
-        return False

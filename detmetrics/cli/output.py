@@ -7,6 +7,6 @@ from detmetrics.findings import Finding
 
 
 class Output(NamedTuple):
-    data: dict[str, Any]  # for --json
+    data: Callable[[], dict[str, Any]]  # for --json
     text: Callable[[], str] | None
     findings: Sequence[Finding]

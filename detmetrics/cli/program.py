@@ -6,16 +6,17 @@ import json
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import NoReturn
 
 from detmetrics import __version__, export
-from detmetrics.cli import eval_command
+from detmetrics.cli import eval_command, miou_command, panoptic_command
 from detmetrics.cli.output import Output
 from detmetrics.cli.progress_bar import progress_on_terminal
 from detmetrics.findings import InputError, InputWarning, OptionError, bad_option, refusal
-from detmetrics.report.terminal import finding_text
+from detmetrics.report.text import finding_text
 
-COMMANDS = {"eval": eval_command}
+COMMANDS = {"eval": eval_command, "miou": miou_command, "panoptic": panoptic_command}
 DONE, REFUSED, BAD_USAGE = 0, 1, 2
 
 
@@ -28,12 +29,12 @@ def run(arguments: Sequence[str]) -> int:
     try:
         output, status = _execute(arguments), DONE
     except InputError as error:
-        output = Output(export.report({}, [], error.findings), None, error.findings)
+        output = Output(partial(export.report, {}, [], error.findings), None, error.findings)
         status = BAD_USAGE if isinstance(error, OptionError) else REFUSED
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if "--json" in arguments:  # also when the other arguments made no sense
-        print(json.dumps(output.data, indent=2), flush=True)
+        print(json.dumps(output.data(), indent=2), flush=True)
     elif output.text:
         print(output.text(), flush=True)
     for finding in output.findings:

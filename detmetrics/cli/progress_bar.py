@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from detmetrics import progress
-from detmetrics.report.terminal import printable
+from detmetrics.report.text import printable
 
 PATIENCE_SECONDS = 0.5
 

@@ -1,7 +1,6 @@
 """From inputs to a result."""
 
 import dataclasses
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
@@ -10,7 +9,7 @@ from detmetrics.detection.protocol import Integrator, Protocol, choose_protocol
 from detmetrics.detection.remarks import about_rules, about_unpaired
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.scope import choose_scope
-from detmetrics.findings import Finding, InputWarning, bad_option, check_choice
+from detmetrics.findings import Finding, bad_option, check_choice, warn_of
 from detmetrics.formats import pairing
 from detmetrics.formats.coco.inputs import Input
 from detmetrics.formats.options import ClassNames, FilePath, GtFormat, PredFormat, Reading, SizeBy
@@ -165,8 +164,7 @@ def _evaluate(
             results.append(
                 DetectionResult(matching, iou_type, [*shared, *about_rules(truth, rules)])
             )
-    if messages := [each.message for each in findings_of(results) if each.severity == "warning"]:
-        warnings.warn("\n".join(messages), InputWarning, stacklevel=3)
+    warn_of(findings_of(results), stacklevel=4)
     return results
 
 

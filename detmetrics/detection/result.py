@@ -59,14 +59,14 @@ class DetectionResult:
     @cached_property
     def per_class(self) -> list[dict[str, Any]]:
         """A row for each class, in ascending order of id: its counts and every metric."""
-        columns = {
+        columns: dict[str, Any] = {
             "name": self._matching.scope.label_names,
             "id": self._matching.scope.label_ids,
             "objects": self._matching.object_counts[0].tolist(),
             "detections": np.diff(self._matching.ranking.label_starts).tolist(),
             **{metric.column: score.by_label.tolist() for metric, score in self._scores.items()},
         }
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return export.rows_of(columns)
 
     @property
     def all_classes(self) -> dict[str, Any]:
@@ -132,11 +132,7 @@ class DetectionResult:
 
     def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
         """The defined numbers for a logger: "AP", and on request "AP/person" and the like."""
-        values = dict(self.metrics)
-        if per_class:
-            names = export.distinct_names(self.per_class)
-            values |= {f"AP/{n}": row["AP"] for n, row in zip(names, self.per_class, strict=True)}
-        return {prefix + name: value for name, value in values.items() if not np.isnan(value)}
+        return export.flat(self.metrics, self.per_class if per_class else [], "AP", prefix)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The table of classes under a first row for all of them. Given a path, also saves it."""

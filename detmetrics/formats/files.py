@@ -58,6 +58,16 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise refusal("unreadable", f"{path}: line {line}: {problem}") from None
 
 
+def read_json(path: str | os.PathLike[str]) -> Any:
+    import orjson
+
+    try:
+        return orjson.loads(read_text(path))
+    except orjson.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise refusal("broken-json", f"{path}: at {where}: {error.msg}") from None
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """Every value stays text, so that a class named "no" or "on" keeps its name."""
     import yaml

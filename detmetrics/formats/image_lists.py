@@ -3,8 +3,7 @@
 import contextlib
 import os
 import re
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from detmetrics.formats.csv_tables import IMAGE_HEADINGS, read_table
 from detmetrics.formats.files import files_under, read_text, refusing
 from detmetrics.formats.names import IMAGE_SUFFIXES, find_images, image_labels
 from detmetrics.formats.options import FilePath
+from detmetrics.formats.pillow import any_image_size
 from detmetrics.native import Bools, F64Grid
 from detmetrics.tables import Catalogue, Id
 
@@ -54,7 +54,7 @@ class ImageList:
         sizes, found = sizes.copy(), find_images(names, self.names)
         wanted = np.isnan(sizes).any(axis=1) & (found >= 0)
         unread = [index for index in found[wanted].tolist() if np.isnan(self._sizes[index, 0])]
-        with _any_size() if unread else contextlib.nullcontext():
+        with any_image_size() if unread else contextlib.nullcontext():
             for done, index in enumerate(unread):
                 self._sizes[index] = _upright_size(f"{self.source}{os.sep}{self.names[index]}")
                 progress.report(f"reading {self.source}", done / len(unread))
@@ -107,17 +107,3 @@ def _upright_size(path: str) -> tuple[int, int]:
         # Pillow turns a TIFF's size itself, and would decode a whole PNG in search of EXIF data.
         turned = "exif" in image.info and image.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS
     return (width, height) if turned else (height, width)
-
-
-@contextlib.contextmanager
-def _any_size() -> Iterator[None]:
-    """Nothing is decoded, so Pillow's guard against huge images would only bar aerial ones."""
-    from PIL import Image
-
-    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about damaged metadata
-            yield
-    finally:
-        Image.MAX_IMAGE_PIXELS = limit

@@ -21,12 +21,12 @@ _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio adds it to each fi
 def find_images(names: Sequence[Id], listed: Sequence[Id]) -> I32:
     """Each name's index in the list, or UNLISTED or AMBIGUOUS. The closest spelling decides."""
     spellings = (str, _path, _folder_and_stem, stem_of, _loose_stem, _bare_stem)
-    return _find(names, listed, spellings)
+    return find_names(names, listed, spellings)
 
 
 def find_classes(names: Sequence[Id], listed: Sequence[Id]) -> I32:
     """Like `find_images`. Letter case and word separators count only where they tell two apart."""
-    return _find(names, listed, (str, loose_class))
+    return find_names(names, listed, (str, loose_class))
 
 
 def loose_class(name: str) -> str:
@@ -42,7 +42,7 @@ def stem_of(name: str) -> str:
     return _path(name).rpartition("/")[2]
 
 
-def _find(
+def find_names(
     names: Sequence[Id], listed: Sequence[Id], spellings: Sequence[Callable[[str], str]]
 ) -> I32:
     indices = np.full(len(names), UNLISTED, np.int32)

@@ -6,6 +6,8 @@ from the end with a negative number.
 """
 
 from detmetrics.native.bits import (
+    count_ones,
+    differing_bytes,
     leading_zeros,
     load_unaligned,
     multiply_high,
@@ -42,6 +44,8 @@ __all__ = [
     "F64Grid",
     "I64Grid",
     "U64Grid",
+    "count_ones",
+    "differing_bytes",
     "helper",
     "kernel",
     "leading_zeros",

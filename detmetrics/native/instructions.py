@@ -1,4 +1,4 @@
-"""Teaching numba the operations of `bits`, each as one LLVM instruction."""
+"""Teaching numba the operations of `bits`, in LLVM's instructions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +15,8 @@ WORD, WIDE, FALSE = ir.IntType(64), ir.IntType(128), ir.IntType(1)(0)
 def register() -> None:
     _define(bits.leading_zeros, lambda a: types.int64, lambda builder, a: builder.ctlz(a, FALSE))
     _define(bits.trailing_zeros, lambda a: types.int64, lambda builder, a: builder.cttz(a, FALSE))
+    _define(bits.count_ones, lambda a: types.int64, lambda builder, a: builder.ctpop(a))
+    _define(bits.differing_bytes, lambda a, b: types.uint64, _differing_bytes)
     _define(bits.multiply_high, lambda a, b: types.uint64, _multiply_high)
     _define(bits.load_unaligned, lambda a: types.uint64, _load)
     _define(bits.store_unaligned, lambda a, b: types.none, _store)
@@ -39,6 +41,12 @@ def _define(function: Callable[..., Any], result_type: Any, emit: Any) -> None:
 def _multiply_high(builder: Any, a: Any, b: Any) -> Any:
     product = builder.mul(builder.zext(a, WIDE), builder.zext(b, WIDE))
     return builder.trunc(builder.lshr(product, WIDE(64)), WORD)
+
+
+def _differing_bytes(builder: Any, *addresses: Any) -> Any:
+    block = ir.VectorType(ir.IntType(8), WORD.width).as_pointer()
+    a, b = (builder.load(builder.inttoptr(address, block), align=1) for address in addresses)
+    return builder.bitcast(builder.icmp_unsigned("!=", a, b), WORD)
 
 
 def _load(builder: Any, address: Any) -> Any:

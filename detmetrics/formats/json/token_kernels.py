@@ -6,10 +6,9 @@ import numpy as np
 
 from detmetrics.formats.json.syntax_kernels import COMMA
 from detmetrics.native import I32, I64, U8, I64Grid, helper, kernel
-from detmetrics.word_kernels import WORD, load_prefix
+from detmetrics.word_kernels import GOLDEN_RATIO, WORD, load_prefix
 
 NO_TOKEN = -1
-GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class TokenTable(NamedTuple):

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import orjson
-
 from detmetrics.findings import excerpt, refusal
-from detmetrics.formats.files import read_text
+from detmetrics.formats.files import read_json
 from detmetrics.formats.labels.builder import (
     Builder,
     Point,
@@ -29,7 +27,7 @@ def read_labelme(files: LabelFiles) -> Labels:
     builder = Builder(files.source)
     with builder.reading():
         for name, image, path in files:
-            builder.place, document = name, _load(path)
+            builder.place, document = name, read_json(path)
             if not isinstance(document, dict) or "shapes" not in document:
                 problem = (
                     'LabelMe files have "shapes"; for another format, give the one file itself'
@@ -64,7 +62,7 @@ def _add_labelme_shape(builder: Builder, shape: dict[str, Any]) -> None:
 
 
 def read_label_studio(path: Path) -> Labels:
-    builder, tasks = Builder(path), _load(str(path))
+    builder, tasks = Builder(path), read_json(path)
     if not isinstance(tasks, list):
         raise refusal("unknown-format", f"{path}: a Label Studio export is a list of tasks")
     with builder.reading():
@@ -143,11 +141,3 @@ def _add_region(builder: Builder, kind: str, label: Any, result: dict[str, Any])
         builder.add_outline(label, rotated(rectangle(*box), degrees, pivot))
     else:
         builder.add_box(label, box)
-
-
-def _load(path: str) -> Any:
-    try:
-        return orjson.loads(read_text(path))
-    except orjson.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        raise refusal("broken-json", f"{path}: at {where}: {error.msg}") from None

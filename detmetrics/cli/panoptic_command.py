@@ -1,0 +1,25 @@
+"""Score COCO's panoptic format: PQ, SQ and RQ for all classes, things and stuff."""
+
+import argparse
+
+from detmetrics.cli.arguments import add_common, call
+from detmetrics.cli.output import Output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Each `dest` is an argument of `evaluate_panoptic`."""
+    add = parser.add_argument
+    add("gt", metavar="GT_JSON")
+    add("predictions", metavar="PRED_JSON")
+    add("--gt-folder", metavar="DIR", help="the PNG files; default: GT_JSON without .json")
+    add("--pred-folder", metavar="DIR")
+    add("--only-common", action="store_true", help="leave out images that have no prediction")
+    add_common(parser)
+
+
+def run(options: argparse.Namespace) -> Output:
+    from detmetrics.report.label_maps import panoptic_text
+    from detmetrics.semantic.panoptic import evaluate_panoptic
+
+    inputs = "gt", "predictions", "gt_folder", "pred_folder"
+    return call(evaluate_panoptic, panoptic_text, options, inputs)

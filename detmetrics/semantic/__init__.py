@@ -1,0 +1,1 @@
+"""Label maps: semantic segmentation and panoptic quality."""

@@ -1,0 +1,164 @@
+"""Scoring label maps batch by batch, in a training loop."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from detmetrics import threads
+from detmetrics.arrays import starts_of
+from detmetrics.findings import InputError, bad_option, refusal, warn_of
+from detmetrics.formats.ids import as_id, in_order
+from detmetrics.memory import keep_freed_arrays
+from detmetrics.native import I64Grid
+from detmetrics.semantic import mistakes
+from detmetrics.semantic.coding import decide, labelled
+from detmetrics.semantic.counting import aligned, load
+from detmetrics.semantic.label_maps import LabelMap
+from detmetrics.semantic.pairs import PairCounter, summed
+from detmetrics.semantic.result import SemanticResult
+from detmetrics.semantic.scores import image_scores
+from detmetrics.semantic.settings import make_settings
+from detmetrics.tables import Id
+
+PIXELS_PER_TASK = 1 << 19
+SIDES = ("targets", "predictions")
+
+
+class SemanticEvaluator:
+    """Adds up batches of label maps. It takes the options of `evaluate_semantic` on labels.
+
+    >>> evaluator = SemanticEvaluator(num_classes=2)
+    >>> evaluator.update(predictions=[[0, 1], [1, 1]], targets=[[0, 0], [1, 255]])
+    >>> evaluator.compute().miou
+    0.5
+    """
+
+    def __init__(
+        self, num_classes: int | None = None, *, threads: int | None = None, **options: Any
+    ) -> None:
+        self._settings, self._threads = make_settings(num_classes, **options), threads
+        self.reset()
+
+    def reset(self) -> None:
+        self._unnamed, self._unnamed_count = np.empty((0, 3), np.int64), 0
+        self._by_id: dict[Id, I64Grid] = {}
+        self._checked: set[tuple[int, int]] = set()  # sides and values
+
+    def update(self, predictions: Any, targets: Any, image_ids: Sequence[Id] | None = None) -> None:
+        """Add arrays or tensors of H x W or N x H x W, or lists of them, unless any is refused.
+
+        An image with an id counts once, however often it comes, and may be listed as worst.
+        """
+        keep_freed_arrays()
+        if isinstance(targets, list | tuple) and all(
+            getattr(each, "ndim", 0) > 1 for each in targets
+        ):
+            if len(predictions) != len(targets):
+                raise refusal(
+                    "missing-prediction",
+                    f"{len(targets)} targets have {len(predictions)} predictions",
+                )
+            parts = [
+                image
+                for pair in zip(targets, predictions, strict=True)
+                for image in self._images(*pair)
+            ]
+        else:
+            parts = self._images(targets, predictions)
+        ids = None if image_ids is None else _checked_ids(image_ids, len(parts))
+        with threads.limited_to(self._threads):
+            counted = _count(parts)
+        rows = summed(counted)
+        self._check(rows)
+        if ids is None:
+            self._unnamed = summed([self._unnamed, rows])
+            self._unnamed_count += len(parts)
+        else:
+            for id_, own in zip(ids, counted, strict=True):
+                self._by_id.setdefault(id_, own)
+
+    def merge(self, *others: "SemanticEvaluator") -> "SemanticEvaluator":
+        """Add what other evaluators with the same options have seen. Returns this one."""
+        if any(
+            not isinstance(o, SemanticEvaluator) or o._settings != self._settings for o in others
+        ):
+            raise bad_option("only evaluators with the same options can be merged")
+        self._unnamed = summed([each._unnamed for each in (self, *others)])
+        self._unnamed_count += sum(other._unnamed_count for other in others)
+        for other in others:
+            self._by_id = other._by_id | self._by_id
+        return self
+
+    def compute(self) -> SemanticResult:
+        """The result so far. More batches can follow."""
+        ids = in_order(list(self._by_id))
+        named = [self._by_id[id_] for id_ in ids]
+        evidence = self._evidence(summed([self._unnamed, *named]))
+        scores = [
+            image_scores(np.concatenate(part), list(map(len, part)), evidence.codings)
+            for part in (named[start : start + 32] for start in range(0, len(named), 32))
+        ]
+        count = self._unnamed_count + len(ids)
+        result = SemanticResult(
+            evidence, count, list(map(str, ids)), np.vstack([np.empty((0, 2)), *scores])
+        )
+        warn_of(result.findings)
+        return result
+
+    def _images(self, targets: Any, predictions: Any) -> list[tuple[LabelMap, LabelMap]]:
+        truth = load(targets, SIDES[0], 0, self._settings)
+        predicted = aligned(
+            truth, load(predictions, SIDES[1], 1, self._settings), SIDES[1], self._settings.resize
+        )
+        if truth.pixels.size == 0:
+            return []
+        count = math.prod(truth.shape[:-2])
+        sides = (
+            [
+                side._replace(pixels=image)
+                for image in side.pixels.reshape(count, -1, *[3] * side.coloured)
+            ]
+            for side in (truth, predicted)
+        )
+        return list(zip(*sides, strict=True))
+
+    def _evidence(self, rows: I64Grid) -> mistakes.Evidence:
+        codings = decide(rows, self._settings)
+        return mistakes.Evidence(rows, codings, self._settings, lambda side, _: SIDES[side], True)
+
+    def _check(self, rows: I64Grid) -> None:
+        """Refuse a value that is no class at once, and not at the end of the epoch."""
+        if not _values(rows) <= self._checked:
+            evidence = self._evidence(rows)
+            if errors := [*mistakes.unknown_colours(evidence)] or [
+                *mistakes.out_of_range(evidence)
+            ]:
+                raise InputError(*errors)
+            scored = labelled(rows, evidence.codings).rows
+            self._checked |= _values(rows[scored]) | {v for v in _values(rows) if v[0] == 0}
+
+
+def _values(rows: I64Grid) -> set[tuple[int, int]]:
+    return {(side, value) for side in range(2) for value in np.unique(rows[:, side]).tolist()}
+
+
+def _checked_ids(image_ids: Any, count: int) -> list[Id]:
+    ids = [id_ for id_ in map(as_id, image_ids) if id_ is not None]
+    if not len(ids) == len(image_ids) == count:
+        raise refusal(
+            "bad-id", f"image_ids must be an integer or a string for each of {count} images"
+        )
+    return ids
+
+
+def _count(images: list[tuple[LabelMap, LabelMap]]) -> list[I64Grid]:
+    def count(task: slice) -> list[I64Grid]:
+        counter = PairCounter()
+        return [counter.count(*image, "the batch") for image in images[task]]
+
+    starts = starts_of(np.array([len(truth.pixels) for truth, _ in images], np.int64))
+    weight = max(PIXELS_PER_TASK, -(-int(starts[-1]) // threads.thread_count()))
+    return list(itertools.chain(*threads.run("counting", count, threads.split(starts, weight))))

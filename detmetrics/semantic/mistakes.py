@@ -1,0 +1,265 @@
+"""Naming what is wrong with two sides' label maps, from the counts of their pairs of values."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detmetrics.arrays import defined_mean
+from detmetrics.findings import Finding, Severity, listing
+from detmetrics.formats.names import loose_class
+from detmetrics.formats.options import spelled
+from detmetrics.native import I64Grid
+from detmetrics.semantic.coding import WHITE, Codings, Labelled, labelled
+from detmetrics.semantic.colours import packed, unpacked
+from detmetrics.semantic.presets import LABEL_IDS, NOT_A_LABEL, VOID
+from detmetrics.semantic.scores import ious_by_image
+from detmetrics.semantic.settings import MAX_CLASSES, Settings
+
+SIDES = ("the true masks", "the predictions")
+MANY_VALUES = 16
+NEAR_AN_END = 16  # of the grey scale
+RARE_SHARE = 0.05
+WIDE_SPACING = 25  # between the greys of classes that are meant to be seen
+FAIR_IOU = 0.25
+VOID_NAMES = ("void", "ignore", "unlabeled", "unlabelled")
+THRESHOLD = spelled("threshold", 0.5)
+
+
+class Evidence(NamedTuple):
+    rows: I64Grid
+    codings: Codings
+    settings: Settings
+    where: Callable[[int, int], str]  # names an image in which a side has a value
+    ones_beside_white: bool  # false if it is known that no ground-truth image has both
+
+    def histogram(self, side: int) -> dict[int, int]:
+        """Pixels by value, for one side."""
+        values, places = np.unique(
+            self.codings.side(side).values(self.rows[:, side]), return_inverse=True
+        )
+        return dict(
+            zip(values.tolist(), np.bincount(places, self.rows[:, 2]).tolist(), strict=True)
+        )
+
+
+def errors(evidence: Evidence) -> list[Finding]:
+    """Each check assumes that those before it found nothing."""
+    checks = (unknown_colours, _not_labels, out_of_range, _unclear_white)
+    return next(filter(None, (list(check(evidence)) for check in checks)), [])
+
+
+def remarks(evidence: Evidence) -> Iterator[Finding]:
+    rows, codings, settings = evidence.rows, evidence.codings, evidence.settings
+    own = labelled(rows, codings)
+
+    def finding(code: str, message: str, severity: Severity = "warning") -> Finding:
+        return Finding(code, severity, message)
+
+    if len(own.pixels) == 0:
+        yield finding("no-objects", "every pixel is ignored, so every number is undefined")
+    if (
+        codings.binary
+        and settings.threshold is None
+        and (codings.truth.cut or WHITE in evidence.histogram(1))
+    ):
+        yield finding("read-as", "the masks are black and white, so white is class 1", "note")
+    if len(settings.numberings) > 1:
+        both = f"the ground truth's labels are {codings.truth.numbering.name}"
+        yield finding(
+            "read-as", f"{both}, and the predictions' {codings.predicted.numbering.name}", "note"
+        )
+    if repair := _repair(evidence):
+        yield finding("labels-shifted", repair)
+    elif _is_inverted(own):
+        yield finding(
+            "labels-shifted", f"the predictions look inverted; see {spelled('pred_remap')}"
+        )
+    elif blended := _blended_labels(own):
+        yield finding(
+            "blended-labels",
+            f"{blended} have many rare labels that the other side never has; if those masks were "
+            "resized or smoothed, do it again with nearest-neighbour sampling",
+        )
+    if void := int(own.pixels[own.predicted == VOID].sum()):
+        message = f"{void:,} pixels that count are predicted as no class; each is a miss"
+        yield finding("predicted-void", message)
+    actual = evidence.histogram(0)
+    if WHITE in codings.ignore and set(actual) == {0, WHITE} and (settings.num_classes or 2) <= 2:
+        message = "the ground truth holds only 0 and 255, and 255 is ignored; for black and white"
+        yield finding("white-ignored", f"{message} masks, leave out {spelled('ignore')}")
+    if settings.ignore is None and WHITE in actual and max(actual) > WHITE and not codings.binary:
+        fate = "ignored" if WHITE in codings.ignore else "a class"
+        yield finding(
+            "white-ignored",
+            f"labels go beyond 255, which is {fate}; say so with {spelled('ignore')}",
+        )
+    for label, name in settings.names.items():
+        if settings.ignore is None and loose_class(name) in VOID_NAMES and label in own.truth:
+            yield finding(
+                "void-scored", f"{name!r} is scored as a class; see {spelled('ignore', label)}"
+            )
+
+
+def unknown_colours(evidence: Evidence) -> Iterator[Finding]:
+    for side, raw in enumerate(evidence.rows.T[:2]):
+        unknown = evidence.codings.side(side).values(raw) == NOT_A_LABEL
+        if not unknown.any():
+            continue
+        colours, places = np.unique(raw[unknown], return_inverse=True)
+        pixels = np.bincount(places, evidence.rows[unknown, 2])
+        colours = colours[np.argsort(-pixels, kind="stable")].tolist()
+        shown = listing(list(map(unpacked, colours)))
+        problem = f"it has colours such as {shown}; pass {spelled('colors')} or {spelled('preset')}"
+        if evidence.settings.colours:
+            problem = f"the colour table lacks {shown}, on {int(pixels.sum()):,} pixels in all"
+            if len(colours) >= MANY_VALUES:
+                problem += "; so many colours come from anti-aliasing, smooth resizing or JPEG"
+            elif all(
+                packed(unpacked(colour)[::-1]) in evidence.settings.colours for colour in colours
+            ):
+                problem += "; red and blue look swapped, as OpenCV leaves them"
+        message = f"{evidence.where(side, colours[0])}: {problem}"
+        yield Finding("unknown-colour", "error", message, len(colours))
+
+
+def _not_labels(evidence: Evidence) -> Iterator[Finding]:
+    """Grey levels that would pass for classes, since nobody said how many there are."""
+    settings = evidence.settings
+    if evidence.codings.binary or (settings.num_classes or 2) > 2 or settings.renumbers:
+        return
+    histograms = [evidence.histogram(side) for side in range(2)]
+    for side, pixels in enumerate(histograms):
+        greys = [
+            value
+            for value in pixels
+            if value > 1 and value not in {WHITE, *evidence.codings.ignore}
+        ]
+        at_the_ends = sum(
+            count for value, count in pixels.items() if min(value, WHITE - value) < NEAR_AN_END
+        )
+        is_soft = (
+            len(greys) >= MANY_VALUES
+            and max(greys) > WHITE - NEAR_AN_END
+            and max(pixels) <= WHITE
+            and 2 * at_the_ends > sum(pixels.values())
+        )
+        faces_a_picture = settings.ignore is None and set(histograms[1 - side]) == {0, WHITE}
+        faces_two_classes = set(histograms[1 - side]) <= {0, 1} and len(greys) >= MANY_VALUES
+        if greys and (is_soft or faces_a_picture or faces_two_classes):
+            yield Finding(
+                "not-labels",
+                "error",
+                f"{_where(evidence, side, greys[-1])}: {SIDES[side]} have "
+                f"{len(pixels)} grey levels, as probability maps, anti-aliasing and JPEG give; "
+                f"pass {THRESHOLD}, or if they are classes {spelled('num_classes')}",
+            )
+
+
+def out_of_range(evidence: Evidence) -> Iterator[Finding]:
+    own, settings = labelled(evidence.rows, evidence.codings), evidence.settings
+    count = 2 if evidence.codings.binary else settings.num_classes
+    for side, labels in enumerate((own.truth, own.predicted)):
+        outside = (labels != VOID) & ((labels < 0) | (labels >= (count or MAX_CLASSES)))
+        if not outside.any():
+            continue
+        raw = np.unique(evidence.rows[own.rows][outside, side])
+        values = np.unique(evidence.codings.side(side).values(raw)).tolist()
+        limit = f"the {count} classes" if count else f"the limit of {MAX_CLASSES:,} classes"
+        advice = _repair(evidence) or f"see {spelled('num_classes')} and {spelled('ignore')}"
+        problem = f"labels outside {limit}: {listing(values)}; {advice}"
+        message = f"{evidence.where(side, int(raw[0]))}: {problem}"
+        yield Finding("label-out-of-range", "error", message, len(values))
+
+
+def _unclear_white(evidence: Evidence) -> Iterator[Finding]:
+    """255 is ignored by default, but not where it may well be a class."""
+    settings = evidence.settings
+    if settings.ignore is not None or settings.renumbers or WHITE not in evidence.codings.ignore:
+        return
+    actual, guessed = (sorted(evidence.histogram(side)) for side in range(2))
+    if (settings.num_classes or 2) > 2 or WHITE not in actual:
+        return
+    if actual == [0, 1, WHITE] and not evidence.ones_beside_white:
+        problem, remedy = (
+            "some masks are 0 and 1 and others 0 and 255",
+            "gt_remap={255: 1} (--gt-remap 255:1)",
+        )
+    elif len(actual) > 2 and WHITE in guessed and np.diff(actual).min() >= WIDE_SPACING:
+        problem, remedy = (
+            f"the labels are {listing(actual)}, and 255 is predicted too",
+            "ignore=None (--ignore none)",
+        )
+    else:
+        return
+    advice = f"if 255 is a class pass {remedy}, and otherwise {spelled('ignore', WHITE)}"
+    yield Finding(
+        "unclear-classes",
+        "error",
+        f"{_where(evidence, 0, WHITE)}: {problem}; {advice}",
+    )
+
+
+def _where(evidence: Evidence, side: int, value: int) -> str:
+    raw = evidence.rows[:, side]
+    return evidence.where(side, int(raw[evidence.codings.side(side).values(raw) == value][0]))
+
+
+def _repair(evidence: Evidence) -> str | None:
+    """A common renumbering under which the two sides agree far better."""
+    codings = evidence.codings
+    before = _mean_iou(evidence.rows, codings)
+
+    def changed(side: str, **changes: Any) -> Codings:
+        return codings._replace(**{side: dataclasses.replace(getattr(codings, side), **changes)})
+
+    shift, cityscapes = codings.predicted.shift, spelled("preset", "cityscapes")
+    too_low = spelled("pred_offset", shift + 1)
+    if not codings.truth.shift:
+        too_low = f"{spelled('reduce_zero_label')} if 0 is unlabelled, or else {too_low}"
+    too_high = spelled("pred_offset", shift - 1)
+    ids = "{} look like Cityscapes' label ids, and {} like its train ids; pass " + cityscapes
+    repairs = {
+        f"the predictions look 1 too low; pass {too_low}": changed("predicted", shift=shift + 1),
+        f"the predictions look 1 too high; pass {too_high}": changed("predicted", shift=shift - 1),
+        ids.format(*SIDES): changed("truth", numbering=LABEL_IDS),
+        ids.format(*SIDES[::-1]): changed("predicted", numbering=LABEL_IDS),
+    }
+    if before < 0.5 and not codings.binary:
+        after, advice = max(
+            (_mean_iou(evidence.rows, repaired), text) for text, repaired in repairs.items()
+        )
+        if after > 2 * before + 0.1:
+            return advice
+    return None
+
+
+def _mean_iou(rows: I64Grid, codings: Codings) -> float:
+    """0 unless two classes agree fairly well, which one could by chance."""
+    own = labelled(rows, codings)
+    ious = ious_by_image(np.zeros(len(own.pixels), np.int64), 1, own, frozenset())[0]
+    return defined_mean(ious) if np.count_nonzero(ious > FAIR_IOU) >= 2 else 0.0
+
+
+def _is_inverted(own: Labelled) -> bool:
+    two_classes = set(own.truth.tolist()) == set(own.predicted.tolist()) == {0, 1}
+    return two_classes and all(
+        own.pixels[(own.truth == label) & (own.predicted == label)].sum()
+        < FAIR_IOU * own.pixels[own.truth == label].sum()
+        for label in (0, 1)
+    )
+
+
+def _blended_labels(own: Labelled) -> str | None:
+    """Interpolation fills the gaps between the real labels with thin lines of others."""
+    for name, labels, others in zip(
+        SIDES, (own.truth, own.predicted), (own.predicted, own.truth), strict=True
+    ):
+        real = np.unique(others[others >= 0])
+        if len(real) >= 2:
+            gaps = np.setdiff1d(np.arange(real[0], real[-1]), real)
+            is_rare = own.pixels[np.isin(labels, gaps)].sum() < RARE_SHARE * own.pixels.sum()
+            if len(gaps) >= 3 and is_rare and np.isin(gaps, labels).mean() > 0.8:
+                return name
+    return None

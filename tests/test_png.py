@@ -1,0 +1,95 @@
+"""Our PNG decoder against Pillow's, on files that use every filter and on damaged ones."""
+
+import io
+import random
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from detmetrics import InputError
+from detmetrics.semantic.label_maps import read_label_map
+from detmetrics.semantic.png import SIGNATURE, parse_png
+
+KINDS = {"grey": (0, 8, 1), "palette": (3, 8, 1), "deep": (0, 16, 2), "rgb": (2, 8, 3)}
+
+
+def chunk(kind, data=b""):
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def png_file(width, height, kind, stream, piece=10**9, depth=None):
+    colour_type, usual_depth, _ = KINDS[kind]
+    header = struct.pack(">IIBBBBB", width, height, depth or usual_depth, colour_type, 0, 0, 0)
+    parts = [chunk(b"IHDR", header), chunk(b"PLTE", bytes(range(256)) * 3) * (kind == "palette")]
+    parts += [chunk(b"IDAT", stream[at : at + piece]) for at in range(0, len(stream), piece)]
+    return SIGNATURE + b"".join(parts) + chunk(b"IEND")
+
+
+def filtered_rows(rng, width, height, kind, filters, density):
+    """Any bytes are the filtered form of some image. Few distinct ones make Paeth's ties common."""
+    shape = height, width * KINDS[kind][2]
+    deltas = rng.choice([1, 2, 255, 254, 128, 77], shape) * (rng.random(shape) < density)
+    return np.column_stack([rng.choice(filters, height), deltas]).astype(np.uint8).tobytes()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("filters", [[0], [1], [2], [3], [4], [1, 2, 4], [0, 1, 2, 3, 4]], ids=str)
+def test_equals_pillow(write, kind, filters):
+    rng = np.random.default_rng(len(filters) + filters[0])
+    for width in (1, 2, 3, 7, 8, 9, 21, 22, 31, 63, 64, 65, 127, 129, 333):
+        for density in (0.003, 0.05, 1):
+            stream = zlib.compress(filtered_rows(rng, width, 19, kind, filters, density))
+            content = png_file(width, 19, kind, stream, piece=int(rng.choice([1, 7, 10**6])))
+            assert parse_png(content).decodable
+            expected = np.asarray(Image.open(io.BytesIO(content)))
+            np.testing.assert_array_equal(
+                read_label_map(str(write(content)), None).pixels, expected
+            )
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4])
+@pytest.mark.parametrize("kind", ["grey", "palette"])
+def test_few_bits_keep_their_values(write, kind, depth):
+    values = np.random.default_rng(depth).integers(0, 2**depth, (5, 11), np.uint8)
+    bits = np.unpackbits(values[..., None], axis=-1)[..., -depth:].reshape(5, -1)
+    stream = zlib.compress(np.pad(np.packbits(bits, axis=1), ((0, 0), (1, 0))).tobytes())
+    path = write(png_file(11, 5, kind, stream, depth=depth))
+    np.testing.assert_array_equal(read_label_map(str(path), None).pixels, values)
+
+
+def test_every_damaged_byte_is_noticed(write):
+    rows = filtered_rows(np.random.default_rng(0), 9, 5, "grey", [0, 1, 2, 3, 4], 0.5)
+    content = png_file(9, 5, "grey", zlib.compress(rows), piece=20)
+    for at in range(len(content)):
+        for damaged in content[:at], content[:at] + bytes([content[at] ^ 4]) + content[at + 1 :]:
+            with pytest.raises(InputError, match=r"a\.png: cannot be read"):
+                read_label_map(str(write(damaged, "a.png")), None)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_damage_under_right_checksums(write, kind):
+    rng = random.Random(0)
+    rows = filtered_rows(np.random.default_rng(0), 70, 6, kind, [1, 4], 0.1)
+    stream = zlib.compress(rows)
+    files = [
+        png_file(70, 6, kind, zlib.compress(data))
+        for data in (rows[:-1], rows + b"\0", b"\5" + rows[1:])
+    ]
+    files += [png_file(*size, kind, stream) for size in ((71, 6), (70, 5), (0, 6), (16000, 16000))]
+    for at in rng.sample(range(len(stream)), 20):
+        files.append(
+            png_file(70, 6, kind, stream[:at] + bytes([stream[at] ^ 1]) + stream[at + 1 :])
+        )
+    for content in files:
+        with pytest.raises(InputError, match=r"corrupt|no pixels"):
+            read_label_map(str(write(content)), None)
+
+
+def test_the_pixel_limit_comes_before_unpacking(write):
+    with pytest.raises(InputError, match="past the limit of 268,435,456"):
+        read_label_map(str(write(png_file(2**31 - 1, 2**31 - 1, "rgb", b"not deflate"))), None)
+    with pytest.raises(InputError, match="past the limit"):
+        read_label_map(str(write(b"P5 20000 20000 255 ")), None)

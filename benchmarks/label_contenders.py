@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-BATCH, BATCHES = 16, 8
+BATCH, BATCHES, ROUNDS = 16, 8, 8
 
 
 def batches(task, *folders):
@@ -19,7 +19,7 @@ def batches(task, *folders):
     sides = [
         np.array([np.array(Image.open(path)) for path in side], task.split()[2]) for side in paths
     ]
-    return list(zip(*(np.split(side, BATCHES) for side in sides), strict=True))
+    return list(zip(*(np.split(side, BATCHES) for side in sides), strict=True)) * ROUNDS
 
 
 def detmetrics(task, gt, predictions):

@@ -56,6 +56,12 @@ def group_rows(groups: I32, group_count: int, rows: I32 | None = None) -> tuple[
     return grouped[: starts[-2]], starts[:-1]
 
 
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique`, without the several milliseconds that its first call spends on imports."""
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
 def occurs(indices: I32, count: int) -> Bools:
     """Which of 0 to count - 1 are among the indices. The index -1 is passed over."""
     seen = np.zeros(count + 1, bool)

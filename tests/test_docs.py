@@ -44,10 +44,13 @@ def test_links():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-def test_every_option_is_listed():
-    text = (ROOT / "docs" / "evaluating.md").read_text("utf-8")
+@pytest.mark.parametrize(
+    ("page", "function"), [("evaluating.md", "evaluate"), ("segmentation.md", "evaluate_semantic")]
+)
+def test_every_option_is_listed(page, function):
+    text = (ROOT / "docs" / page).read_text("utf-8")
     listed = re.findall(r"^\| `(\w+)` \| `--", text, re.M)
-    assert listed == list(inspect.signature(detmetrics.evaluate).parameters)[2:]
+    assert listed == list(inspect.signature(getattr(detmetrics, function)).parameters)[2:]
 
 
 def test_every_finding_is_listed():

@@ -121,7 +121,16 @@ def test_wrong_arrays_never_reach_machine_code(boxes):
 def test_kernels_stay_within_bounds():
     """Runs the tests that exercise kernels again, with every index checked."""
     names = ["bounds_are_checked", "test_cases", "test_geometry", "test_parity", "test_result"]
-    names += ["test_outlines", "test_protocols", "test_scanner", "test_sorting", "test_validation"]
+    names += [
+        "test_panoptic",
+        "test_png",
+        "test_semantic",
+        "test_outlines",
+        "test_protocols",
+        "test_scanner",
+        "test_sorting",
+        "test_validation",
+    ]
     command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider"]
     done = subprocess.run(
         [*command, *(TESTS / f"{name}.py" for name in names)],

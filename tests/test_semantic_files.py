@@ -91,7 +91,7 @@ TABLES = {
     "1 a 128 0 0\r\n2 b 0 128 0\r\n255 void 224 224 192",
     "hex.txt": "x #000000\n#800000 a\nb #008000\nc #808000\nvoid #E0E0C0\n",
     "header.csv": "\ufeffB;G;R;Name\n"
-    "0;0;0;x\n0;0;128;a\n0;128;0;b\n0;128;128;c\n192;224;224;void\n",
+    "0;0;0;x\n0;0;128.0;a\n0;128;0;b\n0;128;128;c\n192;224;224;void\n",
     "names.json": json.dumps(
         dict(zip([*"xabc", "void"], COLOURS[[0, 1, 2, 3, 255]].tolist(), strict=True))
     ),

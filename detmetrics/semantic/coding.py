@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detmetrics.arrays import distinct
 from detmetrics.native import I64, Bools, I64Grid
 from detmetrics.semantic.pairs import COLOUR
 from detmetrics.semantic.presets import FROM_ZERO, NOT_A_LABEL, VOID, Numbering
@@ -99,10 +100,10 @@ def labelled(rows: I64Grid, codings: Codings) -> Labelled:
 
 
 def decide(rows: I64Grid, settings: Settings) -> Codings:
-    truth, predicted = (_for_colours(np.unique(raw), settings) for raw in rows.T[:2])
+    truth, predicted = (_for_colours(distinct(raw), settings) for raw in rows.T[:2])
     actual, guessed = (
-        set(truth.values(np.unique(rows[:, 0])).tolist()),
-        set(predicted.values(np.unique(rows[:, 1])).tolist()),
+        set(truth.values(distinct(rows[:, 0])).tolist()),
+        set(predicted.values(distinct(rows[:, 1])).tolist()),
     )
     true_cut, cut = _cuts(actual, guessed, settings)
     ignore = settings.ignore

@@ -1,5 +1,6 @@
 """Colour tables, which say what class each colour of a mask stands for."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -79,9 +80,11 @@ def _entries(given: Any) -> list[tuple[Any, str, Any]]:
 def _rgb(colour: Any) -> Rgb:
     if isinstance(colour, str) and (found := _HEX.fullmatch(colour)):
         colour = bytes.fromhex(found[1])
-    if len(colour) != 3 or not all(str(value).isdecimal() and int(value) < 256 for value in colour):
-        raise ValueError(f"{excerpt(colour)} is not red, green and blue from 0 to 255")
-    return int(colour[0]), int(colour[1]), int(colour[2])
+    with contextlib.suppress(ValueError):
+        red, green, blue = numbers = [float(value) for value in colour]
+        if all(number in range(256) for number in numbers):
+            return int(red), int(green), int(blue)
+    raise ValueError(f"{excerpt(colour)} is not red, green and blue from 0 to 255")
 
 
 def _read_text(path: Path) -> _Rows:

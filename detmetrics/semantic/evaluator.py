@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from detmetrics import threads
-from detmetrics.arrays import starts_of
+from detmetrics.arrays import distinct, starts_of
 from detmetrics.findings import InputError, bad_option, refusal, warn_of
 from detmetrics.formats.ids import as_id, in_order
 from detmetrics.memory import keep_freed_arrays
@@ -17,14 +17,16 @@ from detmetrics.semantic import mistakes
 from detmetrics.semantic.coding import decide, labelled
 from detmetrics.semantic.counting import aligned, load
 from detmetrics.semantic.label_maps import LabelMap
-from detmetrics.semantic.pairs import PairCounter, summed
+from detmetrics.semantic.pairs import PIXELS_AT_A_TIME, PairCounter, summed
 from detmetrics.semantic.result import SemanticResult
 from detmetrics.semantic.scores import image_scores
 from detmetrics.semantic.settings import make_settings
 from detmetrics.tables import Id
 
-PIXELS_PER_TASK = 1 << 19
+BYTES_PER_TASK = 1 << 23
 SIDES = ("targets", "predictions")
+
+Pair = tuple[LabelMap, LabelMap]
 
 
 class SemanticEvaluator:
@@ -53,29 +55,20 @@ class SemanticEvaluator:
         An image with an id counts once, however often it comes, and may be listed as worst.
         """
         keep_freed_arrays()
-        if isinstance(targets, list | tuple) and all(
-            getattr(each, "ndim", 0) > 1 for each in targets
-        ):
-            if len(predictions) != len(targets):
-                raise refusal(
-                    "missing-prediction",
-                    f"{len(targets)} targets have {len(predictions)} predictions",
-                )
-            parts = [
-                image
-                for pair in zip(targets, predictions, strict=True)
-                for image in self._images(*pair)
-            ]
-        else:
-            parts = self._images(targets, predictions)
-        ids = None if image_ids is None else _checked_ids(image_ids, len(parts))
+        pairs = [self._load(*pair) for pair in _arrays(targets, predictions)]
+        pairs = [pair for pair in pairs if pair[0].pixels.size]
+        counts = [math.prod(truth.shape[:-2]) for truth, _ in pairs]
+        ids = None if image_ids is None else _checked_ids(image_ids, sum(counts))
+        # Images without ids need not be told apart, and fewer parts are quicker.
+        cuts = counts if ids else [pair[0].pixels.size // PIXELS_AT_A_TIME + 1 for pair in pairs]
+        parts = [part for pair, cut in zip(pairs, cuts, strict=True) for part in _split(pair, cut)]
         with threads.limited_to(self._threads):
             counted = _count(parts)
         rows = summed(counted)
         self._check(rows)
         if ids is None:
             self._unnamed = summed([self._unnamed, rows])
-            self._unnamed_count += len(parts)
+            self._unnamed_count += sum(counts)
         else:
             for id_, own in zip(ids, counted, strict=True):
                 self._by_id.setdefault(id_, own)
@@ -108,22 +101,10 @@ class SemanticEvaluator:
         warn_of(result.findings)
         return result
 
-    def _images(self, targets: Any, predictions: Any) -> list[tuple[LabelMap, LabelMap]]:
+    def _load(self, targets: Any, predictions: Any) -> Pair:
         truth = load(targets, SIDES[0], 0, self._settings)
-        predicted = aligned(
-            truth, load(predictions, SIDES[1], 1, self._settings), SIDES[1], self._settings.resize
-        )
-        if truth.pixels.size == 0:
-            return []
-        count = math.prod(truth.shape[:-2])
-        sides = (
-            [
-                side._replace(pixels=image)
-                for image in side.pixels.reshape(count, -1, *[3] * side.coloured)
-            ]
-            for side in (truth, predicted)
-        )
-        return list(zip(*sides, strict=True))
+        predicted = load(predictions, SIDES[1], 1, self._settings)
+        return truth, aligned(truth, predicted, SIDES[1], self._settings.resize)
 
     def _evidence(self, rows: I64Grid) -> mistakes.Evidence:
         codings = decide(rows, self._settings)
@@ -141,8 +122,26 @@ class SemanticEvaluator:
             self._checked |= _values(rows[scored]) | {v for v in _values(rows) if v[0] == 0}
 
 
+def _arrays(targets: Any, predictions: Any) -> list[tuple[Any, Any]]:
+    """The one pair of arrays, or those of two lists."""
+    if not (isinstance(targets, list | tuple) and all(getattr(t, "ndim", 0) > 1 for t in targets)):
+        return [(targets, predictions)]
+    if len(predictions) != len(targets):
+        raise refusal(
+            "missing-prediction", f"{len(targets)} targets have {len(predictions)} predictions"
+        )
+    return list(zip(targets, predictions, strict=True))
+
+
+def _split(pair: Pair, count: int) -> Iterator[Pair]:
+    truth, predicted = (
+        [side._replace(pixels=part) for part in np.array_split(side.flat, count)] for side in pair
+    )
+    return zip(truth, predicted, strict=True)
+
+
 def _values(rows: I64Grid) -> set[tuple[int, int]]:
-    return {(side, value) for side in range(2) for value in np.unique(rows[:, side]).tolist()}
+    return {(side, value) for side in range(2) for value in distinct(rows[:, side]).tolist()}
 
 
 def _checked_ids(image_ids: Any, count: int) -> list[Id]:
@@ -154,11 +153,11 @@ def _checked_ids(image_ids: Any, count: int) -> list[Id]:
     return ids
 
 
-def _count(images: list[tuple[LabelMap, LabelMap]]) -> list[I64Grid]:
+def _count(images: list[Pair]) -> list[I64Grid]:
     def count(task: slice) -> list[I64Grid]:
         counter = PairCounter()
         return [counter.count(*image, "the batch") for image in images[task]]
 
-    starts = starts_of(np.array([len(truth.pixels) for truth, _ in images], np.int64))
-    weight = max(PIXELS_PER_TASK, -(-int(starts[-1]) // threads.thread_count()))
+    starts = starts_of(np.array([a.pixels.nbytes + b.pixels.nbytes for a, b in images], np.int64))
+    weight = max(BYTES_PER_TASK, -(-int(starts[-1]) // (4 * threads.thread_count())))
     return list(itertools.chain(*threads.run("counting", count, threads.split(starts, weight))))

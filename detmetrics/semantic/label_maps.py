@@ -28,6 +28,10 @@ class LabelMap(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return self.pixels.shape[: -1 if self.coloured else None]
 
+    @property
+    def flat(self) -> NDArray[Any]:
+        return self.pixels.reshape(-1, 3) if self.coloured else self.pixels.reshape(-1)
+
 
 def read_label_map(path: str, cut: float | None) -> LabelMap:
     """`cut` turns probabilities into 0 and 1, and is what allows a lossy format."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detmetrics.arrays import defined_mean
+from detmetrics.arrays import defined_mean, distinct
 from detmetrics.findings import Finding, Severity, listing
 from detmetrics.formats.names import loose_class
 from detmetrics.formats.options import spelled
@@ -164,8 +164,8 @@ def out_of_range(evidence: Evidence) -> Iterator[Finding]:
         outside = (labels != VOID) & ((labels < 0) | (labels >= (count or MAX_CLASSES)))
         if not outside.any():
             continue
-        raw = np.unique(evidence.rows[own.rows][outside, side])
-        values = np.unique(evidence.codings.side(side).values(raw)).tolist()
+        raw = distinct(evidence.rows[own.rows][outside, side])
+        values = distinct(evidence.codings.side(side).values(raw)).tolist()
         limit = f"the {count} classes" if count else f"the limit of {MAX_CLASSES:,} classes"
         advice = _repair(evidence) or f"see {spelled('num_classes')} and {spelled('ignore')}"
         problem = f"labels outside {limit}: {listing(values)}; {advice}"
@@ -256,10 +256,11 @@ def _blended_labels(own: Labelled) -> str | None:
     for name, labels, others in zip(
         SIDES, (own.truth, own.predicted), (own.predicted, own.truth), strict=True
     ):
-        real = np.unique(others[others >= 0])
-        if len(real) >= 2:
-            gaps = np.setdiff1d(np.arange(real[0], real[-1]), real)
-            is_rare = own.pixels[np.isin(labels, gaps)].sum() < RARE_SHARE * own.pixels.sum()
-            if len(gaps) >= 3 and is_rare and np.isin(gaps, labels).mean() > 0.8:
+        real = set(others[others >= 0].tolist())
+        gaps = set(range(min(real, default=0), max(real, default=0))) - real
+        filled = gaps.intersection(labels.tolist())
+        if len(gaps) >= 3 and len(filled) > 0.8 * len(gaps):
+            pixels = own.pixels[np.isin(labels, list(filled))].sum()
+            if pixels < RARE_SHARE * own.pixels.sum():
                 return name
     return None

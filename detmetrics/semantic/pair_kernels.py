@@ -4,11 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.native import I32, I64, U8, I64Grid, count_ones, helper, kernel, trailing_zeros
-from detmetrics.word_kernels import BLOCK, GOLDEN_RATIO, ONE, differences, peek
+from detmetrics.native import (
+    I32,
+    I64,
+    U8,
+    I64Grid,
+    count_ones,
+    helper,
+    kernel,
+    prefetch,
+    subroutine,
+    trailing_zeros,
+)
+from detmetrics.word_kernels import BLOCK, GOLDEN_RATIO, ONE, WORD, differences, peek, store_word
 
 BYTE_VALUES = 256
 TOO_MANY_RUNS = 20  # in a block, for them to be quicker than its pixels
+BANKS = 4  # of cells, so that neighbouring pixels need not wait for each other's count
+BANK = BYTE_VALUES**2 + 80  # the excess keeps the banks apart in the cache
+READ_AHEAD = 2048  # bytes
 FULL = -1
 
 
@@ -21,15 +35,16 @@ class Table(NamedTuple):
 
 @kernel
 def count_byte_pairs(a: U8, b: U8, cells: I32, rows: I64Grid) -> int:
-    """Returns the number of rows. `cells` holds a zero for each pair of bytes, before and after."""
-    start, at = 0, 1
+    """Returns the number of rows. `cells` holds the banks, all 0 before and after."""
+    start, at, banks = 0, 1, 1
     while at + BLOCK < len(a):
         changes = differences(a, at, a, at - 1) | differences(b, at, b, at - 1)
         if changes and count_ones(changes) > TOO_MANY_RUNS:
             cells[_cell(a, b, start)] += at - start
-            for pixel in range(at, at + BLOCK):
-                cells[_cell(a, b, pixel)] += 1
-            start, changes = at + BLOCK, np.uint64(0)
+            for pixel in range(at, at + BLOCK, BANKS):
+                for bank in range(BANKS):
+                    cells[bank * BANK + _cell(a, b, pixel + bank)] += 1
+            start, changes, banks = at + BLOCK, np.uint64(0), BANKS
         while changes:
             stop = at + trailing_zeros(changes)
             cells[_cell(a, b, start)] += stop - start
@@ -38,6 +53,9 @@ def count_byte_pairs(a: U8, b: U8, cells: I32, rows: I64Grid) -> int:
     cells[_cell(a, b, start)] += at - start
     for pixel in range(at, len(a)):
         cells[_cell(a, b, pixel)] += 1
+    for bank in range(1, banks):
+        spare = cells[bank * BANK : (bank + 1) * BANK]
+        _move(spare, cells)
     return _move_to_rows(cells, rows)
 
 
@@ -46,14 +64,29 @@ def _cell(a: U8, b: U8, at: int) -> int:
     return peek(a, at) * BYTE_VALUES + peek(b, at)
 
 
+@subroutine
+def _move(source: I32, target: I32) -> None:
+    for first in range(BYTE_VALUES):
+        own = source[first * BYTE_VALUES : (first + 1) * BYTE_VALUES]
+        for second in range(BYTE_VALUES if _any_set(own) else 0):
+            target[first * BYTE_VALUES + second] += own[second]
+            own[second] = 0
+
+
+@helper
+def _any_set(cells: I32) -> bool:
+    seen = np.int32(0)
+    for second in range(BYTE_VALUES):
+        seen = np.int32(seen | cells[second])
+    return bool(seen)
+
+
 @helper
 def _move_to_rows(cells: I32, rows: I64Grid) -> int:
     count = 0
     for first in range(BYTE_VALUES):
-        own, any_set = cells[first * BYTE_VALUES : (first + 1) * BYTE_VALUES], np.int32(0)
-        for second in range(BYTE_VALUES):
-            any_set = np.int32(any_set | own[second])
-        for second in range(BYTE_VALUES if any_set else 0):
+        own = cells[first * BYTE_VALUES : (first + 1) * BYTE_VALUES]
+        for second in range(BYTE_VALUES if _any_set(own) else 0):
             rows[count, 0], rows[count, 1], rows[count, 2] = first, second, own[second]
             count, own[second] = count + (own[second] != 0), 0
     return count
@@ -62,8 +95,14 @@ def _move_to_rows(cells: I32, rows: I64Grid) -> int:
 @kernel
 def narrow(values: I64, out: U8) -> bool:
     """Keep each value's lowest byte. Returns whether that was all of it."""
-    seen = 0
-    for at in range(len(values)):
+    seen, whole_words = 0, len(values) // WORD * WORD
+    for at in range(0, whole_words, WORD):
+        prefetch(np.uint64(values.ctypes.data) + np.uint64(values.itemsize * at + READ_AHEAD))
+        word = 0
+        for byte in range(WORD):
+            word, seen = word | (values[at + byte] & 0xFF) << 8 * byte, seen | values[at + byte]
+        store_word(out, at, np.uint64(word))
+    for at in range(whole_words, len(values)):
         out[at], seen = values[at], seen | values[at]
     return 0 <= seen < BYTE_VALUES
 

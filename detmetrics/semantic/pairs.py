@@ -13,11 +13,11 @@ from detmetrics.findings import InputError, refusal
 from detmetrics.native import U8, I64Grid
 from detmetrics.semantic import pair_kernels
 from detmetrics.semantic.label_maps import LabelMap
-from detmetrics.semantic.pair_kernels import BYTE_VALUES, FULL, Table
+from detmetrics.semantic.pair_kernels import BANK, BANKS, BYTE_VALUES, FULL, Table
 
 COLOUR = 1 << 62
 MAX_DISTINCT_PAIRS = 1 << 21
-PIXELS_AT_A_TIME = 1 << 21
+PIXELS_AT_A_TIME = 1 << 20
 FEW_PAIRS = 1 << 9
 
 
@@ -25,12 +25,12 @@ class PairCounter:
     """Scratch space for counting, for one thread."""
 
     def __init__(self) -> None:
-        self._cells = np.zeros(BYTE_VALUES**2, np.int32)
+        self._cells = np.zeros(BANKS * BANK, np.int32)
         self._rows = np.empty((BYTE_VALUES**2 + 1, 3), np.int64)
 
     def count(self, truth: LabelMap, predicted: LabelMap, name: str) -> I64Grid:
         """The maps have equally many pixels, and at least one."""
-        a, b = _flat(truth), _flat(predicted)
+        a, b = truth.flat, predicted.flat
         if len(a) <= PIXELS_AT_A_TIME:
             return self._count(a, b, name)
         parts = (slice(at, at + PIXELS_AT_A_TIME) for at in range(0, len(a), PIXELS_AT_A_TIME))
@@ -86,10 +86,6 @@ def _too_many_pairs(source: str) -> InputError:
 def _table(room: int) -> Table:
     size = 1 << (room - 1).bit_length()
     return Table(np.empty((size, 3), np.int64), np.zeros(2 * size, np.int32))
-
-
-def _flat(labels: LabelMap) -> NDArray[Any]:
-    return labels.pixels.reshape(-1, 3) if labels.coloured else labels.pixels.reshape(-1)
 
 
 def _as_bytes(values: NDArray[Any]) -> tuple[U8, int] | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics import threads
+from detmetrics.arrays import distinct
 from detmetrics.findings import Audit, Finding, about_names, refusal
 from detmetrics.native import F64, I64, Bools, F64Grid, I64Grid
 from detmetrics.semantic.counting import colours_of, wrong_size
@@ -95,7 +96,7 @@ def _match(truth: Segments, predicted: Segments, images: range, fates: Fates) ->
     excused = void + np.bincount(segments[on_crowd], shared[on_crowd], len(areas))
     fates.false_positive[part] = 2 * excused <= areas
     fates.false_positive[part][segments[matches]] = False
-    return [truth.paths[image] for image in np.unique(owners[true_rows == UNLISTED])]
+    return [truth.paths[image] for image in distinct(owners[true_rows == UNLISTED])]
 
 
 def _count(counter: PairCounter, true_path: str, path: str) -> I64Grid:

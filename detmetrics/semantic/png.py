@@ -1,7 +1,6 @@
 """PNG files: checking every one, and decoding the kinds in which label maps usually come."""
 
 import struct
-import zlib
 from typing import Any, NamedTuple
 
 import deflate
@@ -42,7 +41,7 @@ def parse_png(content: bytes) -> Png:
         checked, at = content[at + 4 : at + 8 + length], at + 12 + length
         if at > len(content):
             raise ValueError("the PNG file is cut short")
-        if zlib.crc32(checked) != int.from_bytes(content[at - 4 : at], "big"):
+        if deflate.crc32(checked) != int.from_bytes(content[at - 4 : at], "big"):
             raise ValueError("the PNG file is corrupt: a chunk fails its checksum")
         if kind in chunks:
             chunks[kind].append(checked[4:])

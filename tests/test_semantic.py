@@ -83,6 +83,10 @@ def test_every_length_and_run_length(dtype):
         assert (result.confusion == expected).all()
 
 
+def test_no_pixels():
+    assert codes(quiet_semantic(np.empty((0, 9), int), np.empty((0, 9), int))) == ["no-objects"]
+
+
 def test_large_strided_and_read_only_arrays():
     truth = blocks(np.random.default_rng(0), range(3), (1500, 3000))[:, ::2]
     predicted = np.broadcast_to(truth[:1], truth.shape)

@@ -29,8 +29,10 @@ class PairCounter:
         self._rows = np.empty((BYTE_VALUES**2 + 1, 3), np.int64)
 
     def count(self, truth: LabelMap, predicted: LabelMap, name: str) -> I64Grid:
-        """The maps have equally many pixels, and at least one."""
+        """The maps have equally many pixels."""
         a, b = truth.flat, predicted.flat
+        if len(a) == 0:
+            return np.empty((0, 3), np.int64)
         if len(a) <= PIXELS_AT_A_TIME:
             return self._count(a, b, name)
         parts = (slice(at, at + PIXELS_AT_A_TIME) for at in range(0, len(a), PIXELS_AT_A_TIME))

@@ -163,6 +163,11 @@ def main(folder):
     lists = {"images": images, "categories": categories, "annotations": annotations}
     members = ",\n".join(f'"{key}": {as_lines(records)}' for key, records in lists.items())
     (folder / "gt.json").write_text(f"{{\n{members}\n}}\n")
+    corners = [
+        r | {"bbox": [*r["bbox"][:2], *(round(sum(r["bbox"][n::2]), 2) for n in (0, 1))]}
+        for r in results["a"]
+    ]
+    results["xyxy"] = [{key: r[key] for key in r if key != "segmentation"} for r in corners]
     for name, records in results.items():
         (folder / f"results_{name}.json").write_text(as_lines(records) + "\n")
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from detmetrics.checks.check import CheckResult as CheckResult
+    from detmetrics.checks.check import check as check
     from detmetrics.detection.evaluation import evaluate as evaluate
     from detmetrics.detection.evaluation import evaluate_protocols as evaluate_protocols
     from detmetrics.detection.evaluation import load_ground_truth as load_ground_truth
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 # Each name is imported at its first use, so that importing the package costs nothing.
 _PUBLIC = {
+    "checks.check": ["CheckResult", "check"],
     "detection.evaluation": ["evaluate", "evaluate_protocols", "load_ground_truth"],
     "detection.protocol": ["Integrator", "Protocol"],
     "detection.result": ["DetectionResult"],

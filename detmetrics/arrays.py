@@ -41,6 +41,11 @@ def spans_of(lengths: NDArray[Any]) -> I64Grid:
     return np.column_stack([starts[:-1], starts[1:]])
 
 
+def ranges(starts: I64, lengths: I64) -> I64:
+    """The indices of some stretches, one stretch after the other."""
+    return np.arange(lengths.sum()) + (starts - starts_of(lengths)[:-1]).repeat(lengths)
+
+
 def lengths_of(spans: I64Grid) -> I64:
     return spans[:, 1] - spans[:, 0]
 

@@ -1,5 +1,6 @@
 """What we have to say about the input: findings beside a result, or the reason for having none."""
 
+import copy
 import reprlib
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -8,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from detmetrics.native import Bools
+from detmetrics.native import I64, Bools
 
 Severity = Literal["error", "warning", "note"]
 MOST_EXAMPLES = 5
@@ -78,12 +79,14 @@ class Audit:
     def __init__(self, source: str, name_record: Callable[[int], str]) -> None:
         self.source = source
         self.findings: list[Finding] = []
+        self.refused: list[I64] = []  # the rows of each error
         self._name_record = name_record
+        self._own_rows: Callable[[I64], I64] = lambda rows: rows
 
     def among(self, chosen: Bools) -> "Audit":
         """The same audit, for code that sees only the chosen rows."""
-        part = Audit(self.source, lambda index: self._name_record(int(chosen.nonzero()[0][index])))
-        part.findings = self.findings
+        part = copy.copy(self)
+        part._own_rows = lambda rows: self._own_rows(np.flatnonzero(chosen)[rows])
         return part
 
     def add(self, code: str, severity: Severity, message: str) -> None:
@@ -97,7 +100,9 @@ class Audit:
         if not affected.any():
             return
         rows = np.flatnonzero(affected)
-        examples = tuple(map(self._name_record, rows[:MOST_EXAMPLES].tolist()))
+        own_rows = self._own_rows(rows)
+        self.refused += [own_rows] * (severity == "error")
+        examples = tuple(map(self._name_record, own_rows[:MOST_EXAMPLES].tolist()))
         problem = problem if isinstance(problem, str) else problem(int(rows[0]))
         others = f" (first of {len(rows):,} such records)" if len(rows) > 1 else ""
         message = f"{self.source}: {examples[0]} {problem}{others}"

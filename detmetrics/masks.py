@@ -12,7 +12,7 @@ from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import bits
 from detmetrics.formats.coco.regions import read_masks
 from detmetrics.geometry.boxes import crowd_flags
-from detmetrics.geometry.masks import paired_ious, runs_of, string_of
+from detmetrics.geometry.masks import paired_ious, pixels_of, runs_in, string_of
 from detmetrics.geometry.rle_kernels import Masks
 from detmetrics.native import F64Grid
 
@@ -59,9 +59,7 @@ def decode_mask(rle: Rle) -> NDArray[np.bool_]:
     >>> decode_mask({"size": [1, 3], "counts": [1, 2]})
     array([[False,  True,  True]])
     """
-    masks = _read([rle], "rle")
-    runs = runs_of(masks, 0)
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(masks.sizes[0], order="F")
+    return pixels_of(_read([rle], "rle"), 0)
 
 
 def encode_polygons(polygons: Sequence[Sequence[float]], height: int, width: int) -> dict[str, Any]:
@@ -99,6 +97,5 @@ def _run_list(mask: ArrayLike, source: str) -> Rle:
     if pixels.dtype.kind == "f" and not ((pixels == 0) | (pixels == 1)).all():
         advice = "if they are probabilities, apply a threshold first"
         raise refusal("wrong-type", f"{source}: a mask has floats other than 0 and 1; {advice}")
-    changes = np.flatnonzero(np.diff((pixels != 0).ravel(order="F"), prepend=False))
-    runs = np.diff(changes, prepend=0, append=pixels.size)
+    runs = runs_in(pixels != 0, (0, 0), pixels.shape)
     return {"size": pixels.shape, "counts": runs.tolist()}

@@ -82,4 +82,5 @@ class GroundTruth(Instances):
 @dataclass(frozen=True, eq=False, repr=False)
 class Detections(Instances):
     scores: F64
+    source: str
     paired_by_name: bool = False  # so that an image without detections may be one without a partner

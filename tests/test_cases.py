@@ -21,14 +21,14 @@ MESSAGES = {
     "missing_score": r'result 4 .*no "score"',
     "nan_score": r"result 2 .*score that is NaN",
     "negative_box_width": r"result 12 .*negative width",
+    "normalised_boxes": r"normalised to 0\.\.1",
+    "xyxy_boxes": r"x1, y1, x2, y2",
     "polygon_four_numbers": r"annotation 2 .*fewer than 3 points",
     "segm_results_with_bbox": r'"bbox" key.*box area',
     "truncated_results": r"line \d+, column \d+ in result \d+: the file ends early",
     "unknown_image_id": r"result \d+ \(image_id 77\).*not in the ground truth",
     "wrong_mask_size": r"result 1 .*224x256.*200x240",
 }
-# These are scored as written; nothing diagnoses a box convention.
-UNDIAGNOSED = {"normalised_boxes", "xyxy_boxes"}
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in CASES.iterdir()))
@@ -43,6 +43,6 @@ def test_case(name):
     assert with_minus_one(result.stats).tolist() == case["stats"]
     if case["expect"] == "value":
         assert all(finding.severity == "note" for finding in result.findings)
-    elif name not in UNDIAGNOSED:
+    else:
         (finding,) = result.findings
         assert re.search(MESSAGES[name], finding.message)

@@ -34,7 +34,7 @@ def test_python_examples(page):
 @pytest.mark.parametrize("block", [b for p in PAGES for b in blocks(p, "console")], ids=len)
 def test_commands(block, capsys):
     command, shown = block.split("\n", 1)
-    assert main(shlex.split(command.removeprefix("$ detmetrics"))) == 0
+    assert main(shlex.split(command.removeprefix("$ detmetrics"))) == ("Failed." in shown)
     assert "".join(capsys.readouterr()) == shown
 
 
@@ -62,3 +62,5 @@ def test_every_finding_is_listed():
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 used.update(re.findall(r"^[a-z]+(?:-[a-z]+)+$|^un(?:read|writ)able$", node.value))
     assert used - {"all-point"} == listed
+    table = re.findall(r"^\| `.*", (ROOT / "docs" / "findings.md").read_text("utf-8"), re.M)
+    assert all(len([cell for cell in row.split("|") if cell.strip()]) == 3 for row in table)

@@ -76,7 +76,7 @@ def test_voc(seed, threshold):
 def test_voc_has_no_cap():
     boxes = [{"image_id": 1, "category_id": 1, "bbox": [20 * x, 0, 9, 9]} for x in range(400)]
     gt = {"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": boxes}
-    assert evaluate(gt, [box | {"score": 1} for box in boxes], protocol="voc12").metrics["mAP"] == 1
+    assert quietly(gt, [box | {"score": 1} for box in boxes], protocol="voc12").metrics["mAP"] == 1
 
 
 def test_protocols_side_by_side_equal_each_alone():

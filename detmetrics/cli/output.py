@@ -9,4 +9,5 @@ from detmetrics.findings import Finding
 class Output(NamedTuple):
     data: Callable[[], dict[str, Any]]  # for --json
     text: Callable[[], str] | None
-    findings: Sequence[Finding]
+    findings: Sequence[Finding]  # for stderr
+    passed: bool = True

@@ -10,13 +10,18 @@ from functools import partial
 from typing import NoReturn
 
 from detmetrics import __version__, export
-from detmetrics.cli import eval_command, miou_command, panoptic_command
+from detmetrics.cli import check_command, eval_command, miou_command, panoptic_command
 from detmetrics.cli.output import Output
 from detmetrics.cli.progress_bar import progress_on_terminal
 from detmetrics.findings import InputError, InputWarning, OptionError, bad_option, refusal
 from detmetrics.report.text import finding_text
 
-COMMANDS = {"eval": eval_command, "miou": miou_command, "panoptic": panoptic_command}
+COMMANDS = {
+    "eval": eval_command,
+    "check": check_command,
+    "miou": miou_command,
+    "panoptic": panoptic_command,
+}
 DONE, REFUSED, BAD_USAGE = 0, 1, 2
 
 
@@ -27,7 +32,8 @@ class Parser(argparse.ArgumentParser):
 
 def run(arguments: Sequence[str]) -> int:
     try:
-        output, status = _execute(arguments), DONE
+        output = _execute(arguments)
+        status = DONE if output.passed else REFUSED
     except InputError as error:
         output = Output(partial(export.report, {}, [], error.findings), None, error.findings)
         status = BAD_USAGE if isinstance(error, OptionError) else REFUSED

@@ -6,9 +6,10 @@ from typing import Any, get_args
 
 from detmetrics.detection.matching import match
 from detmetrics.detection.protocol import Integrator, Protocol, choose_protocol
-from detmetrics.detection.remarks import about_rules, about_unpaired
+from detmetrics.detection.remarks import about_cap, about_rules, about_unpaired
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.scope import choose_scope
+from detmetrics.diagnosis.quick import diagnose
 from detmetrics.findings import Finding, bad_option, check_choice, warn_of
 from detmetrics.formats import pairing
 from detmetrics.formats.coco.inputs import Input
@@ -156,13 +157,17 @@ def _evaluate(
         truth, detections = pairing.read_pair(gt, predictions, iou_type, point_count, reading)
         scope, about_scope = choose_scope(truth.catalogue, only_images, only_classes, image_set)
         shared = [*truth.findings, *detections.findings, *about_scope]
-        shared += about_unpaired(truth, detections, scope)
+        shared += [*diagnose(truth, detections), *about_unpaired(truth, detections, scope)]
         for rules in all_rules:
             matching = match(
                 truth, detections, rules, scope.pooled() if rules.class_agnostic else scope
             )
             results.append(
-                DetectionResult(matching, iou_type, [*shared, *about_rules(truth, rules)])
+                DetectionResult(
+                    matching,
+                    iou_type,
+                    [*shared, *about_rules(truth, rules), *about_cap(truth, matching)],
+                )
             )
     warn_of(findings_of(results), stacklevel=4)
     return results

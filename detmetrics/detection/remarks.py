@@ -3,16 +3,17 @@
 import itertools
 from collections.abc import Iterator
 
+import numpy as np
+
 from detmetrics.arrays import occurs
+from detmetrics.detection.matching import Matching
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.scope import Scope
 from detmetrics.detection.summary import STANDARD_CAP, metrics_of
+from detmetrics.diagnosis.symptoms import images_without_results
 from detmetrics.findings import Finding, about_names
-from detmetrics.formats.names import image_labels
 from detmetrics.formats.options import spelled
 from detmetrics.tables import Detections, GroundTruth
-
-SUSPICIOUS_SHARE = 0.25  # of images without detections
 
 
 def about_rules(truth: GroundTruth, protocol: Protocol) -> Iterator[Finding]:
@@ -61,20 +62,33 @@ def _about_caps(protocol: Protocol) -> Iterator[Finding]:
 
 def about_unpaired(truth: GroundTruth, detections: Detections, scope: Scope) -> Iterator[Finding]:
     """Where names join the two sides, what has no detections may merely be spelled otherwise."""
-    if not detections.paired_by_name or len(detections.scores) == 0:
+    if len(detections.scores) == 0:
         return
     catalogue, scored = truth.catalogue, scope.labels_of(truth) >= 0
     labelled = occurs(truth.images[scored], len(scope.images))
-    lonely = labelled & ~occurs(detections.images, len(scope.images))
-    if names := list(itertools.compress(image_labels(catalogue), lonely)):
-        message = f"no detections for {len(names):,} of the {labelled.sum():,} images with objects"
-        if many := len(names) > SUSPICIOUS_SHARE * labelled.sum():
-            message += f" (to score one split, see {spelled('image_set')})"
-        yield about_names(
-            "images-without-detections", "warning" if many else "note", message, names
-        )
+    yield from images_without_results(
+        labelled, detections.images, catalogue, detections.paired_by_name
+    )
+    if not detections.paired_by_name:
+        return
     count = len(catalogue.class_ids)
     lonely = occurs(truth.classes[scored], count) & ~occurs(detections.classes, count)
     if names := list(itertools.compress(catalogue.class_names, lonely)):
         message = f"no detections for {len(names):,} of the classes, whose objects count as missed"
         yield about_names("classes-without-detections", "warning", message, names)
+
+
+def about_cap(truth: GroundTruth, matching: Matching) -> Iterator[Finding]:
+    """Whether the cap left detections out where it is lower than the number of objects."""
+    protocol = matching.protocol
+    if not matching.ranking.beyond_cap:
+        return
+    rows = np.flatnonzero(matching.counted[0])
+    labels = 0 if protocol.cap_spans_classes else matching.scope.labels_of(truth)[rows]
+    cells, cap = np.sort(truth.images[rows].astype(np.int64) << 32 | labels), protocol.max_dets[-1]
+    if surplus := int(np.count_nonzero(cells[cap:] == cells[: max(len(cells) - cap, 0)])):
+        message = (
+            f"{surplus:,} of the objects cannot be found under the cap of {cap} detections, which "
+            f"left {matching.ranking.beyond_cap:,} out; see {spelled('max_dets')}"
+        )
+        yield Finding("cap-cuts-objects", "note", message, surplus)

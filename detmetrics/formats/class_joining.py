@@ -10,6 +10,7 @@ from detmetrics.findings import Audit, InputError, Severity, excerpt, listing, r
 from detmetrics.formats.class_lists import check_listed, nearby_class_list, read_class_list
 from detmetrics.formats.ids import UNLISTED, join_by_id, locate
 from detmetrics.formats.names import AMBIGUOUS, find_classes
+from detmetrics.formats.numberings import other_numberings
 from detmetrics.formats.options import Reading, spelled
 from detmetrics.formats.subjects import Mentions, Subjects
 from detmetrics.native import I32
@@ -52,7 +53,8 @@ def _by_id(classes: Mentions, catalogue: Catalogue, audit: Audit, lenient: bool)
     ids = classes.ids or ()
     indices = join_by_id(ids, classes.codes, catalogue.class_ids, "category_id", audit)
     if (unknown := indices == UNLISTED).any():
-        numbering = None if lenient else _other_numbering(ids, catalogue)
+        fitting = (name for name, own in other_numberings(ids, catalogue) if UNLISTED not in own)
+        numbering = None if lenient else next(fitting, None)
         advice = (
             f". The ids look like {numbering}: name them with {CLASSES}, or if they "
             f"are right pass {spelled('ignore_unknown')}"
@@ -67,23 +69,6 @@ def _by_id(classes: Mentions, catalogue: Catalogue, audit: Audit, lenient: bool)
             ),
         )
     return indices
-
-
-def _other_numbering(used: Sequence[Id], catalogue: Catalogue) -> str | None:
-    """A common way to number the listed classes that accounts for every id in use."""
-    count = len(catalogue.class_ids)
-    numbers = [value for value in catalogue.class_ids if isinstance(value, int)]
-    numberings: dict[str, Sequence[Id]] = {
-        f"class indices 0..{count - 1}": range(count),
-        f"class indices 1..{count}": range(1, count + 1),
-        "the ground truth's ids plus 1": [value + 1 for value in numbers],
-        "the ground truth's ids minus 1": [value - 1 for value in numbers],
-        "class names": catalogue.class_names,
-    }
-    for name, ids in numberings.items():
-        if UNLISTED not in locate(used, ids).indices:
-            return name
-    return None
 
 
 def _check_unshifted(ids: Sequence[Id], truth: GroundTruth, audit: Audit) -> None:

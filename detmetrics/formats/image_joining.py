@@ -14,6 +14,7 @@ from detmetrics.native import I32
 from detmetrics.tables import Catalogue, Id
 
 IMAGES_SAMPLED = 8
+IGNORE_ADVICE = f"to score the images that it has, pass {spelled('ignore_unknown')}"
 
 
 def join_images(
@@ -29,13 +30,12 @@ def join_images(
         indices, known = _by_name(images, names, audit), f"names are {listing(names)}"
         if both_have_ids:
             audit.add("read-as", "note", "the images are joined by file name, not by id")
-    advice = f"to score the images that it has, pass {spelled('ignore_unknown')}"
     audit.flag(
         "unknown-image",
         "warning" if options.ignore_unknown else "error",
         indices == UNLISTED,
         f"is for an image that is not in the ground truth, whose image {known}; "
-        + ("it is left out" if options.ignore_unknown else advice),
+        + ("it is left out" if options.ignore_unknown else IGNORE_ADVICE),
     )
     return indices, not by_id
 

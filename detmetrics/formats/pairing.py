@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from detmetrics.findings import bad_option
 from detmetrics.formats.class_joining import join_classes
-from detmetrics.formats.coco.ground_truth import CocoTruth
-from detmetrics.formats.coco.inputs import Input
+from detmetrics.formats.coco.ground_truth import NEEDS, CocoTruth
+from detmetrics.formats.coco.inputs import Input, read
 from detmetrics.formats.coco.results import Results, read_results
 from detmetrics.formats.files import looks_like_coco
 from detmetrics.formats.image_joining import join_images
@@ -67,7 +67,7 @@ def read_pair(
     classes = join_classes(found, truth, options, by_name, audit)
     regions = found.regions(images, truth, iou_type, options, audit)
     return truth, Detections(
-        images, classes, *regions, tuple(audit.findings), found.scores, by_name
+        images, classes, *regions, tuple(audit.findings), found.scores, found.source, by_name
     )
 
 
@@ -82,7 +82,7 @@ def _read_ground_truth(
             return truth.LabelTruth(found, options)
         data = found
     _refuse_box_format("gt_box_format", options.gt_box_format)
-    return CocoTruth(data, only_for, options.images)
+    return CocoTruth(read(data, "ground truth", "annotation", NEEDS[only_for]), options.images)
 
 
 def _read_predictions(

@@ -1,5 +1,6 @@
 """Which images and classes the records of one input are about, in that input's own words."""
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.findings import Audit, Finding
-from detmetrics.native import F64, I32, F64Grid
+from detmetrics.native import F64, I32, Bools, F64Grid
 from detmetrics.tables import Id
 
 NO_SCORES = ", and AP needs one to rank the detections by"
@@ -27,6 +28,17 @@ class Mentions(NamedTuple):
 
     def key_of(self, row: int) -> Id:
         return self.keys[self.codes[row]]
+
+    def without(self, key: Id | None, records: Bools) -> "Mentions":
+        """For the chosen records, none of which has this key."""
+        kept = np.array([own != key for own in self.keys], bool)
+        keys, ids = (list(itertools.compress(each or (), kept)) for each in (self.keys, self.ids))
+        codes = (
+            self.codes
+            if records.all() and kept.all()
+            else (kept.cumsum() - 1).astype(np.int32)[self.codes[records]]
+        )
+        return Mentions(keys, codes, ids)
 
     def disagree(self, by_name: I32, by_id: I32) -> bool:
         """Whether some name is found in another place than its id."""

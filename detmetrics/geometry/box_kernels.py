@@ -1,6 +1,6 @@
 """Overlap of boxes given as x, y, width, height. The order of operations is COCO's, to the bit."""
 
-from detmetrics.native import U8, Bools, F64Grid, helper, kernel
+from detmetrics.native import F64, I64, U8, Bools, F64Grid, I64Grid, helper, kernel
 
 Box = tuple[float, float, float, float]
 
@@ -44,6 +44,18 @@ def all_box_ious(boxes: F64Grid, others: F64Grid, crowd: Bools, out: F64Grid) ->
             other = box_at(others, column)
             shared = box_intersection(box, other)
             out[row, column] = iou(shared, box_area(box), box_area(other), crowd[column])
+
+
+@kernel
+def best_overlaps(boxes: F64Grid, spans: I64Grid, others: F64Grid, ious: F64, best: I64) -> None:
+    """Each box's highest IoU within its span of the others, and with which one, or -1."""
+    for row in range(len(boxes)):
+        box, ious[row], best[row] = box_at(boxes, row), 0.0, -1
+        for other in range(spans[row, 0], spans[row, 1]):
+            shared = box_intersection(box, box_at(others, other))
+            overlap = iou(shared, box_area(box), box_area(box_at(others, other)), False)
+            if overlap > ious[row]:
+                ious[row], best[row] = overlap, other
 
 
 @kernel

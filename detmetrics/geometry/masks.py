@@ -1,18 +1,26 @@
 """From segmentations as written to validated `Masks`, and what can be done with those."""
 
 import itertools
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from detmetrics import threads
-from detmetrics.arrays import lengths_of, starts_of
+from detmetrics.arrays import lengths_of, spans_of, starts_of
 from detmetrics.findings import Audit, excerpt
 from detmetrics.geometry import rle_kernels, shape_kernels
 from detmetrics.geometry.polygon_kernels import MAX_POLYGON_COORDINATE
 from detmetrics.geometry.rle_kernels import MAX_MASK_PIXELS, MOST_GROUPS, Masks
-from detmetrics.geometry.shape_kernels import MAX_CROSSINGS, POLYGONS, STRING, Canvas, Shapes
-from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid
+from detmetrics.geometry.shape_kernels import (
+    MAX_CROSSINGS,
+    POLYGONS,
+    RUN_LIST,
+    STRING,
+    Canvas,
+    Shapes,
+)
+from detmetrics.native import F64, I32, I64, U8, BoolGrid, Bools, F64Grid, I64Grid
 from detmetrics.sorting_kernels import sort_space
 
 NUMBERS_PER_TASK = 1 << 18
@@ -54,6 +62,55 @@ def paired_ious(masks: Masks, rows: I32, others: Masks, other_rows: I32, crowd: 
         own, other = masks.take(rows[part]), others.take(other_rows[part])
         rle_kernels.paired_mask_ious(own, other, crowd.take(other_rows[part]), edges, ious[part])
     return ious
+
+
+def reread_sideways(masks: Masks, rows: I64) -> Masks:
+    """These masks' strings, taken to be those of masks of width x height."""
+    count, sizes = len(rows), masks.sizes[rows][:, ::-1].copy()
+    turned = Masks(masks.text, masks.spans[rows], sizes, np.empty(count), np.empty((count, 4)))
+    _check_strings(turned, np.arange(count), np.zeros(count, np.uint8))
+    return turned
+
+
+def transposed(masks: Masks, keep_size: bool) -> Masks:
+    """Rows for columns. With `keep_size`, the size is right and the runs go along the rows."""
+    count = len(masks.sizes)
+    masks = reread_sideways(masks, np.arange(count)) if keep_size else masks
+
+    def turn(row: int) -> I64:
+        threads.stop_if_abandoned()
+        (height, width), (x, y, across, down) = masks.sizes[row], masks.boxes[row].astype(int)
+        columns = pixels_of(masks, row)[y : y + down, x : x + across]
+        return runs_in(columns.T, (x, y), (width, height))
+
+    runs = threads.run("transposing masks", turn, range(count))
+    sizes, nothing = masks.sizes[:, ::-1].astype(np.float64), np.zeros((count, 2), np.int64)
+    shapes = Shapes(
+        np.full(count, RUN_LIST, np.uint8),
+        sizes,
+        nothing,
+        spans_of(np.ones(count, np.int64)),
+        np.empty(0, np.uint8),
+        starts_of(np.array(list(map(len, runs)), np.int64)),
+        np.concatenate([np.empty(0), *runs]),
+    )
+    return build_masks(shapes, sizes, Audit("", str))
+
+
+def pixels_of(masks: Masks, row: int) -> BoolGrid:
+    runs = runs_of(masks, row)
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(masks.sizes[row], order="F")
+
+
+def runs_in(window: BoolGrid, corner: Sequence[int], size: Sequence[int]) -> I64:
+    """The runs of a mask of this size that is empty outside a window with this top and left."""
+    padded = np.zeros((window.shape[1], window.shape[0] + 2), bool)
+    padded[:, 1:-1] = window.T
+    columns, rows = np.nonzero(padded[:, 1:] != padded[:, :-1])
+    edges = (columns + corner[1]) * size[0] + rows + corner[0]
+    joined = np.flatnonzero(edges[1:] == edges[:-1])  # a run that goes on in the next column
+    edges = np.delete(edges, np.append(joined, joined + 1))
+    return np.diff(edges[edges < size[0] * size[1]], prepend=0, append=size[0] * size[1])
 
 
 def string_of(masks: Masks, row: int) -> str:

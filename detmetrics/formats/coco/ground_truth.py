@@ -31,10 +31,7 @@ NEEDS: dict[IouType | None, Needs] = {
 class CocoTruth:
     """COCO ground truth as it was read, for one IoU type or for all."""
 
-    def __init__(
-        self, data: inputs.Input, only_for: IouType | None, images: FilePath | None
-    ) -> None:
-        contents = inputs.read(data, "ground truth", "annotation", NEEDS[only_for])
+    def __init__(self, contents: inputs.Contents, images: FilePath | None = None) -> None:
         if contents.lists is None:
             raise refusal(
                 "not-coco",
@@ -71,16 +68,9 @@ class CocoTruth:
 def _table(
     records: Records, catalogue: Catalogue, iou_type: IouType, point_count: int | None, audit: Audit
 ) -> GroundTruth:
-    check_types(records, audit, "area", "iscrowd", "ignore")
-    check_types(records, audit, "difficult", severity="warning")  # no part of the COCO format
+    check_scalars(records, audit)
     stated, has_area = records.columns["area"], records.has("area")
-    audit.flag(
-        "bad-area",
-        "error",
-        (stated < 0) | np.isinf(stated),
-        lambda row: f'has "area": {stated[row]}; expected a finite number that is not negative',
-    )
-    images, classes = _place(records, catalogue, audit)
+    images, classes = place_objects(records, catalogue, audit)
     sizes = catalogue.image_sizes
     if iou_type == "segm":
         regions, sizes = mask_regions(records, audit, images, sizes, sized_by_box=False)
@@ -96,7 +86,7 @@ def _table(
         audit.add("no-objects", "warning", "it has no annotations, so every number is undefined")
     elif not areas.any():
         audit.add("zero-areas", "warning", 'every "area" is 0, so every object counts as small')
-    _check_own_ids(records, audit)
+    check_own_ids(records, audit)
     return GroundTruth(
         images=images,
         classes=classes,
@@ -111,7 +101,19 @@ def _table(
     )
 
 
-def _place(records: Records, catalogue: Catalogue, audit: Audit) -> list[I32]:
+def check_scalars(records: Records, audit: Audit) -> None:
+    check_types(records, audit, "area", "iscrowd", "ignore")
+    check_types(records, audit, "difficult", severity="warning")  # no part of the COCO format
+    stated = records.columns["area"]
+    audit.flag(
+        "bad-area",
+        "error",
+        (stated < 0) | np.isinf(stated),
+        lambda row: f'has "area": {stated[row]}; expected a finite number that is not negative',
+    )
+
+
+def place_objects(records: Records, catalogue: Catalogue, audit: Audit) -> list[I32]:
     """Each object's image and class."""
     lists = {"image_id": catalogue.image_ids, "category_id": catalogue.class_ids}
     ids = {name: distinct_ids(records, audit, name) for name in lists}
@@ -136,7 +138,7 @@ def _place(records: Records, catalogue: Catalogue, audit: Audit) -> list[I32]:
     ]
 
 
-def _check_own_ids(records: Records, audit: Audit) -> None:
+def check_own_ids(records: Records, audit: Audit) -> None:
     """Annotation ids play no part here, but some of them lead pycocotools astray."""
     ids = records.columns["id"]
     audit.flag(

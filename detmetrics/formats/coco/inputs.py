@@ -33,6 +33,8 @@ class Contents:
     source: str
     records: Records | None
     lists: dict[str, Any] | None  # "images" and "categories"; None if the records came bare
+    has_byte_order_mark: bool = False
+    archived: Sequence[str] = ()  # the names in its zip file
 
 
 def read(data: Input, label: str, noun: str, needs: Needs) -> Contents:
@@ -66,8 +68,9 @@ def _read_file(path: str | os.PathLike[str], noun: str, needs: Needs) -> Content
             return collect(source.name, noun, needs, batches)
 
         with document.reading():
+            packaging = document.has_byte_order_mark, source.archived
             if document.peek() != b"{":
-                return Contents(source.name, read_records(), None)
+                return Contents(source.name, read_records(), None, *packaging)
             records, lists = None, {}
             for key in document.keys():  # noqa: SIM118
                 if key == "annotations":
@@ -76,7 +79,7 @@ def _read_file(path: str | os.PathLike[str], noun: str, needs: Needs) -> Content
                     lists[key] = document.value()
                 else:
                     document.skip()
-            return Contents(source.name, records, lists)
+            return Contents(source.name, records, lists, *packaging)
 
 
 def from_dicts(records: Sequence[Any], label: str, noun: str, needs: Needs) -> Records:
@@ -113,13 +116,13 @@ def _as_json(records: Sequence[Any], label: str, noun: str, first: int) -> bytes
             raise _unusable(label, noun, row, f"expected a dict, but found {excerpt(record)}")
         try:
             needed = {key: record[key] for key in FIELDS if key in record}
-            texts.append(orjson.dumps(needed, default=_plain_value))
+            texts.append(orjson.dumps(needed, default=plain_value))
         except orjson.JSONEncodeError as error:
             raise _unusable(label, noun, row, str(error.__cause__ or error)) from None
     return b"[" + b",".join(texts) + b"]"
 
 
-def _plain_value(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """`tolist` widens a float32 exactly, where orjson's numpy support would print it short."""
     if isinstance(value, bytes):
         return value.decode("latin-1")

@@ -27,7 +27,7 @@ def object_poses(
     audit.flag(
         "no-keypoints", "warning", ~has_points, 'has no "keypoints", so it need not be found'
     )
-    points = _points(records, audit, point_count, VALUES_PER_POINT)
+    points = _points(records, audit, point_count)
     if not has_points.all():
         given, points = points, np.zeros((len(records), *points.shape[1:]))
         points[has_points] = given
@@ -54,14 +54,14 @@ def detected_poses(
     """A pose is sized by its box, else by its mask, else by the extent of its points."""
     check_types(records, audit, "keypoints")
     require(records, audit, "keypoints")
-    points, nobody = _points(records, audit, point_count, 2), np.zeros(len(records), bool)
+    points, nobody = _points(records, audit, point_count), np.zeros(len(records), bool)
     extents, _ = _measure(points, True, audit)
     boxes, _, areas = box_regions(records, audit, images, image_sizes, nobody, extents)
     return Regions(boxes, Poses(points, boxes, extents, areas, nobody, nobody), areas)
 
 
-def _points(records: Records, audit: Audit, count: int | None, kept: int) -> F64Cube:
-    """`kept` is how many of each point's values the scanner was asked for."""
+def _points(records: Records, audit: Audit, count: int | None) -> F64Cube:
+    """By pose and point: x, y, and visibility unless the scanner was told to drop it."""
     lengths, given = records.list_lengths("keypoints"), records.has("keypoints")
     expected = count or max(int(lengths[given][:1].sum()) // VALUES_PER_POINT, 1)
 
@@ -77,7 +77,8 @@ def _points(records: Records, audit: Audit, count: int | None, kept: int) -> F64
     wrong = given & (lengths != VALUES_PER_POINT * expected)
     audit.flag("wrong-keypoint-count", "error", wrong, describe)
     audit.stop_on_errors()
-    return records.columns["keypoints"].reshape(-1, expected, kept)
+    numbers = records.columns["keypoints"]
+    return numbers.reshape(-1, expected, VALUES_PER_POINT if len(numbers) == lengths.sum() else 2)
 
 
 def _measure(points: F64Cube, all_count: bool, audit: Audit) -> tuple[F64Grid, I64]:

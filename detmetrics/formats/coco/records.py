@@ -1,7 +1,7 @@
 """COCO annotations or results as columns, exactly as written and not yet judged."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ class Records:
     ids: dict[str, list[Any]]  # the image_id and category_id columns are indices into these
     first_mistyped: dict[str, Any] = field(default_factory=dict)
     file_names: dict[int, Any] = field(default_factory=dict)  # by image code, where records say
+    origins: I64 | None = None  # the rows in the input, if these are only some of its records
 
     def __len__(self) -> int:
         return len(self.columns["given"])
@@ -54,7 +55,26 @@ class Records:
         own_id = int(self.columns["id"][row]) if "id" in self.columns else NO_ID
         known = {"id": None if own_id == NO_ID else own_id, "image_id": self.id_at("image_id", row)}
         details = [f"{key} {excerpt(value)}" for key, value in known.items() if value is not None]
-        return f"{self.noun} {row + 1}" + (f" ({', '.join(details)})" if details else "")
+        return f"{self.noun} {(row if self.origins is None else self.origins[row]) + 1}" + (
+            f" ({', '.join(details)})" if details else ""
+        )
+
+    def take(self, chosen: Bools) -> "Records":
+        columns, shapes = self.columns, chosen[self.has("segmentation")]
+        parts = shapes.repeat(columns["part_counts"])
+        kept = dict.fromkeys(("kinds", "sizes", "character_counts", "part_counts"), shapes) | {
+            "text": shapes.repeat(columns["character_counts"]),
+            "part_lengths": parts,
+            "numbers": parts.repeat(columns["part_lengths"]),
+        }
+        for name in set(columns) & {"keypoints", "poly"}:
+            lengths, lists = columns[f"{name}_lengths"], chosen[self.has(name)]
+            if lengths.sum() != len(columns[name]):  # read without visibility
+                lengths = lengths // 3 * 2
+            kept |= {f"{name}_lengths": lists, name: lists.repeat(lengths)}
+        columns = {name: column[kept.get(name, chosen)] for name, column in columns.items()}
+        origins = np.flatnonzero(chosen) if self.origins is None else self.origins[chosen]
+        return replace(self, columns=columns, origins=origins)
 
     def list_lengths(self, name: str) -> I64:
         """How many numbers each record has in a field that lists any number of them."""

@@ -41,6 +41,12 @@ def box_regions(
     return Regions(boxes, None, areas)
 
 
+def boxes_as_written(records: Records, audit: Audit) -> Regions:
+    check_types(records, audit, "bbox")
+    require(records, audit, "bbox")
+    return Regions(records.columns["bbox"], None, _box_areas(records.columns["bbox"], audit))
+
+
 def mask_regions(
     records: Records, audit: Audit, images: I32, image_sizes: F64Grid, sized_by_box: bool
 ) -> tuple[Regions, F64Grid]:
@@ -112,7 +118,12 @@ def _masks(
         ~polygons & (differs[:, 0] | differs[:, 1]),
         lambda row: (
             f"has mask size {size_text(shapes.sizes[row])}, which differs from the image size "
-            f"{size_text(sizes[row])} (height x width); bring masks back to the image's size"
+            f"{size_text(sizes[row])} (height x width); "
+            + (
+                "is it transposed?"
+                if (shapes.sizes[row, ::-1] == sizes[row]).all()
+                else "bring masks back to the image's size"
+            )
         ),
     )
     audit.stop_on_errors()

@@ -18,7 +18,7 @@ from detmetrics.formats.options import Reading, spelled
 from detmetrics.formats.subjects import NO_SCORES, Mentions, Subjects, check_scores
 from detmetrics.geometry.pose_kernels import Poses
 from detmetrics.native import I32
-from detmetrics.tables import GroundTruth, IouType, Regions
+from detmetrics.tables import GroundTruth, Id, IouType, Regions
 
 _FIELDS = bits("image_id", "category_id", "score", "file_name")
 NEEDS = {
@@ -57,18 +57,35 @@ class Results(Subjects):
 
 def read_results(data: inputs.Input, iou_type: IouType) -> Results:
     contents = inputs.read(data, "predictions", "result", NEEDS[iou_type])
-    records, own_lists = contents.records, contents.lists or {}
-    if records is None:
+    records = records_of(contents)
+    audit = Audit(records.source, records.name)
+    ids = check_records(records, audit)
+    audit.stop_on_errors()
+    return results_of(contents, records, *ids)
+
+
+def records_of(contents: inputs.Contents) -> Records:
+    if contents.records is None:
         problem = 'COCO results are a list of records, or an object with an "annotations" list'
         raise refusal("not-coco", f"{contents.source}: {problem}, and this is neither")
-    audit = Audit(records.source, records.name)
+    return contents.records
+
+
+def check_records(records: Records, audit: Audit) -> tuple[list[Id | None], list[Id | None]]:
+    """The rules on scores and ids. Returns the image ids and the category ids in use."""
     check_types(records, audit, "score")
     require(records, audit, "score", NO_SCORES)
     check_scores(records.columns["score"], audit)
-    image_ids = distinct_ids(records, audit, "image_id")
-    class_ids = distinct_ids(records, audit, "category_id")
-    audit.stop_on_errors()
+    return distinct_ids(records, audit, "image_id"), distinct_ids(records, audit, "category_id")
 
+
+def results_of(
+    contents: inputs.Contents,
+    records: Records,
+    image_ids: list[Id | None],
+    class_ids: list[Id | None],
+) -> Results:
+    own_lists = contents.lists or {}
     # Results may name their images and classes: in lists of their own, or in each record.
     own_images: dict[Any, Any] = {
         image_ids[code]: {"file_name": n} for code, n in records.file_names.items()

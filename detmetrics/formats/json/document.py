@@ -64,6 +64,7 @@ class Document(Generic[AnyScan]):
         self._ahead = threads.stream(lambda c: (c, scan(c.text, 0)), read_chunks(source), about)
         self._chunk, self._at = Chunk(padded(), 0), 0
         self._guess: AnyScan | None = None
+        self.has_byte_order_mark = False
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
@@ -74,7 +75,8 @@ class Document(Generic[AnyScan]):
             start = self._chunk.text[:3].tobytes()
             if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 raise self._broken(failure(0, failures.BAD_UTF8))
-            self._at = len(start) if start == codecs.BOM_UTF8 else 0
+            self.has_byte_order_mark = start == codecs.BOM_UTF8
+            self._at = len(start) * self.has_byte_order_mark
             if not self.peek():
                 raise refusal("broken-json", f"{self._source.name}: the file is empty")
             yield

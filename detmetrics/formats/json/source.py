@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -24,6 +24,7 @@ class Source:
     size: int  # of the unpacked content; a guess for gzip and 0 for a pipe
     file: io.BufferedReader
     failures: tuple[type[Exception], ...] = (OSError,)
+    archived: Sequence[str] = ()
     bytes_read: int = 0
 
     def read_into(self, buffer: memoryview) -> int:
@@ -95,7 +96,7 @@ def _zip_member(
     _check_packing(name, member.file_size, size)
     with refusing(name, failures):
         stream = stack.enter_context(archive.open(member))
-    return Source(name, stream, member.file_size, file, failures)
+    return Source(name, stream, member.file_size, file, failures, archive.namelist())
 
 
 def _is_json(member_name: str) -> bool:

@@ -6,7 +6,6 @@ import numpy as np
 
 from detmetrics.findings import refusal
 from detmetrics.formats.csv_tables import IMAGE_HEADINGS, Table, plain_heading, read_table
-from detmetrics.formats.labels.box_formats import look_relative
 from detmetrics.formats.labels.builder import flag
 from detmetrics.formats.labels.labels import Labels
 from detmetrics.formats.subjects import (
@@ -16,6 +15,7 @@ from detmetrics.formats.subjects import (
     mentions_of,
     whole_numbers,
 )
+from detmetrics.geometry.box_formats import look_relative
 from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.native import Bools, F64Grid
 

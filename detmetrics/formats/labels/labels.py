@@ -8,13 +8,13 @@ import numpy as np
 
 from detmetrics.arrays import spans_of, starts_of
 from detmetrics.findings import Audit, bad_option, refusal
-from detmetrics.formats.labels.box_formats import (
+from detmetrics.formats.options import Reading, spelled
+from detmetrics.formats.subjects import Subjects
+from detmetrics.geometry.box_formats import (
     MEANINGS,
     plausible_formats,
     sample_of,
 )
-from detmetrics.formats.options import Reading, spelled
-from detmetrics.formats.subjects import Subjects
 from detmetrics.geometry.box_kernels import MAX_BOX_COORDINATE
 from detmetrics.geometry.boxes import BoxFormat, as_xywh, check_boxes
 from detmetrics.geometry.masks import build_masks

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from detmetrics.findings import refusal
-from detmetrics.formats.labels.box_formats import (
-    ANY_BOX_FORMAT,
-    look_relative,
-    plausible_score_places,
-    split_scores,
-)
 from detmetrics.formats.labels.labels import Labels, Outlines
 from detmetrics.formats.labels.lines import Lines, is_number, trailing_numbers
 from detmetrics.formats.names import find_images, stem_of
 from detmetrics.formats.options import spelled
 from detmetrics.formats.subjects import NO_SCORES, Mentions, class_mentions, mentions_of
+from detmetrics.geometry.box_formats import (
+    ANY_BOX_FORMAT,
+    look_relative,
+    plausible_score_places,
+    split_scores,
+)
 from detmetrics.native import F64Grid
 from detmetrics.tables import Id
 

@@ -4,15 +4,15 @@ import numpy as np
 
 from detmetrics.arrays import starts_of
 from detmetrics.findings import Finding
-from detmetrics.formats.labels.box_formats import (
+from detmetrics.formats.labels.labels import Labels, Outlines
+from detmetrics.formats.labels.lines import Lines, is_number
+from detmetrics.formats.subjects import NO_SCORES, Mentions
+from detmetrics.geometry.box_formats import (
     LARGEST_FRACTION,
     plausible_score_places,
     sample_of,
     split_scores,
 )
-from detmetrics.formats.labels.labels import Labels, Outlines
-from detmetrics.formats.labels.lines import Lines, is_number
-from detmetrics.formats.subjects import NO_SCORES, Mentions
 from detmetrics.native import I64
 
 MAX_CLASS_NUMBER = 2**31 - 1

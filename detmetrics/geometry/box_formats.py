@@ -1,6 +1,6 @@
 """Telling from the numbers how a file writes its boxes, where its format does not say."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import TypeVar, get_args
 
 import numpy as np
@@ -31,8 +31,8 @@ def look_relative(numbers: F64Grid) -> bool:
     return bool(2 * np.count_nonzero(largest <= LARGEST_FRACTION) > len(largest))
 
 
-def sample_of(rows: F64Grid) -> slice:
-    return slice(None, None, len(rows) // MOST_BOXES_JUDGED + 1)
+def sample_of(rows: Sized, most: int = MOST_BOXES_JUDGED) -> slice:
+    return slice(None, None, len(rows) // most + 1)
 
 
 def plausible_formats(
@@ -45,7 +45,7 @@ def plausible_formats(
     left = _survivors(
         {each: _misfits(boxes, extents, each) for each in candidates}, len(boxes), presumed
     )
-    return ["xyxy"] if "xyxy" in left and _must_be_corners(boxes) else left
+    return ["xyxy"] if "xyxy" in left and must_be_corners(boxes) else left
 
 
 def plausible_score_places(numbers: F64Grid, presumed: bool) -> list[str]:
@@ -83,7 +83,7 @@ def _misfits(boxes: F64Grid, extents: F64Grid, box_format: BoxFormat) -> int:
         return int(((sides < 0) | (overhang > ALLOWED_OVERHANG * sides)).any(axis=1).sum())
 
 
-def _must_be_corners(boxes: F64Grid) -> bool:
+def must_be_corners(boxes: F64Grid) -> bool:
     """A width knows nothing of its box's position, so it would fall short of it as often as not.
 
     Numbers that often come close to the position but never fall short of it are far corners.
@@ -92,3 +92,12 @@ def _must_be_corners(boxes: F64Grid) -> bool:
     close_calls = np.count_nonzero((ends >= starts) & (ends / 2 < starts))
     short = np.count_nonzero(ends < starts)
     return bool(close_calls >= ENOUGH_CLOSE_CALLS and short <= STRAY_SHARE * close_calls)
+
+
+def must_be_centres(boxes: F64Grid) -> bool:
+    """Likewise: a centre keeps half a side from the image's edge, and a corner often does not."""
+    starts, sides = boxes[:, :2], boxes[:, 2:]
+    close_calls = np.count_nonzero((starts >= 0.45 * sides) & (starts < sides))
+    short = np.count_nonzero(starts < 0.45 * sides)
+    at_the_edge = np.count_nonzero(np.abs(starts - sides / 2) < 0.01 * sides)
+    return bool(at_the_edge >= ENOUGH_CLOSE_CALLS and short <= STRAY_SHARE * close_calls)

@@ -1,0 +1,1 @@
+"""Checking and repairing a COCO file before it is submitted."""

@@ -1,0 +1,200 @@
+"""From a file to everything that is wrong with it."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from detmetrics import export
+from detmetrics.checks import fixing
+from detmetrics.checks.diagnoses import Diagnosis
+from detmetrics.checks.ground_truth import check_ground_truth
+from detmetrics.checks.reference import Reference, read_reference
+from detmetrics.checks.repairs import Trials
+from detmetrics.checks.submission import (
+    FIELD_OF,
+    Submission,
+    check_packaging,
+    iou_types_of,
+    read_submission,
+)
+from detmetrics.detection.protocol import choose_protocol
+from detmetrics.findings import (
+    Audit,
+    Finding,
+    InputError,
+    OptionError,
+    Severity,
+    bad_option,
+    check_choice,
+)
+from detmetrics.formats.coco import inputs
+from detmetrics.formats.coco.record_kernels import FIELDS, Needs
+from detmetrics.formats.coco.records import bits
+from detmetrics.formats.coco.results import records_of
+from detmetrics.formats.options import FilePath, spelled
+from detmetrics.memory import keep_freed_arrays
+from detmetrics.outputs import protect, saving
+from detmetrics.tables import IouType
+from detmetrics.threads import limited_to
+
+EVERY_FIELD = Needs(bits(*FIELDS), else_segmentation=0)
+
+
+class CheckResult(list[Finding]):
+    """A list of findings: errors first, then warnings and notes, and each of those by code."""
+
+    def __init__(
+        self, findings: Iterable[Finding] = (), metrics: Mapping[str, float] | None = None
+    ) -> None:
+        order = get_args(Severity)
+        super().__init__(
+            sorted(dict.fromkeys(findings), key=lambda f: (order.index(f.severity), f.code))
+        )
+        self.metrics = dict(metrics or {})  # such as "bbox/AP", as written
+        self.changes: list[str] = []
+        self.repaired: CheckResult | None = None  # the check of the copy, if one was written
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self)
+
+    def passed(self, strict: bool = False) -> bool:
+        """No error, and if strict no warning; in the repaired copy, if there is one."""
+        failing = ("error", "warning") if strict else ("error",)
+        return not any(
+            f.severity in failing for f in (self if self.repaired is None else self.repaired)
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `detmetrics check --json` prints."""
+        report = export.report(self.metrics, [], self)
+        if self.repaired is not None:
+            report |= {"changes": self.changes, "repaired": self.repaired.to_dict()}
+        return report
+
+
+class _Examination(NamedTuple):
+    result: CheckResult
+    submission: Submission
+    reference: Reference
+    trials: Trials
+    diagnosis: Diagnosis
+
+
+def check(
+    results: inputs.Input,
+    gt: inputs.Input | None = None,
+    *,
+    iou_type: IouType | None = None,
+    sigmas: Sequence[float] | None = None,
+    fix: FilePath | None = None,
+    threads: int | None = None,
+) -> CheckResult:
+    """Say what is wrong with COCO results, or with a ground-truth file that is given alone.
+
+    Faulty input is not refused: its faults are the findings. Nothing that is given is changed.
+
+    Args:
+        results: A path (.json or .zip), or the same in memory.
+        gt: COCO ground truth, or a test set's list of images. Without it, fewer checks are made.
+        iou_type: "bbox", "segm" or "keypoints"; by default, all that the results have.
+        sigmas: For other keypoints than COCO's 17.
+        fix: Where to save a repaired copy: a .json file, or a .zip for uploading.
+        threads: How many to use; by default, one for each available core.
+
+    >>> results = [{"image_id": 1, "category_id": 1, "bbox": [5, 5, 9, -1]}]
+    >>> [finding.code for finding in check(results)]
+    ['missing-field', 'negative-size', 'not-checked']
+    """
+    if iou_type is not None:
+        check_choice("iou_type", iou_type, FIELD_OF)
+    protect(
+        spelled("fix"), fix, [each for each in (results, gt) if isinstance(each, str | os.PathLike)]
+    )
+    point_count = len(choose_protocol("coco", "keypoints", {"sigmas": sigmas}).sigmas)
+
+    def examine(contents: inputs.Contents) -> _Examination:
+        records = records_of(contents)
+        audit, iou_types = (
+            Audit(records.source, records.name),
+            [iou_type] if iou_type else iou_types_of(records),
+        )
+        check_packaging(contents, audit)
+        reference = read_reference(gt, records, iou_types, point_count, findings := audit.findings)
+        submission = read_submission(contents, records, reference, iou_types, point_count, findings)
+        diagnosis = Diagnosis(
+            submission, reference, trials := Trials(submission, reference, sigmas)
+        )
+        result = CheckResult(
+            [*findings, *diagnosis.findings, *_not_checked(reference)], diagnosis.metrics
+        )
+        return _Examination(result, submission, reference, trials, diagnosis)
+
+    keep_freed_arrays()
+    with limited_to(threads):
+        try:
+            contents = inputs.read(results, "predictions", "result", EVERY_FIELD)
+            if gt is None and _is_ground_truth(contents):
+                if fix is not None:
+                    raise bad_option(
+                        f"{spelled('fix')} repairs results, and {contents.source} is ground truth"
+                    )
+                records = contents.records and replace(contents.records, noun="annotation")
+                return CheckResult(check_ground_truth(replace(contents, records=records)))
+            examination = examine(contents)
+        except OptionError:
+            raise
+        except InputError as error:
+            return CheckResult(error.findings)
+        if fix is not None and len(examination.submission.records):
+            _repair(results, contents, examination, examine, Path(fix))
+    return examination.result
+
+
+def _is_ground_truth(contents: inputs.Contents) -> bool:
+    has_scores = contents.records is not None and contents.records.has("score").any()
+    return "images" in (contents.lists or ()) and not has_scores
+
+
+def _not_checked(reference: Reference) -> list[Finding]:
+    skipped = {
+        "image ids, missing images, and regions against the images' sizes": reference.knows_images,
+        "category ids": reference.knows_classes,
+        "AP, and the mistakes that only labels reveal": reference.has_labels,
+    }
+    if not (names := [name for name, checked in skipped.items() if not checked]):
+        return []
+    lacking = "labels" if reference.knows_images else spelled("gt")
+    return [
+        Finding("not-checked", "note", f"not checked, for lack of {lacking}: {'; '.join(names)}")
+    ]
+
+
+def _repair(
+    results: inputs.Input,
+    contents: inputs.Contents,
+    examination: _Examination,
+    examine: Callable[[inputs.Contents], _Examination],
+    path: Path,
+) -> None:
+    result, document, changes = examination.result, fixing.load_document(results), fixing.Changes()
+    records = document if isinstance(document, list) else document["annotations"]
+    fixing.respell(records, changes)
+    if changes:
+        examination = examine(inputs.read(document, contents.source, "result", EVERY_FIELD))
+    _, submission, reference, trials, diagnosis = examination
+    records = fixing.apply(records, submission, reference, trials, diagnosis.repairs, changes)
+    with saving(path):
+        fixing.save(records, path)
+    packaging = {
+        "dropped the byte order mark": contents.has_byte_order_mark,
+        'kept only the list under "annotations"': contents.lists is not None,
+    }
+    result.changes = [change for change, made in packaging.items() if made]
+    result.changes += [
+        f"{change} ({count:,} of the results)" for change, count in changes.items() if count
+    ]
+    saved = path if path.is_file() else records
+    result.repaired = examine(inputs.read(saved, str(path), "result", EVERY_FIELD)).result

@@ -1,0 +1,296 @@
+"""Diagnosing a submission in depth: with labels, each repair is tried and its worth measured."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detmetrics.arrays import occurs
+from detmetrics.checks.reference import Reference
+from detmetrics.checks.repairs import Repairs, Trials, extents_of
+from detmetrics.checks.submission import FIELD_OF, Submission
+from detmetrics.detection.protocol import MAX_CAP
+from detmetrics.diagnosis import symptoms
+from detmetrics.diagnosis.box_mistakes import Verdict, judge_by_geometry, judge_by_labels
+from detmetrics.diagnosis.class_mistakes import renumbering_by_ids, renumbering_by_labels
+from detmetrics.diagnosis.sample import DETECTIONS, Sample, rows_of_some_images, take_sample
+from detmetrics.findings import Finding, Severity
+from detmetrics.formats.ids import UNLISTED, as_ids
+from detmetrics.formats.numberings import COCO_GAPS, COCO_IDS
+from detmetrics.geometry.box_formats import look_relative, sample_of
+from detmetrics.geometry.pose_kernels import Poses
+from detmetrics.geometry.rle_kernels import Masks
+from detmetrics.tables import IouType
+
+RUINOUS_SHARE = 0.2  # of AP, or of the results
+MOST_MISSING_IMAGES = 0.4
+OWN_BOX_FIT = 0.4
+FEWEST_HITS = 20  # for the labels to speak against a renumbering
+NOTICEABLE = 0.001  # in AP, or as a share of the results
+STILL_HITTING = 0.1  # the precision among the lowest scores at which a cut costs AP
+
+
+class Suspicion(NamedTuple):
+    code: str
+    problem: str
+    evidence: str
+    iou_type: IouType
+    repair: dict[str, Any]  # fields of `Repairs`; empty if the evidence supports none
+    repaired: str = ""  # follows "AP 0.5"
+    severity: Severity = "error"  # unless labels tell
+
+
+class Diagnosis:
+    """`repairs` are those that the evidence supports, and `metrics` the APs as written."""
+
+    def __init__(self, submission: Submission, reference: Reference, trials: Trials) -> None:
+        self._submission, self._reference, self._trials = submission, reference, trials
+        self._truth = reference.any_table
+        scored = [kind for kind in reversed(FIELD_OF) if kind in submission.parts]
+        self._main = next((kind for kind in scored if self._trials.can_score(kind)), scored[0])
+        self.repairs, suspicions = Repairs(), []
+        # Each step sees the repairs of those before it.
+        for step in (self._boxes, self._masks, self._keypoints, self._classes, self._repeats):
+            for suspicion in step():
+                suspicions.append(suspicion)
+                self.repairs = replace(self.repairs, **suspicion.repair)
+        self.findings = [self._judged(each, suspicions) for each in suspicions]
+        self.findings += [*self._missing_images(), *self._scores(), *self._cap()]
+        self.metrics = {
+            f"{kind}/AP": self._trials.ap(kind, Repairs())
+            for kind in reversed(scored)
+            if self._trials.can_score(kind)
+        }
+
+    def _boxes(self) -> Iterator[Suspicion]:
+        if "bbox" not in self._submission.parts:
+            return
+        (rows, regions), verdict = self._submission.parts["bbox"], None
+        extents, sample = extents_of(self._submission, rows), self._sample("bbox")
+        if len(sample.rows):
+            verdict = judge_by_labels(regions.boxes[sample.rows], extents[sample.rows], sample)
+        if not verdict and (len(sample.rows) == 0 or look_relative(regions.boxes)):
+            listed = np.flatnonzero(self._submission.images[rows] != UNLISTED)
+            listed = listed[sample_of(listed, 4000)]
+            verdict = judge_by_geometry(regions.boxes[listed], extents[listed])
+        if verdict:
+            if verdict.reading.swapped and not self._reference.knows_images:  # sizes are the masks'
+                evidence = f"{verdict.evidence}; or else the masks are transposed"
+                verdict = Verdict(verdict.reading, evidence, repairable=False)
+            mistakes = list(verdict.reading.mistakes())
+            repair = {"boxes": verdict.reading} if verdict.repairable else {}
+            for mistake in mistakes:
+                repaired = " and ".join(each.repair for each in mistakes)
+                unsure = mistake.code == "boxes-centred" and not repair
+                yield Suspicion(
+                    mistake.code,
+                    mistake.problem,
+                    verdict.evidence,
+                    "bbox",
+                    repair,
+                    repaired,
+                    "warning" if unsure else "error",
+                )
+
+    def _masks(self) -> Iterator[Suspicion]:
+        part, repair = self._submission.parts.get("segm"), {"transpose_masks": True}
+        if not part or not isinstance(masks := part.regions.geometry, Masks):
+            return
+        if self._submission.sideways:
+            evidence = "their sizes are their images' width x height"
+        elif symptoms.masks_look_transposed(masks, self._sample("segm")):
+            evidence = "read along the rows, they lie on objects"
+        elif not self._reference.has_labels and symptoms.masks_look_transposed(
+            masks, self._own_boxes(), OWN_BOX_FIT
+        ):
+            evidence = "read along the rows, they lie in their boxes"
+            if (masks.sizes[:, 0] == masks.sizes[:, 1]).all():
+                evidence, repair = f"{evidence}; or else the boxes have y before x", {}
+        else:
+            return
+        yield Suspicion(
+            "masks-transposed", symptoms.TRANSPOSED, evidence, "segm", repair, "transposed"
+        )
+
+    def _keypoints(self) -> Iterator[Suspicion]:
+        part = self._submission.parts.get("keypoints")
+        if (
+            part
+            and isinstance(poses := part.regions.geometry, Poses)
+            and look_relative(poses.extents)
+        ):
+            repair = (
+                {} if np.isnan(self._submission.image_sizes).all() else {"scale_keypoints": True}
+            )
+            yield Suspicion(
+                "keypoints-normalised",
+                symptoms.NORMALISED_KEYPOINTS,
+                "their numbers stay within 2",
+                "keypoints",
+                repair,
+                "in pixels",
+            )
+
+    def _classes(self) -> Iterator[Suspicion]:
+        records, catalogue = self._submission.records, self._truth.catalogue
+        ids = ["" if id_ is None else id_ for id_ in as_ids(records.ids["category_id"])]
+        if not self._reference.knows_classes:
+            if (
+                set(ids) <= set(range(len(COCO_IDS) + 1))
+                and len(set(ids) & {0, *COCO_GAPS}) >= 5
+                and len(ids) > 60
+            ):
+                problem = "if these are results on COCO, their category ids are class indices"
+                yield Suspicion(
+                    "classes-renumbered",
+                    problem,
+                    "they stay within 80, and fill the gaps in COCO's ids",
+                    self._main,
+                    {},
+                    severity="warning",
+                )
+            return
+        kind: IouType = "bbox" if "bbox" in self._submission.parts else self._main
+        (rows, regions), sample, codes = (
+            self._trials.part(kind, self.repairs),
+            self._sample(kind),
+            records.columns["category_id"],
+        )
+        if len(ids) == 0 or self._submission.joined_by_name:
+            return
+        found = renumbering_by_labels(
+            ids, codes[rows[sample.rows]], regions.boxes[sample.rows], sample, catalogue
+        )
+        if not found and np.count_nonzero(sample.fit(regions.boxes[sample.rows])) < FEWEST_HITS:
+            found = renumbering_by_ids(ids, catalogue)
+        if found:
+            classes = np.append(found.indices, np.int32(UNLISTED))[codes]
+            yield Suspicion(
+                "classes-renumbered",
+                found.problem,
+                found.evidence,
+                self._main,
+                {"classes": classes} if found.repairable else {},
+                "renumbered",
+            )
+
+    def _repeats(self) -> Iterator[Suspicion]:
+        detections, rows = (
+            self._trials.detections(self._main, self.repairs),
+            self._trials.part(self._main, self.repairs).rows,
+        )
+        repeats = rows[symptoms.repeated_rows(detections, np.arange(len(rows)))]
+        if problem := symptoms.repeats(len(repeats), len(rows), NOTICEABLE):
+            severity: Severity = "error" if len(repeats) > RUINOUS_SHARE * len(rows) else "warning"
+            evidence = f"the first is {self._submission.records.name(repeats[0])}"
+            yield Suspicion(
+                "duplicate-results",
+                problem,
+                evidence,
+                self._main,
+                {"repeats": repeats},
+                "without repeats",
+                severity,
+            )
+
+    def _own_boxes(self) -> Sample:
+        """Without labels, masks can be compared with the boxes of their own records."""
+        masks = self._submission.parts["segm"]
+        boxes = (
+            self._trials.part("bbox", self.repairs) if "bbox" in self._submission.parts else masks
+        )
+        _, rows, places = np.intersect1d(masks.rows, boxes.rows, True, return_indices=True)
+        best = np.argsort(-self._submission.scores[masks.rows[rows]])[:DETECTIONS]
+        rows, places = rows[best], places[best]
+        return Sample(
+            rows,
+            np.column_stack([places, places + 1]),
+            boxes.regions.boxes,
+            self._submission.classes,
+        )
+
+    def _sample(self, iou_type: IouType) -> Sample:
+        rows = self._trials.part(iou_type, self.repairs).rows
+        images, scores = self._submission.images[rows], self._submission.scores[rows]
+        return take_sample(rows_of_some_images(images, self._truth), images, scores, self._truth)
+
+    def _judged(self, suspicion: Suspicion, everything: list[Suspicion]) -> Finding:
+        message, severity = f"{suspicion.problem} ({suspicion.evidence})", suspicion.severity
+        if suspicion.repair and self._trials.can_score(suspicion.iou_type):
+            without = replace(
+                self.repairs, **{key: getattr(Repairs(), key) for key in suspicion.repair}
+            )
+            before, after = (
+                self._trials.ap(suspicion.iou_type, each) for each in (without, self.repairs)
+            )
+            alone = all(each.repair.keys() <= suspicion.repair.keys() for each in everything)
+            message += (
+                f". AP {before:.3f} {'as written' if alone else 'with the other repairs'}, "
+                f"{after:.3f} {suspicion.repaired}"
+            )
+            severity = "error" if before <= (1 - RUINOUS_SHARE) * after else "warning"
+        elif not suspicion.repair:
+            message += ". The evidence does not settle a repair"
+        return Finding(suspicion.code, severity, f"{self._submission.source}: {message}")
+
+    def _missing_images(self) -> Iterator[Finding]:
+        truth, images = self._truth, self._submission.images
+        count = len(truth.catalogue.image_ids)
+        expected = (
+            occurs(truth.images, count) if self._reference.has_labels else np.ones(count, bool)
+        )
+        # Half of COCO's images have no people.
+        if (
+            not self._reference.knows_images
+            or (self._main == "keypoints" and not self._reference.has_labels)
+            or len(images) == 0
+        ):
+            return
+        for finding in symptoms.images_without_results(expected, images, truth.catalogue):
+            message = f"{self._submission.source}: {finding.message}"
+            if self._trials.can_score(self._main):
+                own = self._trials.score(
+                    self._main, self.repairs, images=occurs(images, count)
+                ).stats[0]
+                message += (
+                    f". AP {self._trials.ap(self._main, self.repairs):.3f} on all images, "
+                    f"{own:.3f} on those with detections"
+                )
+            ruinous = finding.count > MOST_MISSING_IMAGES * expected.sum()
+            yield replace(finding, message=message, severity="error" if ruinous else "warning")
+
+    def _scores(self) -> Iterator[Finding]:
+        scores = self._submission.scores[np.isfinite(self._submission.scores)]
+        for finding in symptoms.about_scores(scores, self._submission.source):
+            if finding.code == "score-cut" and self._trials.can_score(self._main):
+                matches = self._trials.result(self._main, self.repairs).matches()
+                lowest = np.argsort(matches.scores)[: len(matches.scores) // 10 + 1]
+                hits = matches.true_positive[lowest].sum() / max(len(lowest), 1)
+                if hits < STILL_HITTING or len(matches.missed) == 0:
+                    continue
+                evidence = (
+                    f"{hits:.0%} of the lowest tenth are still hits, and {len(matches.missed):,} "
+                    "objects are missed"
+                )
+                finding = replace(finding, message=f"{finding.message} ({evidence})")
+            yield replace(finding, severity="warning")
+
+    def _cap(self) -> Iterator[Finding]:
+        if (
+            not self._trials.can_score(self._main)
+            or not (capped := self._trials.result(self._main, self.repairs)).detections_beyond_cap
+        ):
+            return
+        free = self._trials.score(self._main, self.repairs, cap=MAX_CAP)
+        if free.stats[0] - capped.stats[0] > NOTICEABLE:
+            lost = int(free.matches().true_positive.sum() - capped.matches().true_positive.sum())
+            message = (
+                f"the cap of {capped.protocol.max_dets[-1]} detections cuts off {lost:,} "
+                "that find an object. "
+                f"AP {capped.stats[0]:.3f} with it, as on the server, "
+                f"and {free.stats[0]:.3f} without"
+            )
+            yield Finding(
+                "cap-cuts-objects", "warning", f"{self._submission.source}: {message}", lost
+            )

@@ -1,0 +1,141 @@
+"""Writing a repaired copy. Fields that need no repair stay as they are, known or not."""
+
+import io
+import json
+import os
+import re
+import zipfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detmetrics.atomic import write_atomically
+from detmetrics.checks.reference import Reference
+from detmetrics.checks.repairs import Repairs, Trials
+from detmetrics.checks.submission import Submission
+from detmetrics.diagnosis.box_mistakes import AS_WRITTEN
+from detmetrics.findings import refusal
+from detmetrics.formats.coco.inputs import Input, plain_value
+from detmetrics.formats.json.source import open_json
+from detmetrics.geometry.masks import string_of
+from detmetrics.geometry.pose_kernels import Poses
+from detmetrics.geometry.rle_kernels import Masks
+
+_PYTHON_BYTES = re.compile(r"""b(['"])(.*)\1""", re.S)
+_NUMBER = re.compile(r"\s*-?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
+
+Changes = Counter[str]  # how many records each kind of change touched
+
+
+def load_document(results: Input) -> Any:
+    """A copy that can be edited, of input that has been read without a fault of syntax."""
+    if isinstance(results, np.ndarray):
+        return [
+            {"image_id": int(image), "category_id": int(category), "bbox": box, "score": score}
+            for image, *box, score, category in results.tolist()
+        ]
+    if not isinstance(results, str | os.PathLike):
+        try:
+            return json.loads(json.dumps(results, default=plain_value))
+        except (TypeError, ValueError) as error:
+            raise refusal(
+                "wrong-type", f"predictions: they cannot be saved as JSON: {error}"
+            ) from None
+    if not Path(results).is_file():
+        raise refusal(
+            "unreadable", f"{results}: a pipe cannot be read again for the repair; save it first"
+        )
+    with open_json(results) as source:
+        try:
+            return json.loads(source.stream.read())
+        except ValueError as error:
+            raise refusal("broken-json", f"{results}: {error}") from None
+
+
+def respell(records: list[dict[str, Any]], changes: Changes) -> None:
+    """The repairs that need no evidence, and without which records cannot be judged."""
+    for record in records:
+        for key in ("score", "bbox"):
+            values = record.get(key) if key == "bbox" else [record.get(key)]
+            if (
+                isinstance(values, list)
+                and values
+                and all(isinstance(v, str) and _NUMBER.fullmatch(v) for v in values)
+            ):
+                record[key] = list(map(float, values)) if key == "bbox" else float(values[0])
+                changes[f'took the quotes off the numbers of "{key}"'] += 1
+        mask = record.get("segmentation")
+        counts = mask.get("counts") if isinstance(mask, dict) else None
+        if mask and isinstance(counts, str) and (found := _PYTHON_BYTES.fullmatch(counts)):
+            mask["counts"] = found[2].replace("\\\\", "\\")
+            changes["took RLE counts out of b'...'"] += 1
+
+
+def apply(
+    records: list[dict[str, Any]],
+    submission: Submission,
+    reference: Reference,
+    trials: Trials,
+    repairs: Repairs,
+    changes: Changes,
+) -> list[dict[str, Any]]:
+    def put(row: int, key: str, value: Any, change: str) -> None:
+        if records[row].get(key) != value:
+            records[row][key] = value
+            changes[change] += 1
+
+    catalogue = reference.any_table.catalogue
+    classes = submission.classes if repairs.classes is None else repairs.classes
+    for key, indices, ids in (
+        ("image_id", submission.images, catalogue.image_ids),
+        ("category_id", classes, catalogue.class_ids),
+    ):
+        for row, index in enumerate(indices.tolist()):
+            if index >= 0:
+                put(row, key, ids[index], f'set "{key}" to the ground truth\'s')
+    if repairs.boxes != AS_WRITTEN:
+        rows, regions = trials.part("bbox", repairs)
+        change = (
+            f"converted boxes: {' and '.join(each.repair for each in repairs.boxes.mistakes())}"
+        )
+        for row, box in zip(rows.tolist(), regions.boxes.round(6).tolist(), strict=True):
+            put(row, "bbox", box, change)
+    if repairs.scale_keypoints:
+        rows, (_, poses, _) = trials.part("keypoints", repairs)
+        assert isinstance(poses, Poses)
+        for row, points in zip(rows.tolist(), poses.points.round(6).tolist(), strict=True):
+            flags = records[row]["keypoints"][2::3]
+            values = [
+                value for point, flag in zip(points, flags, strict=True) for value in (*point, flag)
+            ]
+            put(row, "keypoints", values, "scaled keypoints to pixels")
+    if "segm" in submission.parts:
+        rows, (boxes, masks, _) = trials.part("segm", repairs)
+        assert isinstance(masks, Masks)
+        change = "transposed masks" if repairs.transpose_masks else "encoded masks as RLE strings"
+        for index, row in enumerate(rows.tolist()):
+            old = records[row]["segmentation"]
+            mask = {"size": masks.sizes[index].tolist(), "counts": string_of(masks, index)}
+            put(row, "segmentation", (old if isinstance(old, dict) else {}) | mask, change)
+            if "bbox" in submission.parts and not records[row].get("bbox"):
+                put(
+                    row,
+                    "bbox",
+                    boxes[index].tolist(),
+                    "gave masks without a box the box around them",
+                )
+    dropped = set() if repairs.repeats is None else set(repairs.repeats.tolist())
+    changes["dropped exact repeats"] += len(dropped)
+    return [record for row, record in enumerate(records) if row not in dropped]
+
+
+def save(records: list[dict[str, Any]], path: Path) -> None:
+    """As JSON, or if the name ends in .zip as an archive with one JSON file of the same stem."""
+    content = json.dumps(records, separators=(",", ":")).encode()
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(f"{path.stem}.json", content)
+        content = packed.getvalue()
+    write_atomically(path, content)

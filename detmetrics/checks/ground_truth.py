@@ -1,0 +1,149 @@
+"""Checking a ground-truth file on its own."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from detmetrics.arrays import lengths_of, ranges
+from detmetrics.checks.salvage import salvage
+from detmetrics.findings import Audit, Finding
+from detmetrics.formats.coco.catalogue import read_catalogue
+from detmetrics.formats.coco.ground_truth import check_own_ids, check_scalars, place_objects
+from detmetrics.formats.coco.inputs import Contents
+from detmetrics.formats.coco.keypoints import object_poses
+from detmetrics.formats.coco.record_kernels import NO_ID
+from detmetrics.formats.coco.records import Records
+from detmetrics.formats.coco.regions import boxes_as_written, read_masks
+from detmetrics.geometry.shape_kernels import POLYGONS
+from detmetrics.native import F64, Bools, F64Grid
+
+RUINOUS = ("duplicate-annotation-id", "duplicate-image-id", "duplicate-category-id")
+OVERHANG = 1.5  # pixels, which rounding and counting from 1 explain
+AREA_FACTOR, AREA_SLACK = 1.5, 50  # rasterising changes the area of a small shape a lot
+
+
+def check_ground_truth(contents: Contents) -> list[Finding]:
+    catalogue, findings = read_catalogue(contents.source, contents.lists or {})
+    if not (records := contents.records):
+        message = f"{contents.source}: it has no annotations, as in a test set"
+        return [*findings, Finding("no-objects", "note", message)]
+    audit = Audit(records.source, records.name)
+    check_scalars(records, audit)
+    check_own_ids(records, audit)
+    needed = {name: records.has(name) | records.mistyped(name) for name in ("area", "iscrowd")}
+    for name, given in ({"id": records.columns["id"] != NO_ID} | needed).items():
+        if name != "iscrowd" or not catalogue.federation:
+            audit.flag(
+                "pycocotools-needs-field",
+                "warning",
+                ~given,
+                f'has no proper "{name}", without which pycocotools fails',
+            )
+
+    images, sizes = np.full(len(records), -1, np.int32), catalogue.image_sizes
+    rows, placed = salvage(
+        records, lambda own, audit, _: place_objects(own, catalogue, audit), findings
+    )
+    images[rows] = placed[0]
+    rows, regions = salvage(records, lambda own, audit, _: boxes_as_written(own, audit), findings)
+    boxes = np.full((len(records), 4), np.nan)
+    boxes[rows] = regions.boxes
+    _check_boxes(boxes, np.vstack([sizes[:, ::-1], np.full(2, np.nan)])[images], audit)
+
+    mask_areas = np.full(len(records), np.nan)
+    if (outlined := records.has("segmentation") | records.mistyped("segmentation")).any():
+        own_images = images[outlined]
+        rows, (masks, _) = salvage(
+            records.take(outlined),
+            lambda own, audit, rows: read_masks(own, audit, own_images[rows], sizes),
+            findings,
+        )
+        rows = np.flatnonzero(outlined)[rows]
+        mask_areas[rows] = masks.areas
+        problem = "has a polygon that crosses itself; what it encloses twice is left empty"
+        audit.flag(
+            "self-intersecting-polygon",
+            "warning",
+            _cross_themselves(records, ~np.isnan(mask_areas)),
+            problem,
+        )
+        audit.flag(
+            "pycocotools-needs-field",
+            "warning",
+            ~outlined,
+            'has no "segmentation", unlike others, so masks cannot be scored',
+        )
+    _check_areas(records, boxes[:, 2] * boxes[:, 3], mask_areas, audit)
+    if (posed := records.has("keypoints") | records.mistyped("keypoints")).any():
+        sound = posed & ~np.isnan(boxes[:, 0])
+        salvage(
+            records.take(sound),
+            lambda own, audit, rows: (
+                object_poses(own, audit, images[sound][rows], sizes, None) if len(own) else None
+            ),
+            findings,
+        )
+    return [
+        replace(f, severity="error") if f.code in RUINOUS else f for f in findings + audit.findings
+    ]
+
+
+def _check_boxes(boxes: F64Grid, extents: F64Grid, audit: Audit) -> None:
+    audit.flag(
+        "degenerate-box",
+        "warning",
+        boxes[:, 2] * boxes[:, 3] == 0,
+        lambda row: f"has a box without area, which nothing can match: {boxes[row].tolist()}",
+    )
+    overhang = np.fmax(-boxes[:, :2], boxes[:, :2] + boxes[:, 2:] - extents)
+    audit.flag(
+        "box-outside-image",
+        "warning",
+        np.maximum(*overhang.T) > OVERHANG,
+        lambda row: (
+            f"has the box {boxes[row].tolist()}, which leaves its image "
+            f"by {overhang[row].max():g} pixels"
+        ),
+    )
+
+
+def _check_areas(records: Records, box_areas: F64, mask_areas: F64, audit: Audit) -> None:
+    """COCO's `area` is the mask's. Without a mask it may be anything up to the box's."""
+    stated, has_mask = records.columns["area"], mask_areas > 0
+    actual = np.where(has_mask, mask_areas, box_areas)
+    too_large = stated > AREA_FACTOR * actual + AREA_SLACK
+    too_small = np.where(
+        has_mask, AREA_FACTOR * stated + AREA_SLACK < actual, (stated < 1) & (actual > AREA_SLACK)
+    )
+    audit.flag(
+        "area-mismatch",
+        "warning",
+        records.has("area") & (too_large | too_small),
+        lambda row: (
+            f'has "area": {stated[row]:g}, but its {"mask" if has_mask[row] else "box"} covers '
+            f"{actual[row]:g}; that decides whether it is small, medium or large"
+        ),
+    )
+
+
+def _cross_themselves(records: Records, sound: Bools) -> Bools:
+    """Outlines that merely touch themselves are common and harmless, so the area must change."""
+    import shapely
+
+    shapes, crossed = records.shapes(sound), np.zeros(len(records), bool)
+    counts = lengths_of(shapes.part_spans) * (shapes.kinds == POLYGONS)
+    owners, parts = np.flatnonzero(sound).repeat(counts), ranges(shapes.part_spans[:, 0], counts)
+    starts, points = shapes.number_starts[parts], np.diff(shapes.number_starts)[parts] // 2
+    owners, starts, points = owners[points >= 4], starts[points >= 4], points[points >= 4]
+    if len(owners):
+        coordinates = shapes.numbers[ranges(starts, 2 * points)].reshape(-1, 2)
+        polygons: Any = shapely.polygons(
+            shapely.linearrings(coordinates, indices=np.arange(len(points)).repeat(points))
+        )
+        invalid = ~shapely.is_valid(polygons)
+        change = shapely.area(shapely.make_valid(polygons[invalid])) - shapely.area(
+            polygons[invalid]
+        )
+        crossed[owners[invalid][np.abs(change) >= 1]] = True
+    return crossed

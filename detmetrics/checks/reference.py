@@ -1,0 +1,90 @@
+"""What results are checked against: labels, a list of images, or nothing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from detmetrics.findings import Finding, InputError
+from detmetrics.formats.coco import inputs
+from detmetrics.formats.coco.ground_truth import NEEDS, CocoTruth
+from detmetrics.formats.coco.records import Records
+from detmetrics.formats.ids import as_ids
+from detmetrics.tables import GroundTruth, IouType
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What it does not know, it takes from the results, which then cannot disagree with it."""
+
+    tables: dict[IouType, GroundTruth]
+    knows_images: bool
+    knows_classes: bool
+
+    @property
+    def any_table(self) -> GroundTruth:
+        return next(iter(self.tables.values()))
+
+    @property
+    def has_labels(self) -> bool:
+        return len(self.any_table.images) > 0
+
+
+def read_reference(
+    gt: inputs.Input | None,
+    results: Records,
+    iou_types: list[IouType],
+    point_count: int,
+    findings: list[Finding],
+) -> Reference:
+    """Ground truth that is itself faulty is reported, and used as far as it can be."""
+    lists: dict[str, Any] = {}
+    source, tables = "ground truth", {}
+    if gt is not None:
+        try:
+            contents = inputs.read(
+                gt, source, "annotation", NEEDS[iou_types[0] if len(iou_types) == 1 else None]
+            )
+            source, lists = contents.source, contents.lists or {}
+            if contents.records or not lists.get("images"):
+                tables = _tables(CocoTruth(contents), iou_types, point_count, findings)
+        except InputError as error:
+            findings += error.findings
+            lists = {}
+    knows = [bool(lists.get(key)) for key in ("images", "categories")]
+    if not tables:
+        own = {
+            key: [{"id": id_} for id_ in as_ids(results.ids[name]) if id_ is not None]
+            or [{"id": 0}]
+            for key, name in (("images", "image_id"), ("categories", "category_id"))
+        }
+        stand_in: dict[str, Any] = (
+            own | {key: entries for key, entries in lists.items() if entries} | {"annotations": []}
+        )
+        try:
+            tables = {
+                "bbox": CocoTruth(inputs.read(stand_in, source, "annotation", NEEDS["bbox"])).table(
+                    "bbox"
+                )
+            }
+        except InputError as error:
+            findings += error.findings
+            return read_reference(None, results, iou_types, point_count, findings)
+    return Reference(tables, *knows)
+
+
+def _tables(
+    truth: CocoTruth, iou_types: list[IouType], point_count: int, findings: list[Finding]
+) -> dict[IouType, GroundTruth]:
+    tables, errors = {}, {}
+    for iou_type in iou_types:
+        try:
+            tables[iou_type] = truth.table(iou_type, point_count)
+        except InputError as error:
+            errors[iou_type] = error.findings
+    for iou_type, own in errors.items():
+        if tables:  # labels need not have every kind of region that the results have
+            findings.append(
+                Finding("not-checked", "note", f"no {iou_type} AP, because of {own[0].message}")
+            )
+        else:
+            findings += own
+    return tables

@@ -1,0 +1,117 @@
+"""What the diagnoses propose, and the AP that the results reach with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from detmetrics.checks.reference import Reference
+from detmetrics.checks.submission import Part, Submission
+from detmetrics.detection.matching import match
+from detmetrics.detection.protocol import choose_protocol
+from detmetrics.detection.result import DetectionResult
+from detmetrics.detection.scope import choose_scope
+from detmetrics.diagnosis.box_mistakes import AS_WRITTEN, BoxReading
+from detmetrics.formats.ids import UNLISTED
+from detmetrics.geometry.masks import transposed
+from detmetrics.geometry.pose_kernels import Poses
+from detmetrics.geometry.rle_kernels import Masks
+from detmetrics.native import I32, I64, Bools, F64Grid
+from detmetrics.tables import Detections, IouType, Regions
+
+
+@dataclass(frozen=True, eq=False)
+class Repairs:
+    classes: I32 | None = None  # by record
+    boxes: BoxReading = AS_WRITTEN
+    transpose_masks: bool = False
+    scale_keypoints: bool = False
+    repeats: I64 | None = None  # the records to drop
+
+
+def extents_of(submission: Submission, rows: I64) -> F64Grid:
+    """The width and height of each record's image, or NaN."""
+    return np.vstack([submission.image_sizes[:, ::-1], np.full(2, np.nan)])[submission.images[rows]]
+
+
+def _repaired_part(submission: Submission, iou_type: IouType, repairs: Repairs) -> Part:
+    part = submission.parts[iou_type]
+    if iou_type == "bbox" and repairs.boxes != AS_WRITTEN:
+        boxes = repairs.boxes.undo(part.regions.boxes, extents_of(submission, part.rows))
+        boxes = np.where(np.isnan(boxes), part.regions.boxes, boxes)  # on an image of unknown size
+        boxes[:, 2:] = np.maximum(boxes[:, 2:], 0)
+        return Part(part.rows, Regions(boxes, None, boxes[:, 2] * boxes[:, 3]))
+    if iou_type == "segm" and repairs.transpose_masks:
+        part = submission.sideways or part
+        assert isinstance(part.regions.geometry, Masks)
+        masks = transposed(part.regions.geometry, keep_size=submission.sideways is None)
+        return Part(part.rows, Regions(masks.boxes, masks, masks.areas))
+    if isinstance(poses := part.regions.geometry, Poses) and repairs.scale_keypoints:
+        extents = np.nan_to_num(extents_of(submission, part.rows), nan=1)
+        boxes = poses.extents * np.tile(extents, 2)
+        poses = poses._replace(points=poses.points[..., :2] * extents[:, None], extents=boxes)
+        return Part(part.rows, Regions(boxes, poses, boxes[:, 2] * boxes[:, 3]))
+    return part
+
+
+class Trials:
+    """The submission under different repairs. Each is worked out once."""
+
+    def __init__(
+        self, submission: Submission, reference: Reference, sigmas: Sequence[float] | None
+    ) -> None:
+        self._submission, self._reference, self._sigmas = submission, reference, sigmas
+        self._parts: dict[tuple[Any, ...], Part] = {}
+        self._results: dict[tuple[Any, ...], DetectionResult] = {}
+
+    def can_score(self, iou_type: IouType) -> bool:
+        return self._reference.has_labels and iou_type in self._reference.tables
+
+    def part(self, iou_type: IouType, repairs: Repairs) -> Part:
+        own = {
+            "bbox": repairs.boxes,
+            "segm": repairs.transpose_masks,
+            "keypoints": repairs.scale_keypoints,
+        }
+        if (key := (iou_type, own[iou_type])) not in self._parts:
+            self._parts[key] = _repaired_part(self._submission, iou_type, repairs)
+        return self._parts[key]
+
+    def detections(self, iou_type: IouType, repairs: Repairs) -> Detections:
+        submission, (rows, regions) = self._submission, self.part(iou_type, repairs)
+        images = submission.images
+        if repairs.repeats is not None:
+            images = images.copy()
+            images[repairs.repeats] = UNLISTED
+        classes = submission.classes if repairs.classes is None else repairs.classes
+        chosen = slice(None) if len(rows) == len(images) else rows  # a slice copies nothing
+        scores = submission.scores[chosen]
+        return Detections(images[chosen], classes[chosen], *regions, (), scores, submission.source)
+
+    def result(self, iou_type: IouType, repairs: Repairs) -> DetectionResult:
+        key = id(self.part(iou_type, repairs)), repairs.classes is None, repairs.repeats is None
+        if key not in self._results:
+            self._results[key] = self.score(iou_type, repairs)
+        return self._results[key]
+
+    def ap(self, iou_type: IouType, repairs: Repairs) -> float:
+        return self.result(iou_type, repairs).metrics["AP"]
+
+    def score(
+        self,
+        iou_type: IouType,
+        repairs: Repairs,
+        images: Bools | None = None,
+        cap: int | None = None,
+    ) -> DetectionResult:
+        truth = self._reference.tables[iou_type]
+        name = "lvis" if truth.catalogue.federation and iou_type != "keypoints" else "coco"
+        protocol = choose_protocol(
+            name, iou_type, {"sigmas": self._sigmas, "max_dets": cap, "area_ranges": ()}
+        )
+        scope, _ = choose_scope(truth.catalogue, None, None, None)
+        scope = scope if images is None else replace(scope, images=images)
+        return DetectionResult(
+            match(truth, self.detections(iou_type, repairs), protocol, scope), iou_type, []
+        )

@@ -1,0 +1,43 @@
+"""Say what is wrong with a COCO results or ground-truth file, and repair the results."""
+
+import argparse
+from functools import partial
+
+from detmetrics.cli.eval_command import numbers
+from detmetrics.cli.output import Output
+from detmetrics.findings import bad_option
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "results", metavar="RESULTS", nargs="?", help=".json or the .zip to upload; or ground truth"
+    )
+    add("--gt", metavar="GT", help="COCO ground truth, or a test set's image info")
+    add("--fix", metavar="OUT", help="save a repaired copy as .json, or as .zip for uploading")
+    add("--strict", action="store_true", help="fail on warnings too")
+    add("--iou-type", choices=("bbox", "segm", "keypoints"), help="default: all that it has")
+    add("--sigmas", type=numbers, metavar="0.026,0.025,...", help="one for each keypoint")
+    add("--threads", type=int, metavar="N", help="default: one for each core")
+
+
+def run(options: argparse.Namespace) -> Output:
+    from detmetrics.checks.check import check
+    from detmetrics.report.checks import check_text
+
+    inputs = [path for path in (options.results, options.gt) if path is not None]
+    if not inputs:
+        raise bad_option("give a file to check; see detmetrics check --help")
+    result = check(
+        *inputs,
+        iou_type=options.iou_type,
+        sigmas=options.sigmas,
+        fix=options.fix,
+        threads=options.threads,
+    )
+    return Output(
+        result.to_dict,
+        partial(check_text, result, options.fix, options.strict),
+        result,
+        result.passed(options.strict),
+    )

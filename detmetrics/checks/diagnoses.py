@@ -14,7 +14,7 @@ from detmetrics.detection.protocol import MAX_CAP
 from detmetrics.diagnosis import symptoms
 from detmetrics.diagnosis.box_mistakes import Verdict, judge_by_geometry, judge_by_labels
 from detmetrics.diagnosis.class_mistakes import renumbering_by_ids, renumbering_by_labels
-from detmetrics.diagnosis.sample import DETECTIONS, Sample, rows_of_some_images, take_sample
+from detmetrics.diagnosis.sample import Sample, rows_of_some_images, take_sample
 from detmetrics.findings import Finding, Severity
 from detmetrics.formats.ids import UNLISTED, as_ids
 from detmetrics.formats.numberings import COCO_GAPS, COCO_IDS
@@ -25,7 +25,6 @@ from detmetrics.tables import IouType
 
 RUINOUS_SHARE = 0.2  # of AP, or of the results
 MOST_MISSING_IMAGES = 0.4
-OWN_BOX_FIT = 0.4
 FEWEST_HITS = 20  # for the labels to speak against a renumbering
 NOTICEABLE = 0.001  # in AP, or as a share of the results
 STILL_HITTING = 0.1  # the precision among the lowest scores at which a cut costs AP
@@ -101,12 +100,8 @@ class Diagnosis:
             evidence = "their sizes are their images' width x height"
         elif symptoms.masks_look_transposed(masks, self._sample("segm")):
             evidence = "read along the rows, they lie on objects"
-        elif not self._reference.has_labels and symptoms.masks_look_transposed(
-            masks, self._own_boxes(), OWN_BOX_FIT
-        ):
-            evidence = "read along the rows, they lie in their boxes"
-            if (masks.sizes[:, 0] == masks.sizes[:, 1]).all():
-                evidence, repair = f"{evidence}; or else the boxes have y before x", {}
+        elif symptoms.masks_are_stripes(masks):
+            evidence = "as written they are stripes, and read along the rows they are compact"
         else:
             return
         yield Suspicion(
@@ -193,22 +188,6 @@ class Diagnosis:
                 "without repeats",
                 severity,
             )
-
-    def _own_boxes(self) -> Sample:
-        """Without labels, masks can be compared with the boxes of their own records."""
-        masks = self._submission.parts["segm"]
-        boxes = (
-            self._trials.part("bbox", self.repairs) if "bbox" in self._submission.parts else masks
-        )
-        _, rows, places = np.intersect1d(masks.rows, boxes.rows, True, return_indices=True)
-        best = np.argsort(-self._submission.scores[masks.rows[rows]])[:DETECTIONS]
-        rows, places = rows[best], places[best]
-        return Sample(
-            rows,
-            np.column_stack([places, places + 1]),
-            boxes.regions.boxes,
-            self._submission.classes,
-        )
 
     def _sample(self, iou_type: IouType) -> Sample:
         rows = self._trials.part(iou_type, self.repairs).rows

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from detmetrics.arrays import occurs
-from detmetrics.diagnosis.sample import Sample, is_clearly_better
+from detmetrics.diagnosis.sample import DETECTIONS, FEWEST_IMPROVED, Sample, is_clearly_better
 from detmetrics.findings import Finding, about_names
+from detmetrics.geometry.box_formats import sample_of
 from detmetrics.geometry.masks import reread_sideways
 from detmetrics.geometry.rle_kernels import Masks
 from detmetrics.native import F64, I32, I64, Bools
@@ -16,6 +17,7 @@ from detmetrics.word_kernels import GOLDEN_RATIO
 
 MANY_IMAGES, FEWEST_IMAGES = 0.25, 5
 FEWEST_SCORES = 20
+FEWEST_PIXELS = 100
 HIGH_CUT = 0.2
 MANY_REPEATS = 0.05
 
@@ -82,11 +84,19 @@ def repeats(count: int, total: int, tolerated: float = MANY_REPEATS) -> str | No
     )
 
 
-def masks_look_transposed(masks: Masks, sample: Sample, least_fit: float = 0) -> bool:
+def masks_look_transposed(masks: Masks, sample: Sample) -> bool:
     """Whether the sample's masks fit far better when their runs are taken to go along the rows."""
     written = sample.fit(masks.boxes[sample.rows])
     if len(written) == 0 or written.mean() > 0.5:
         return False
     turned = reread_sideways(masks, sample.rows).boxes[:, [1, 0, 3, 2]]
-    fit = sample.fit(turned)
-    return is_clearly_better(fit, written) and fit.mean() >= least_fit
+    return is_clearly_better(sample.fit(turned), written)
+
+
+def masks_are_stripes(masks: Masks) -> bool:
+    """The same without labels: runs that are laid along the wrong side scatter over the image."""
+    rows = np.flatnonzero(masks.areas >= FEWEST_PIXELS)
+    if len(rows := rows[sample_of(rows, DETECTIONS)]) < FEWEST_IMPROVED:
+        return False
+    written, turned = masks.boxes[rows], reread_sideways(masks, rows).boxes
+    return bool(np.median(written[:, 2:].prod(axis=1) / turned[:, 2:].prod(axis=1)) > 2)

@@ -20,7 +20,8 @@ from contenders import OUR_OPTIONS
 
 HERE = Path(__file__).parent
 LAYOUTS = ["plain", "shuffled", "pretty"]
-RUST_PEERS = ("hotcoco", "ultrafast-pycocotools", "vernier")
+API_PEERS = ("hotcoco", "ultrafast-pycocotools")
+RUST_PEERS = (*API_PEERS, "vernier")
 
 
 class Job(NamedTuple):
@@ -51,6 +52,14 @@ def from_label_maps(classes, *dtypes):
     ]
 
 
+def in_training(iou_type, *ways):
+    peers = {"loop": ("pycocotools",), "stream": ("hotcoco", "vernier")}
+    return [
+        Job(way, "gt.json", "plain.json", f"training {way} {iou_type}", peers.get(way, API_PEERS))
+        for way in ways
+    ]
+
+
 LABEL_JOBS = {
     "ade": from_label_maps(150, "uint8", "int64"),
     "cityscapes": from_label_maps(19),
@@ -58,9 +67,9 @@ LABEL_JOBS = {
     "panoptic": [Job("files", "gt.json", "pred.json", "panoptic", ("hotcoco", "vernier"))],
 }
 JOBS = {
-    "coco-bbox": from_json("bbox"),
+    "coco-bbox": from_json("bbox") + in_training("bbox", "script", "dicts", "stream", "loop"),
     "coco-bbox-rounded": from_json("bbox"),
-    "coco-segm": from_json("segm"),
+    "coco-segm": from_json("segm") + in_training("segm", "script", "dicts"),
     "crowded": from_json("bbox"),
     "many-classes": from_json("bbox"),
     "10x": from_json("bbox"),
@@ -160,7 +169,7 @@ def print_row(*cells):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(JOBS))
-    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
+    parser.add_argument("--inputs", nargs="+", help="only these, such as plain or stream")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--folder", type=Path, default=HERE / "workloads")
@@ -174,9 +183,10 @@ def main():
     print_row(*["---"] * 6)
     for workload, folder in folders.items():
         for job in JOBS[workload]:
-            if job.label in set(LAYOUTS) - set(options.layouts):
+            if options.inputs and job.label not in options.inputs:
                 continue
-            names = [US, *job.peers] + [OUR_COMMAND] * (not job.task.startswith("batches"))
+            has_command = not job.task.startswith(("batches", "training"))
+            names = [US, *job.peers] + [OUR_COMMAND] * has_command
             names += ["pycocotools"] * (
                 options.pycocotools and job.task in ("bbox", "segm", "keypoints")
             )

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from detmetrics.detection.evaluation import evaluate as evaluate
     from detmetrics.detection.evaluation import evaluate_protocols as evaluate_protocols
     from detmetrics.detection.evaluation import load_ground_truth as load_ground_truth
+    from detmetrics.detection.evaluator import Evaluator as Evaluator
     from detmetrics.detection.protocol import Integrator as Integrator
     from detmetrics.detection.protocol import Protocol as Protocol
     from detmetrics.detection.result import DetectionResult as DetectionResult
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 _PUBLIC = {
     "checks.check": ["CheckResult", "check"],
     "detection.evaluation": ["evaluate", "evaluate_protocols", "load_ground_truth"],
+    "detection.evaluator": ["Evaluator"],
     "detection.protocol": ["Integrator", "Protocol"],
     "detection.result": ["DetectionResult"],
     "findings": ["Finding", "InputError", "InputWarning", "OptionError"],

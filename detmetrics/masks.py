@@ -32,9 +32,9 @@ def mask_iou(masks: MaskSet, others: MaskSet, *, crowd: ArrayLike | None = None)
     >>> mask_iou([np.array([[1, 1, 0]])], [np.array([[0, 1, 0]]), np.array([[0, 0, 1]])])
     array([[0.5, 0. ]])
     """
-    first = _read(_as_rles(masks, "masks"), "masks")
+    first = read_segmentations(_as_rles(masks, "masks"), "masks")
     size = first.sizes[0] if len(first.sizes) else UNKNOWN_SIZE
-    second = _read(_as_rles(others, "others"), "others", size)
+    second = read_segmentations(_as_rles(others, "others"), "others", size)
     ious = np.empty((len(first.sizes), len(second.sizes)))
     flags = crowd_flags(crowd, len(second.sizes))
     for start in range(0, ious.size, PAIRS_AT_A_TIME):
@@ -50,7 +50,7 @@ def encode_mask(mask: ArrayLike) -> dict[str, Any]:
     >>> encode_mask([[0, 1], [0, 1]])
     {'size': [2, 2], 'counts': '22'}
     """
-    return _first_rle(_read([_run_list(mask, "mask")], "mask"))
+    return _first_rle(read_segmentations([_run_list(mask, "mask")], "mask"))
 
 
 def decode_mask(rle: Rle) -> NDArray[np.bool_]:
@@ -59,7 +59,7 @@ def decode_mask(rle: Rle) -> NDArray[np.bool_]:
     >>> decode_mask({"size": [1, 3], "counts": [1, 2]})
     array([[False,  True,  True]])
     """
-    return pixels_of(_read([rle], "rle"), 0)
+    return pixels_of(read_segmentations([rle], "rle"), 0)
 
 
 def encode_polygons(polygons: Sequence[Sequence[float]], height: int, width: int) -> dict[str, Any]:
@@ -68,10 +68,12 @@ def encode_polygons(polygons: Sequence[Sequence[float]], height: int, width: int
     >>> int(decode_mask(encode_polygons([[0, 0, 9, 0, 9, 9, 0, 9]], 20, 20)).sum())
     81
     """
-    return _first_rle(_read([polygons], "polygons", (height, width)))
+    return _first_rle(read_segmentations([polygons], "polygons", (height, width)))
 
 
-def _read(segmentations: Sequence[Any], source: str, size: ArrayLike = UNKNOWN_SIZE) -> Masks:
+def read_segmentations(
+    segmentations: Sequence[Any], source: str, size: ArrayLike = UNKNOWN_SIZE
+) -> Masks:
     """Masks that all belong to one image, under the same rules as those in a file."""
     needs = Needs(bits("segmentation"), else_segmentation=0)
     records = from_dicts([{"segmentation": item} for item in segmentations], source, "mask", needs)

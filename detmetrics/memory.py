@@ -2,9 +2,11 @@
 
 import collections
 import contextlib
+import gc
 import math
 import mmap
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -62,6 +64,18 @@ def keep_freed_arrays() -> None:
     It does so for every size up to that of the largest block that it has seen freed.
     """
     np.empty(16 << 20, np.uint8)
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """While many containers without cycles are made, the search for cycles takes most time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _prefer_huge_pages(block: mmap.mmap) -> None:

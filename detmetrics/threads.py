@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -89,6 +89,26 @@ def stream(
         finally:
             abandoned.set()
             room.release(helper_count)
+
+
+def stream_on(
+    executor: Executor | None, work: Callable[[Task], Outcome], tasks: Iterable[Task], about: int
+) -> Generator[Outcome, None, None]:
+    """`stream`, or the same on a user's executor, with a bound on the outcomes that wait."""
+    if executor is None:
+        yield from stream(work, tasks, about)
+        return
+    under_way: deque[Future[Outcome]] = deque()
+    try:
+        for task in tasks:
+            under_way.append(executor.submit(work, task))
+            if len(under_way) > MAX_THREADS:
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
+    finally:
+        for future in under_way:
+            future.cancel()
 
 
 def run(stage: str, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:

@@ -11,7 +11,7 @@ LAYERS = [
     ["atomic", "progress"],
     ["native"],
     ["findings", "memory", "sorting_kernels", "word_kernels"],
-    ["export", "outputs", "threads"],
+    ["export", "merging", "outputs", "threads"],
     ["arrays"],
     ["geometry"],
     ["tables"],
@@ -19,7 +19,7 @@ LAYERS = [
     ["diagnosis"],
     ["detection", "masks", "semantic"],
     ["checks"],
-    ["report"],
+    ["compat", "report"],
     ["cli"],
     ["__init__", "__main__"],
 ]

@@ -85,7 +85,7 @@ def test_codec(mask):
     encoded = their_rle(mask)
     assert encode_mask(mask) == encoded
     np.testing.assert_array_equal(decode_mask(encoded), mask)
-    measured = masks._read([encoded], "mask")
+    measured = masks.read_segmentations([encoded], "mask")
     assert measured.areas[0] == rle.area(encoded)
     assert measured.boxes[0].tolist() == rle.toBbox(encoded).tolist()
 
@@ -95,8 +95,11 @@ def test_long_and_empty_runs(runs):
     runs = [*runs, 64 - sum(runs) % 64]
     listed = {"size": [64, sum(runs) // 64], "counts": runs}
     string = rle.frPyObjects(listed, *listed["size"])
-    assert masks._first_rle(masks._read([listed], "mask"))["counts"] == string["counts"].decode()
-    assert masks._read([string], "mask").areas[0] == sum(runs[1::2])
+    assert (
+        masks._first_rle(masks.read_segmentations([listed], "mask"))["counts"]
+        == string["counts"].decode()
+    )
+    assert masks.read_segmentations([string], "mask").areas[0] == sum(runs[1::2])
 
 
 @pytest.mark.parametrize("seed", range(30))

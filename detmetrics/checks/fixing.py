@@ -17,7 +17,7 @@ from detmetrics.checks.repairs import Repairs, Trials
 from detmetrics.checks.submission import Submission
 from detmetrics.diagnosis.box_mistakes import AS_WRITTEN
 from detmetrics.findings import refusal
-from detmetrics.formats.coco.inputs import Input, plain_value
+from detmetrics.formats.coco.inputs import Input, array_as_dicts, plain_value
 from detmetrics.formats.json.source import open_json
 from detmetrics.geometry.masks import string_of
 from detmetrics.geometry.pose_kernels import Poses
@@ -32,10 +32,7 @@ Changes = Counter[str]  # how many records each kind of change touched
 def load_document(results: Input) -> Any:
     """A copy that can be edited, of input that has been read without a fault of syntax."""
     if isinstance(results, np.ndarray):
-        return [
-            {"image_id": int(image), "category_id": int(category), "bbox": box, "score": score}
-            for image, *box, score, category in results.tolist()
-        ]
+        return array_as_dicts(results)
     if not isinstance(results, str | os.PathLike):
         try:
             return json.loads(json.dumps(results, default=plain_value))

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, get_args
 
-from detmetrics.cli.arguments import add_common, call, items
+from detmetrics.cli.arguments import add_common, add_scheduler, call, items
 from detmetrics.cli.output import Output
 from detmetrics.detection.evaluation import evaluate, evaluate_protocols
 from detmetrics.detection.protocol import INTEGRATORS, PROTOCOLS
@@ -22,7 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("gt", metavar="GT", help="a file or folder: COCO, VOC, YOLO, CVAT, LabelMe, CSV, DOTA, ...")
     add(
-        "predictions", metavar="PRED", help="a file or folder: COCO, YOLO, text or CSV, with scores"
+        "predictions",
+        metavar="PRED",
+        nargs="+",
+        help="a file or folder with scores (COCO, YOLO, text, CSV), or several COCO files",
     )
     add(
         "--iou-type",
@@ -31,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="boxes (default), masks, poses or oriented boxes",
     )
     add_common(parser)
+    add_scheduler(parser)
 
     add = parser.add_argument_group("rules").add_argument
     add(
@@ -79,6 +83,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Output:
+    if len(options.predictions) == 1:
+        (options.predictions,) = options.predictions
     if options.protocol != ALL:
         return call(evaluate, detection_text, options, INPUTS)
     del options.protocol

@@ -2,7 +2,7 @@
 
 import argparse
 
-from detmetrics.cli.arguments import add_common, call, items
+from detmetrics.cli.arguments import add_common, add_scheduler, call, items
 from detmetrics.cli.output import Output
 from detmetrics.semantic.presets import PRESETS
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("gt", metavar="GT_DIR", help="a folder of label maps, or one file")
     add("predictions", metavar="PRED_DIR", help="likewise")
     add_common(parser)
+    add_scheduler(parser)
 
     add = parser.add_argument_group("classes").add_argument
     add("--num-classes", type=int, metavar="N", help="default: as many as the labels call for")

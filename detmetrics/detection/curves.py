@@ -1,9 +1,12 @@
 """From matches to precision and recall."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from detmetrics import threads
 from detmetrics.detection import curve_kernels
 from detmetrics.detection.curve_kernels import Matched, Ranked, Samples, Trace, View
 from detmetrics.detection.matching import Matching
@@ -16,6 +19,36 @@ class PrCurve(NamedTuple):
     recall: F64
     precision: F64
     scores: F64
+
+
+class Arrays(NamedTuple):
+    precision: NDArray[np.float64]
+    scores: NDArray[np.float64]
+    recall: NDArray[np.float64]
+
+
+def all_curves(matching: Matching, caps: Sequence[int], undefined: float = np.nan) -> Arrays:
+    """By threshold, recall level (but for recall), label, area range and cap."""
+    protocol = matching.protocol
+    thresholds, levels = len(protocol.iou_thresholds), len(protocol.integrator.recall_levels) or 1
+    rest = (len(matching.scope.label_ids), len(protocol.area_ranges), len(caps))
+    # In memory the area range and the cap come first, so that each task fills a block of its own.
+    precision, scores = np.empty((2, *rest[1:], thresholds, levels, rest[0]))
+    recall = np.empty((*rest[1:], thresholds, rest[0]))
+
+    def fill(view: tuple[int, ...]) -> None:
+        labels, samples = sample_curves(matching, view[0], caps[view[1]], scores=True)
+        for block, values in (
+            (precision, samples.precision),
+            (scores, samples.scores),
+            (recall, samples.recall),
+        ):
+            if len(labels) < rest[0]:
+                block[view] = undefined
+            block[view][..., labels if len(labels) < rest[0] else slice(None)] = values
+
+    threads.run("tracing curves", fill, list(np.ndindex(rest[1:])))
+    return Arrays(*(np.moveaxis(array, (0, 1), (-2, -1)) for array in (precision, scores, recall)))
 
 
 def sample_curves(
@@ -56,7 +89,7 @@ def _arguments(matching: Matching, area: int, cap: int) -> tuple[Ranked, Matched
     pair_starts = np.searchsorted(matching.pairs.places, ranking.label_starts.astype(np.int32))
     counted = matching.counted[area].take(matching.pairs.objects)
     _, smallest, largest = matching.protocol.area_ranges[area]
-    room = int(np.diff(pair_starts).max())
+    room = int(np.diff(pair_starts).max(initial=0))
     return (
         Ranked(
             ranking.label_starts,

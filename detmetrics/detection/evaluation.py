@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from typing import Any, get_args
 
 from detmetrics.detection.matching import match
 from detmetrics.detection.protocol import Integrator, Protocol, choose_protocol
 from detmetrics.detection.remarks import about_cap, about_rules, about_unpaired
 from detmetrics.detection.result import DetectionResult
-from detmetrics.detection.scope import choose_scope
+from detmetrics.detection.scope import Scope, choose_scope
 from detmetrics.diagnosis.quick import diagnose
 from detmetrics.findings import Finding, bad_option, check_choice, warn_of
 from detmetrics.formats import pairing
@@ -17,7 +18,7 @@ from detmetrics.formats.options import ClassNames, FilePath, GtFormat, PredForma
 from detmetrics.formats.pairing import LoadedGroundTruth
 from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.memory import keep_freed_arrays
-from detmetrics.tables import Id, IouType
+from detmetrics.tables import Detections, GroundTruth, Id, IouType
 from detmetrics.threads import limited_to
 
 SIDE_BY_SIDE = ("coco", "voc07", "voc12")
@@ -47,7 +48,7 @@ def load_ground_truth(
 
 def evaluate(
     gt: Input | LoadedGroundTruth,
-    predictions: Input,
+    predictions: Input | Sequence[FilePath],
     iou_type: IouType = "bbox",
     protocol: str | Protocol = "coco",
     *,
@@ -71,6 +72,7 @@ def evaluate(
     pred_format: PredFormat | None = None,
     gt_box_format: BoxFormat | None = None,
     pred_box_format: BoxFormat | None = None,
+    executor: Executor | None = None,
     threads: int | None = None,
 ) -> DetectionResult:
     """Score detections against ground truth. Neither input is changed.
@@ -101,6 +103,7 @@ def evaluate(
         pred_format: Likewise.
         gt_box_format: "xyxy", "xywh" or "cxcywh", for a text file or table that does not tell.
         pred_box_format: Likewise.
+        executor: Reads the files, if the predictions are a list of COCO files.
         threads: How many to use; by default, one for each available core.
 
     Raises:
@@ -121,7 +124,7 @@ def evaluate(
 
 def evaluate_protocols(
     gt: Input | LoadedGroundTruth,
-    predictions: Input,
+    predictions: Input | Sequence[FilePath],
     iou_type: IouType = "bbox",
     protocols: Sequence[str | Protocol] = SIDE_BY_SIDE,
     **options: Any,
@@ -135,7 +138,7 @@ def evaluate_protocols(
 
 def _evaluate(
     gt: Input | LoadedGroundTruth,
-    predictions: Input,
+    predictions: Input | Sequence[FilePath],
     iou_type: IouType,
     protocols: Sequence[str | Protocol],
     only_images: Iterable[Id] | None = None,
@@ -152,24 +155,31 @@ def _evaluate(
     if any(len(rules.sigmas) != point_count for rules in all_rules):
         raise bad_option("the protocols must have equally many sigmas")
     keep_freed_arrays()
-    results = []
     with limited_to(threads):
         truth, detections = pairing.read_pair(gt, predictions, iou_type, point_count, reading)
         scope, about_scope = choose_scope(truth.catalogue, only_images, only_classes, image_set)
-        shared = [*truth.findings, *detections.findings, *about_scope]
-        shared += [*diagnose(truth, detections), *about_unpaired(truth, detections, scope)]
-        for rules in all_rules:
-            matching = match(
-                truth, detections, rules, scope.pooled() if rules.class_agnostic else scope
-            )
-            results.append(
-                DetectionResult(
-                    matching,
-                    iou_type,
-                    [*shared, *about_rules(truth, rules), *about_cap(truth, matching)],
-                )
-            )
+        results = score_tables(truth, detections, iou_type, all_rules, scope, about_scope)
     warn_of(findings_of(results), stacklevel=4)
+    return results
+
+
+def score_tables(
+    truth: GroundTruth,
+    detections: Detections,
+    iou_type: IouType,
+    protocols: Sequence[Protocol],
+    scope: Scope,
+    findings: Sequence[Finding],
+) -> list[DetectionResult]:
+    shared = [*truth.findings, *detections.findings, *findings]
+    shared += [*diagnose(truth, detections), *about_unpaired(truth, detections, scope)]
+    results = []
+    for rules in protocols:
+        matching = match(
+            truth, detections, rules, scope.pooled() if rules.class_agnostic else scope
+        )
+        own = [*shared, *about_rules(truth, rules), *about_cap(truth, matching)]
+        results.append(DetectionResult(matching, iou_type, own))
     return results
 
 

@@ -1,5 +1,6 @@
 """Matching detections to objects, once, for every area range and threshold."""
 
+import functools
 import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from detmetrics.detection.overlaps import Overlaps
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.ranking import ByImage, Ranking, rank
 from detmetrics.detection.scope import Scope
-from detmetrics.native import F64, I32, I64, BoolGrid, I64Grid, U64Grid
+from detmetrics.native import F64, I32, I64, BoolGrid, Bools, F64Grid, I64Grid, U64Grid
 from detmetrics.tables import Detections, GroundTruth
 
 HIGHEST_THRESHOLD = 1 - 1e-10  # so that rounding cannot keep equal boxes apart
@@ -79,20 +80,14 @@ def match(truth: GroundTruth, detections: Detections, protocol: Protocol, scope:
 def _match_all(
     overlaps: Overlaps, ranking: Ranking, by_image: ByImage, protocol: Protocol, entry: Entry
 ) -> MatchedPairs:
-    words = _lanes(protocol)
-    taken = np.zeros((len(words), len(entry.reusable)), np.uint64)
-    targets = [Targets(entry.counted, entry.reusable, word) for word in taken]
+    words = _lanes(protocol.iou_thresholds, len(protocol.area_ranges))
+    targets = _targets(words, entry.counted, entry.reusable)
     lowest = min(*protocol.iou_thresholds, HIGHEST_THRESHOLD)
 
     def winners(pairs: Pairs) -> MatchedPairs:
         if not protocol.second_choice:
             keep_first_choices(pairs)
-        won = np.empty((len(words), len(pairs.ious)), np.uint64)
-        scratch = np.empty((2, len(pairs.ious)), np.uint64)
-        for word, lanes in enumerate(words):
-            match_pairs(pairs, lanes, targets[word], scratch, won[word])
-        every_pair = MatchedPairs(pairs.places, pairs.objects, pairs.ious, won)
-        return every_pair.take(np.flatnonzero(won.any(axis=0)))
+        return _winners(pairs, words, targets)
 
     def match_images(images: slice) -> list[MatchedPairs]:
         places = by_image.places[by_image.starts[images.start] : by_image.starts[images.stop]]
@@ -104,13 +99,44 @@ def _match_all(
     return pairs.take(np.argsort(pairs.places))  # ties are harmless: they never share a lane
 
 
-def _lanes(protocol: Protocol) -> list[Lanes]:
-    thresholds = np.minimum(protocol.iou_thresholds, HIGHEST_THRESHOLD)
-    lane_count = len(protocol.area_ranges) * len(thresholds)
+def match_overlaps(
+    ious: F64Grid, thresholds: tuple[float, ...], counted: Bools, crowd: Bools
+) -> MatchedPairs:
+    """For one image and class. The overlaps have a row for each detection, in order of score."""
+    places, objects = np.array(
+        np.nonzero(ious >= min(*thresholds, HIGHEST_THRESHOLD)), np.int32, order="C"
+    )
+    words = _lanes(thresholds, 1)
+    return _winners(
+        Pairs(places, places, objects, ious[places, objects]),
+        words,
+        _targets(words, counted[None], crowd),
+    )
+
+
+def _targets(words: list[Lanes], counted: BoolGrid, reusable: Bools) -> list[Targets]:
+    return [Targets(counted, reusable, np.zeros(len(reusable), np.uint64)) for _ in words]
+
+
+def _winners(pairs: Pairs, words: list[Lanes], targets: list[Targets]) -> MatchedPairs:
+    won = np.empty((len(words), len(pairs.ious)), np.uint64)
+    every_pair = MatchedPairs(pairs.places, pairs.objects, pairs.ious, won)
+    if len(pairs.ious) == 0:
+        return every_pair
+    scratch = np.empty((2, len(pairs.ious)), np.uint64)
+    for word, lanes in enumerate(words):
+        match_pairs(pairs, lanes, targets[word], scratch, won[word])
+    return every_pair.take(np.flatnonzero(won.any(axis=0)))
+
+
+@functools.lru_cache(16)
+def _lanes(iou_thresholds: tuple[float, ...], area_count: int) -> list[Lanes]:
+    thresholds = np.minimum(iou_thresholds, HIGHEST_THRESHOLD)
+    lane_count = area_count * len(thresholds)
     words = []
     for first in range(0, lane_count, LANES_PER_WORD):
         of_threshold = np.zeros(len(thresholds), np.uint64)
-        of_area_range = np.zeros(len(protocol.area_ranges), np.uint64)
+        of_area_range = np.zeros(area_count, np.uint64)
         for lane in range(first, min(first + LANES_PER_WORD, lane_count)):
             area, threshold = divmod(lane, len(thresholds))
             of_threshold[threshold] |= np.uint64(1 << lane - first)

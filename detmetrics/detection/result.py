@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics import export, threads
-from detmetrics.detection.curves import PrCurve, pr_curve, sample_curves
+from detmetrics.detection.curves import Arrays, PrCurve, all_curves, pr_curve
 from detmetrics.detection.matching import Matching
 from detmetrics.detection.summary import summarise
 from detmetrics.findings import Finding, bad_option, check_choice, excerpt
@@ -29,12 +29,6 @@ class Matches(NamedTuple):
     true_positive: Bools
     false_positive: Bools  # a detection that is neither was ignored
     missed: I32  # the objects that count and that no detection took
-
-
-class Arrays(NamedTuple):
-    precision: NDArray[np.float64]
-    scores: NDArray[np.float64]
-    recall: NDArray[np.float64]
 
 
 class DetectionResult:
@@ -149,25 +143,8 @@ class DetectionResult:
     @cached_property
     def _arrays(self) -> Arrays:
         """Built on first use: with a thousand classes they take hundreds of megabytes."""
-        protocol = self.protocol
-        thresholds = len(protocol.iou_thresholds)
-        levels = len(protocol.integrator.recall_levels) or 1
-        rest = (len(self.per_class), len(protocol.area_ranges), len(protocol.max_dets))
-        precision, scores = np.full((2, thresholds, levels, *rest), np.nan)
-        recall = np.full((thresholds, *rest), np.nan)
-
-        def fill(view: tuple[int, ...]) -> None:
-            area, cap = view
-            labels, samples = sample_curves(
-                self._matching, area, protocol.max_dets[cap], scores=True
-            )
-            precision[..., area, cap][..., labels] = samples.precision
-            scores[..., area, cap][..., labels] = samples.scores
-            recall[..., area, cap][..., labels] = samples.recall
-
         with threads.limited_to(self._threads):
-            threads.run("tracing curves", fill, list(np.ndindex(rest[1:])))
-        return Arrays(precision, scores, recall)
+            return all_curves(self._matching, self.protocol.max_dets)
 
     def _threshold(self, iou: float | None) -> int:
         index = 0 if iou is None else self.protocol.threshold_index(iou)

@@ -44,7 +44,7 @@ def locate(ids: Sequence[Id | None], listed: Sequence[Id]) -> Located:
     index_of: dict[Id | None, int] = dict(zip(listed, range(len(listed)), strict=True))
     indices = np.fromiter(map(index_of.get, ids, itertools.repeat(UNLISTED)), np.int32, len(ids))
     missed = indices == UNLISTED
-    if missed.any():
+    if missed.any() and {*map(type, ids), *map(type, listed)} != {int}:
         quoted: dict[Id | None, int] = {}
         for index, value in enumerate(listed):
             if (number := _unquoted(value)) is not None:  # "01" beside "1" is ambiguous

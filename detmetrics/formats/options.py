@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -29,6 +30,7 @@ class Reading:
     pred_format: PredFormat | None = None
     gt_box_format: BoxFormat | None = None
     pred_box_format: BoxFormat | None = None
+    executor: Executor | None = None
 
     def __post_init__(self) -> None:
         check_choice("size_by", self.size_by, get_args(SizeBy))

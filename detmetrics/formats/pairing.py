@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from detmetrics.findings import bad_option
 from detmetrics.formats.class_joining import join_classes
@@ -41,7 +41,7 @@ def load(gt: Input, iou_type: IouType, options: Reading) -> LoadedGroundTruth:
 
 def read_pair(
     gt: Input | LoadedGroundTruth,
-    predictions: Input,
+    predictions: Any,
     iou_type: IouType,
     point_count: int,
     options: Reading,
@@ -96,7 +96,7 @@ def _read_predictions(
             return found
         data = found
     _refuse_box_format("pred_box_format", options.pred_box_format)
-    return read_results(data, iou_type)
+    return read_results(data, iou_type, options.executor)
 
 
 def _refuse_box_format(option: str, given: str | None) -> None:

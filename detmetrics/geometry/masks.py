@@ -1,7 +1,7 @@
 """From segmentations as written to validated `Masks`, and what can be done with those."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -123,7 +123,7 @@ def runs_of(masks: Masks, row: int) -> I64:
     return np.diff(edges[: rle_kernels.read_edges(masks, row, edges)], prepend=0)
 
 
-def size_text(size: F64 | I64) -> str:
+def size_text(size: Iterable[float]) -> str:
     return "{:.15g}x{:.15g}".format(*size)
 
 
@@ -183,20 +183,22 @@ def _check_strings(masks: Masks, rows: I64, faults: U8) -> None:
     threads.run(STAGE, check, threads.split(starts_of(lengths), CHARACTERS_PER_TASK))
 
 
+def encoded(shapes: Shapes, masks: Masks, most_edges: I64, rows: I64) -> U8:
+    """The strings of some sound shapes. This also fills in their rows of `masks`."""
+    room = int(most_edges[rows].max())
+    columns = min(masks.sizes[rows, 1].max(), int(MAX_POLYGON_COORDINATE))
+    canvas = Canvas(np.zeros(columns + 1, np.int32), sort_space(room), np.empty(room, np.int64))
+    out = np.empty(MOST_GROUPS * most_edges[rows].sum(), np.uint8)
+    return out[: shape_kernels.encode_shapes(shapes, masks, rows, canvas, out)].copy()
+
+
 def _with_encoded(masks: Masks, shapes: Shapes, rows: I64, most_edges: I64) -> Masks:
     """The masks with these rows encoded, their strings following those that were given."""
     masks = masks._replace(spans=masks.spans.copy())
 
-    def encode(part: slice) -> U8:
-        chosen = rows[part]
-        room = int(most_edges[chosen].max())
-        columns = min(masks.sizes[chosen, 1].max(), int(MAX_POLYGON_COORDINATE))
-        canvas = Canvas(np.zeros(columns + 1, np.int32), sort_space(room), np.empty(room, np.int64))
-        out = np.empty(MOST_GROUPS * most_edges[chosen].sum(), np.uint8)
-        return out[: shape_kernels.encode_shapes(shapes, masks, chosen, canvas, out)].copy()
-
     parts = threads.split(starts_of(most_edges[rows]), EDGES_PER_TASK)
-    texts = [masks.text, *threads.run(STAGE, encode, parts)]
+    chosen = [rows[part] for part in parts]
+    texts = [masks.text, *threads.run(STAGE, partial(encoded, shapes, masks, most_edges), chosen)]
     for part, offset in zip(parts, itertools.accumulate(map(len, texts)), strict=False):
         masks.spans[rows[part]] += offset
     return masks._replace(text=np.concatenate(texts))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from detmetrics.findings import refusal
 from detmetrics.geometry.pose_kernels import FAR, Exponents, Poses, list_exponents
-from detmetrics.native import F64, I32, F64Grid
+from detmetrics.native import F64, I32, F64Cube, F64Grid
 
 PAIRS_AT_A_TIME = 1 << 13
 
@@ -43,3 +44,19 @@ def paired_oks(
             values = out.values[chosen, :count]
             similarities[start + pairs[chosen]] = np.exp(values, out=values).sum(axis=1) / count
     return similarities
+
+
+def all_oks(
+    points: F64Cube, true_points: F64Cube, boxes: F64Grid, areas: F64, sigmas: Sequence[float]
+) -> F64Grid:
+    """The OKS of every pose with every object, whose boxes and areas are given."""
+    if not points.shape[1] == true_points.shape[1] == len(sigmas) or boxes.shape[1:] != (4,):
+        raise refusal(
+            "wrong-keypoint-count", f"there are {len(sigmas)} sigmas, and each keypoint needs one"
+        )
+    unlabelled = np.count_nonzero(true_points[..., 2] > 0, axis=1) == 0
+    objects = Poses(true_points, boxes, boxes, areas, unlabelled, unlabelled)
+    rows, columns = np.indices((len(points), len(areas)), np.int32).reshape(2, -1)
+    return paired_oks(objects._replace(points=points), rows, objects, columns, sigmas, 0).reshape(
+        len(points), -1
+    )

@@ -4,6 +4,8 @@ import contextlib
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +51,7 @@ def evaluate_semantic(
     only_common: bool = False,
     gt_suffix: str | None = None,
     pred_suffix: str | None = None,
+    executor: Executor | None = None,
     threads: int | None = None,
 ) -> SemanticResult:
     """Score label maps by one confusion matrix over all their pixels. Neither input is changed.
@@ -71,6 +74,7 @@ def evaluate_semantic(
         only_common: Leave out ground-truth files that have no prediction.
         gt_suffix: Read only the files whose names end in this, and pair them without it.
         pred_suffix: Likewise.
+        executor: Reads and counts the images, in place of threads. Its workers must see the files.
         threads: How many to use; by default, one for each available core.
 
     Raises:
@@ -80,7 +84,15 @@ def evaluate_semantic(
     <SemanticResult: mIoU=0.500 pixel_accuracy=0.667, images=1 classes=2 findings=0>
     """
     options = dict(locals())
-    for name in ("gt", "predictions", "only_common", "gt_suffix", "pred_suffix", "threads"):
+    for name in (
+        "gt",
+        "predictions",
+        "only_common",
+        "gt_suffix",
+        "pred_suffix",
+        "executor",
+        "threads",
+    ):
         del options[name]
     settings = make_settings(**options)
     if all(
@@ -95,7 +107,7 @@ def evaluate_semantic(
         )
     keep_freed_arrays()
     with limited_to(threads):
-        result = _evaluate(images, settings)
+        result = _evaluate(images, settings, executor)
     warn_of(result.findings)
     return result
 
@@ -131,14 +143,14 @@ def _pair_items(truth: list[Any], predicted: list[Any]) -> FilePairs:
     return FilePairs([f"image {index}" for index in range(len(truth))], truth, predicted)
 
 
-def _evaluate(images: FilePairs, settings: Settings) -> SemanticResult:
+def _evaluate(images: FilePairs, settings: Settings, executor: Executor | None) -> SemanticResult:
     """Single images are scored on the way, by what a few of them suggest that the values mean."""
     count = len(images.names)
     sample = _count(images, range(0, count, -(-count // IMAGES_SAMPLED)), settings)
     guess = decide(np.concatenate([each.rows for each in sample]), settings)
-    tally = _Tally(images, settings, guess)
+    tally = _Tally(images, settings, guess, executor)
     if (codings := decide(tally.total.rows, settings)) != guess:
-        tally = _Tally(images, settings, codings)
+        tally = _Tally(images, settings, codings, executor)
 
     def where(side: int, value: int) -> str:
         """This reads the images again, as only errors need it."""
@@ -168,22 +180,29 @@ def _names(images: FilePairs, index: int) -> tuple[str, str]:
     )
 
 
+def _count_part(
+    settings: Settings, codings: Codings, images: FilePairs
+) -> tuple[I64Grid, F64Grid, list[Counted]]:
+    counted = list(_count(images, range(len(images.names)), settings))
+    rows = np.concatenate([each.rows for each in counted])
+    return rows, image_scores(rows, [len(each.rows) for each in counted], codings), counted
+
+
 class _Tally:
     """One pass over all images. What it keeps of each is two numbers."""
 
-    def __init__(self, images: FilePairs, settings: Settings, codings: Codings) -> None:
+    def __init__(
+        self, images: FilePairs, settings: Settings, codings: Codings, executor: Executor | None
+    ) -> None:
         self.total = PairCounts("the label maps")
         self.scores: list[F64Grid] = []
         self.palettes: dict[bytes, set[int]] = {}  # with the indices in use
         self.ones_beside_white = False
 
-        def count(indices: range) -> tuple[I64Grid, F64Grid, list[Counted]]:
-            counted = list(_count(images, indices, settings))
-            rows = np.concatenate([each.rows for each in counted])
-            return rows, image_scores(rows, [len(each.rows) for each in counted], codings), counted
-
         tasks = threads.batches(len(images.names), MOST_IMAGES_PER_TASK)
-        with contextlib.closing(threads.stream(count, tasks, len(tasks))) as batches:
+        parts = (images.part(slice(task.start, task.stop)) for task in tasks)
+        count = partial(_count_part, settings, codings)
+        with contextlib.closing(threads.stream_on(executor, count, parts, len(tasks))) as batches:
             for rows, scores, counted in batches:
                 self.total.add(rows)
                 self.scores.append(scores)

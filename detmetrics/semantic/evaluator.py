@@ -9,9 +9,10 @@ import numpy as np
 
 from detmetrics import threads
 from detmetrics.arrays import distinct, starts_of
-from detmetrics.findings import InputError, bad_option, refusal, warn_of
+from detmetrics.findings import InputError, refusal, warn_of
 from detmetrics.formats.ids import as_id, in_order
 from detmetrics.memory import keep_freed_arrays
+from detmetrics.merging import Mergeable
 from detmetrics.native import I64Grid
 from detmetrics.semantic import mistakes
 from detmetrics.semantic.coding import decide, labelled
@@ -29,7 +30,7 @@ SIDES = ("targets", "predictions")
 Pair = tuple[LabelMap, LabelMap]
 
 
-class SemanticEvaluator:
+class SemanticEvaluator(Mergeable):
     """Adds up batches of label maps. It takes the options of `evaluate_semantic` on labels.
 
     >>> evaluator = SemanticEvaluator(num_classes=2)
@@ -73,17 +74,11 @@ class SemanticEvaluator:
             for id_, own in zip(ids, counted, strict=True):
                 self._by_id.setdefault(id_, own)
 
-    def merge(self, *others: "SemanticEvaluator") -> "SemanticEvaluator":
-        """Add what other evaluators with the same options have seen. Returns this one."""
-        if any(
-            not isinstance(o, SemanticEvaluator) or o._settings != self._settings for o in others
-        ):
-            raise bad_option("only evaluators with the same options can be merged")
+    def _absorb(self, others: Sequence["SemanticEvaluator"]) -> None:
         self._unnamed = summed([each._unnamed for each in (self, *others)])
         self._unnamed_count += sum(other._unnamed_count for other in others)
         for other in others:
             self._by_id = other._by_id | self._by_id
-        return self
 
     def compute(self) -> SemanticResult:
         """The result so far. More batches can follow."""

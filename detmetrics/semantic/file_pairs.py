@@ -30,6 +30,9 @@ class FilePairs(NamedTuple):
     predicted: Sequence[str]
     findings: Sequence[Finding] = ()
 
+    def part(self, rows: slice) -> "FilePairs":
+        return FilePairs(self.names[rows], self.truth[rows], self.predicted[rows])
+
 
 def pair_folders(
     gt: FilePath,

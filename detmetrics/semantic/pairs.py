@@ -68,6 +68,7 @@ class PairCounts:
         if self._count + len(rows) > len(self._table.rows):
             known, self._table = self.rows, _table(self._count + len(rows))
             pair_kernels.add_rows(known, self._table, 0)
+        rows = np.require(rows, requirements=["C", "A"])  # Dask hands over unaligned arrays
         self._count = pair_kernels.add_rows(rows, self._table, self._count)
         if self._count > MAX_DISTINCT_PAIRS:
             raise _too_many_pairs(self._source)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,9 +18,8 @@ from detmetrics.formats.coco.records import Records, bits, collect, no_columns
 from detmetrics.formats.json.chunks import padded
 from detmetrics.formats.json.document import PROBLEMS, Document
 from detmetrics.formats.json.failure_kernels import place_and_reason
-from detmetrics.formats.json.source import open_json
-from detmetrics.memory import Recycler
-from detmetrics.native import U8
+from detmetrics.formats.json.source import Source, open_json
+from detmetrics.memory import Column, Recycler
 
 Input = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]] | NDArray[Any]
 
@@ -40,7 +39,8 @@ class Contents:
 def read(data: Input, label: str, noun: str, needs: Needs) -> Contents:
     """`label` stands for the file name in messages about data that is in memory."""
     if isinstance(data, str | os.PathLike):
-        return _read_file(data, noun, needs)
+        with open_json(data) as source:
+            return _read_source(source, noun, needs)
     if isinstance(data, np.ndarray):
         return Contents(label, _from_array(data, label, noun, needs), None)
     if isinstance(data, list | tuple):
@@ -55,41 +55,87 @@ def read(data: Input, label: str, noun: str, needs: Needs) -> Contents:
     return Contents(label, records, {key: data[key] for key in LISTS if key in data})
 
 
-def _read_file(path: str | os.PathLike[str], noun: str, needs: Needs) -> Contents:
+def read_and_keep(
+    path: str | os.PathLike[str], noun: str, needs: Needs
+) -> tuple[Contents, Callable[[], bytes]]:
+    """Also gives a way to the file's text as it is now, whatever becomes of the file."""
     with open_json(path) as source:
-        document = Document(source, partial(scan, needs, Recycler()))
+        source.kept = kept = Column(np.empty(0, np.uint8))
+        contents = _read_source(source, noun, needs)
+    return contents, partial(np.ndarray.tobytes, kept.values())
 
-        def read_records() -> Records | None:
-            if document.peek() != b"[":
+
+def snapshot(
+    records: Any, label: str, noun: str, needs: Needs
+) -> tuple[Records | None, Callable[[], bytes] | None]:
+    """The same for a list of dicts, if it holds nothing but what JSON can."""
+    import orjson
+
+    if type(records) is not list or set(map(type, records)) != {dict}:
+        return None, None
+    texts: list[bytes] = []
+
+    def as_json(start: int) -> bytes:
+        texts.append(orjson.dumps(records[start : start + RECORDS_PER_BATCH]))
+        return texts[-1]
+
+    try:
+        return _scan_dicts(len(records), as_json, label, noun, needs), partial(_one_list, texts)
+    except orjson.JSONEncodeError:
+        return None, None
+
+
+def _one_list(texts: list[bytes]) -> bytes:
+    return b"[" + b",".join(text[1:-1] for text in texts) + b"]"
+
+
+def array_as_dicts(array: NDArray[Any]) -> list[dict[str, Any]]:
+    return [
+        {"image_id": int(image), "category_id": int(category), "bbox": box, "score": score}
+        for image, *box, score, category in array.tolist()
+    ]
+
+
+def _read_source(source: Source, noun: str, needs: Needs) -> Contents:
+    document = Document(source, partial(scan, needs, Recycler()))
+
+    def read_records() -> Records | None:
+        if document.peek() != b"[":
+            document.skip()
+            return None
+        scans = document.records(noun)
+        batches = ((batch, source.size / len(batch.text)) for batch in scans)
+        return collect(source.name, noun, needs, batches)
+
+    with document.reading():
+        packaging = document.has_byte_order_mark, source.archived
+        if document.peek() != b"{":
+            return Contents(source.name, read_records(), None, *packaging)
+        records, lists = None, {}
+        for key in document.keys():  # noqa: SIM118
+            if key == "annotations":
+                records = read_records()
+            elif key in LISTS:
+                lists[key] = document.value()
+            else:
                 document.skip()
-                return None
-            scans = document.records(noun)
-            batches = ((batch, source.size / len(batch.text)) for batch in scans)
-            return collect(source.name, noun, needs, batches)
-
-        with document.reading():
-            packaging = document.has_byte_order_mark, source.archived
-            if document.peek() != b"{":
-                return Contents(source.name, read_records(), None, *packaging)
-            records, lists = None, {}
-            for key in document.keys():  # noqa: SIM118
-                if key == "annotations":
-                    records = read_records()
-                elif key in LISTS:
-                    lists[key] = document.value()
-                else:
-                    document.skip()
-            return Contents(source.name, records, lists, *packaging)
+        return Contents(source.name, records, lists, *packaging)
 
 
 def from_dicts(records: Sequence[Any], label: str, noun: str, needs: Needs) -> Records:
     """Dicts are written as JSON and scanned: that beats a Python loop, and leaves one reader."""
-    starts = range(0, len(records), RECORDS_PER_BATCH)
 
-    def texts() -> Iterator[U8]:
-        for start in starts:
-            text = _as_json(records[start : start + RECORDS_PER_BATCH], label, noun, start)
-            yield padded(np.frombuffer(text, np.uint8))
+    def as_json(start: int) -> bytes:
+        return _as_json(records[start : start + RECORDS_PER_BATCH], label, noun, start)
+
+    return _scan_dicts(len(records), as_json, label, noun, needs)
+
+
+def _scan_dicts(
+    count: int, as_json: Callable[[int], bytes], label: str, noun: str, needs: Needs
+) -> Records:
+    starts = range(0, count, RECORDS_PER_BATCH)
+    texts = (padded(np.frombuffer(as_json(start), np.uint8)) for start in starts)
 
     def checked(scans: Iterator[ScannedRecords]) -> Iterator[tuple[ScannedRecords, float]]:
         for start, batch in zip(starts, scans, strict=True):
@@ -99,7 +145,7 @@ def from_dicts(records: Sequence[Any], label: str, noun: str, needs: Needs) -> R
             yield batch, len(starts)
 
     after_bracket = partial(scan, needs, Recycler(), at=1)
-    with contextlib.closing(threads.stream(after_bracket, texts(), len(starts))) as scans:
+    with contextlib.closing(threads.stream(after_bracket, texts, len(starts))) as scans:
         return collect(label, noun, needs, checked(scans))
 
 
@@ -108,8 +154,8 @@ def _as_json(records: Sequence[Any], label: str, noun: str, first: int) -> bytes
 
     with contextlib.suppress(orjson.JSONEncodeError):
         if set(map(type, records)) == {dict}:
-            return orjson.dumps(records)
-    # Some record holds more than plain JSON. Convert what we need, and leave the rest alone.
+            return orjson.dumps(records, default=_small_value)
+    # Some record holds what JSON cannot. Convert what we need, and leave the rest alone.
     texts = []
     for row, record in enumerate(records, first):
         if not isinstance(record, Mapping):
@@ -120,6 +166,15 @@ def _as_json(records: Sequence[Any], label: str, noun: str, first: int) -> bytes
         except orjson.JSONEncodeError as error:
             raise _unusable(label, noun, row, str(error.__cause__ or error)) from None
     return b"[" + b",".join(texts) + b"]"
+
+
+def _small_value(value: Any) -> Any:
+    """An unknown field may hold a whole dense mask, which must not be written out."""
+    if isinstance(value, bytes | np.generic) or (
+        isinstance(value, np.ndarray) and value.ndim == 1 and len(value) < 1000
+    ):
+        return plain_value(value)
+    raise TypeError
 
 
 def plain_value(value: Any) -> Any:

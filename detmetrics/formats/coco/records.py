@@ -36,6 +36,7 @@ class Records:
     first_mistyped: dict[str, Any] = field(default_factory=dict)
     file_names: dict[int, Any] = field(default_factory=dict)  # by image code, where records say
     origins: I64 | None = None  # the rows in the input, if these are only some of its records
+    shards: tuple[tuple[int, str, I64 | None], ...] = ()  # of several files: count, name, origins
 
     def __len__(self) -> int:
         return len(self.columns["given"])
@@ -55,9 +56,14 @@ class Records:
         own_id = int(self.columns["id"][row]) if "id" in self.columns else NO_ID
         known = {"id": None if own_id == NO_ID else own_id, "image_id": self.id_at("image_id", row)}
         details = [f"{key} {excerpt(value)}" for key, value in known.items() if value is not None]
-        return f"{self.noun} {(row if self.origins is None else self.origins[row]) + 1}" + (
-            f" ({', '.join(details)})" if details else ""
-        )
+        origins, where = self.origins, ""
+        for count, source, origins in self.shards:  # noqa: B007
+            if row < count:
+                where = f" of {source}"
+                break
+            row -= count
+        number = (row if origins is None else origins[row]) + 1
+        return f"{self.noun} {number}{where}" + (f" ({', '.join(details)})" if details else "")
 
     def take(self, chosen: Bools) -> "Records":
         columns, shapes = self.columns, chosen[self.has("segmentation")]

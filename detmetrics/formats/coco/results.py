@@ -1,12 +1,13 @@
 """COCO results, as far as they can be judged without the ground truth, and then their regions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from detmetrics.findings import Audit, refusal
+from detmetrics.findings import Audit, Finding, refusal
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import entries_by_id, sizes_of
 from detmetrics.formats.coco.fields import check_types, distinct_ids, require
@@ -14,6 +15,7 @@ from detmetrics.formats.coco.keypoints import detected_poses
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records, bits
 from detmetrics.formats.coco.regions import box_regions, mask_regions, quad_regions
+from detmetrics.formats.coco.shards import are_shards, read_shards
 from detmetrics.formats.options import Reading, spelled
 from detmetrics.formats.subjects import NO_SCORES, Mentions, Subjects, check_scores
 from detmetrics.geometry.pose_kernels import Poses
@@ -55,13 +57,18 @@ class Results(Subjects):
         return regions
 
 
-def read_results(data: inputs.Input, iou_type: IouType) -> Results:
-    contents = inputs.read(data, "predictions", "result", NEEDS[iou_type])
+def read_results(data: Any, iou_type: IouType, executor: Executor | None = None) -> Results:
+    findings: list[Finding] = []
+    if are_shards(data):
+        joined, findings = read_shards(data, NEEDS[iou_type], executor)
+        contents = inputs.Contents(joined.source, joined, None)
+    else:
+        contents = inputs.read(data, "predictions", "result", NEEDS[iou_type])
     records = records_of(contents)
     audit = Audit(records.source, records.name)
     ids = check_records(records, audit)
     audit.stop_on_errors()
-    return results_of(contents, records, *ids)
+    return replace(results_of(contents, records, *ids), findings=findings)
 
 
 def records_of(contents: inputs.Contents) -> Records:

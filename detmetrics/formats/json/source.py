@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
+
 from detmetrics.findings import listing, refusal
 from detmetrics.formats.files import GZIP_MAGIC, ZIP_MAGIC, refusing
+from detmetrics.memory import Column
 
 USUAL_PACKING_RATIO = 5
 MAX_PACKING_RATIO = 200
@@ -26,12 +29,15 @@ class Source:
     failures: tuple[type[Exception], ...] = (OSError,)
     archived: Sequence[str] = ()
     bytes_read: int = 0
+    kept: Column | None = None  # a copy of all that is read
 
     def read_into(self, buffer: memoryview) -> int:
         """Fill the buffer, unless the content ends first."""
         with refusing(self.name, self.failures):
             count: int = self.stream.readinto(buffer)
         self.bytes_read += count
+        if self.kept and count:
+            self.kept.append(np.frombuffer(buffer, np.uint8, count), self.size / count)
         if self.stream is not self.file and self.file.seekable():
             _check_packing(self.name, self.bytes_read, self.file.tell())
         return count

@@ -1,0 +1,154 @@
+"""The API of the `lvis` package."""
+
+import collections
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from detmetrics.compat.coco import COCO
+from detmetrics.compat.cocoeval import COCOeval
+from detmetrics.detection import protocol
+from detmetrics.detection.summary import metrics_of
+from detmetrics.findings import bad_option, check_choice
+
+_COCO_NAMES = {
+    "img_ids": "imgIds",
+    "cat_ids": "catIds",
+    "iou_thrs": "iouThrs",
+    "rec_thrs": "recThrs",
+    "area_rng": "areaRng",
+    "area_rng_lbl": "areaRngLbl",
+    "use_cats": "useCats",
+    "iou_type": "iouType",
+}
+
+
+class LVIS(COCO):
+    def __init__(self, annotation_path: Any) -> None:
+        super().__init__(annotation_path)
+
+    @property
+    def img_ann_map(self) -> Any:
+        return self.imgToAnns
+
+    @property
+    def cat_img_map(self) -> Any:
+        return self.catToImgs
+
+    def get_ann_ids(
+        self, img_ids: Any = None, cat_ids: Any = None, area_rng: Any = None
+    ) -> list[Any]:
+        if any(ids is not None and len(ids) == 0 for ids in (img_ids, cat_ids)):
+            return []
+        if area_rng is None:
+            area_rng = () if cat_ids is None else (0, np.inf)
+        images, classes = (() if ids is None else ids for ids in (img_ids, cat_ids))
+        return self.getAnnIds(images, classes, area_rng)
+
+    def get_cat_ids(self) -> list[Any]:
+        return list(self.cats)
+
+    def get_img_ids(self) -> list[Any]:
+        return list(self.imgs)
+
+    def load_anns(self, ids: Any = None) -> list[Any]:
+        return self.loadAnns(self.anns if ids is None else ids)
+
+    def load_cats(self, ids: Any) -> list[Any]:
+        return self.loadCats(self.cats if ids is None else ids)
+
+    def load_imgs(self, ids: Any) -> list[Any]:
+        return self.loadImgs(self.imgs if ids is None else ids)
+
+    ann_to_rle, ann_to_mask = COCO.annToRLE, COCO.annToMask
+
+
+class LVISResults(LVIS):
+    """`max_dets` caps each image's results, and -1 keeps all."""
+
+    def __init__(self, lvis_gt: Any, results: Any, max_dets: int = 300) -> None:
+        vars(self).update(vars(_as_lvis(lvis_gt).loadRes(results)))
+        self.max_dets = protocol.MAX_CAP if max_dets < 0 else max_dets
+        if not self.unopened():
+            self._apply_cap()
+
+    def _open(self) -> None:
+        super()._open()
+        self._apply_cap()
+
+    def _apply_cap(self) -> None:
+        by_score = (sorted(own, key=lambda each: -each["score"]) for own in self.imgToAnns.values())
+        kept = {each["id"] for own in by_score for each in own[: self.max_dets]}
+        self.dataset["annotations"] = [each for each in self.anns.values() if each["id"] in kept]
+        self.createIndex()
+
+
+class Params:
+    def __init__(self, coco_params: Any) -> None:
+        for name, coco_name in _COCO_NAMES.items():
+            setattr(self, name, getattr(coco_params, coco_name))
+        self.max_dets = protocol.LVIS.max_dets[0]  # it only names the recalls
+        self.img_count_lbl = ["r", "c", "f"]
+
+
+class LVISEval:
+    def __init__(self, lvis_gt: Any, lvis_dt: Any, iou_type: str = "segm") -> None:
+        check_choice("iou_type", iou_type, ("bbox", "segm"))
+        self.lvis_gt = _as_lvis(lvis_gt)
+        self.lvis_dt = (
+            lvis_dt if isinstance(lvis_dt, LVISResults) else LVISResults(self.lvis_gt, lvis_dt)
+        )
+        self._evaluation = COCOeval(self.lvis_gt, self.lvis_dt, iou_type)
+        self._evaluation._rules = protocol.LVIS
+        self.params: Any = Params(self._evaluation.params)
+        self.eval: dict[str, Any] = {}
+        self.results: dict[str, float] = collections.OrderedDict()
+
+    def evaluate(self) -> None:
+        inner = self._evaluation.params
+        for name, coco_name in _COCO_NAMES.items():
+            setattr(inner, coco_name, getattr(self.params, name))
+        inner.maxDets = [self.lvis_dt.max_dets]
+        self._evaluation.evaluate()
+        self.params.img_ids = inner.imgIds
+
+    def accumulate(self) -> None:
+        self._evaluation.accumulate()
+        arrays = {key: self._evaluation.eval[key][..., 0] for key in ("precision", "recall")}
+        self.eval = {
+            "params": self.params,
+            "counts": list(arrays["precision"].shape),
+            "date": self._evaluation.eval["date"],
+            **arrays,
+        }
+
+    def summarize(self) -> None:
+        if not self.eval:
+            raise bad_option("call accumulate() before summarize()")
+        inner, rules = self._evaluation, replace(protocol.LVIS, max_dets=(self.params.max_dets,))
+        frequencies = np.array(
+            [self.lvis_gt.cats.get(id_, {}).get("frequency") for id_ in inner.params.catIds]
+        )
+        for metric in metrics_of(rules):
+            classes = frequencies == metric.frequency if metric.frequency else slice(None)
+            area = rules.area_ranges[metric.area].name
+            self.results[metric.name] = inner._mean(
+                metric.is_precision, metric.iou, area, self.lvis_dt.max_dets, classes
+            )
+
+    def run(self) -> None:
+        self.evaluate()
+        self.accumulate()
+        self.summarize()
+
+    def get_results(self) -> dict[str, float]:
+        return self.results
+
+    def print_results(self) -> None:
+        for name, value in self.results.items():
+            print(f" {name:<8} = {value:0.3f}")
+
+
+def _as_lvis(data: Any) -> Any:
+    return data if isinstance(data, COCO) else LVIS(data)

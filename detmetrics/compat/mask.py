@@ -1,0 +1,116 @@
+"""`pycocotools.mask`. An RLE is {"size": [height, width], "counts": bytes}."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detmetrics.findings import refusal
+from detmetrics.geometry.boxes import box_iou, crowd_flags
+from detmetrics.geometry.masks import paired_ious, string_of
+from detmetrics.geometry.rle_kernels import Masks
+from detmetrics.geometry.strings import (
+    masks_of_polygons,
+    masks_of_strings,
+    merged,
+    painted,
+    string_of_pixels,
+)
+from detmetrics.masks import read_segmentations
+
+Rle = Mapping[str, Any]
+
+
+def encode(bimask: NDArray[Any]) -> Any:
+    """Height x width gives an RLE, and height x width x N a list of them."""
+    pixels = np.asarray(bimask)
+    if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "biu":
+        raise refusal(
+            "wrong-type",
+            f"encode takes a 2-D or 3-D mask of integers, not {pixels.dtype} {pixels.shape}",
+        )
+    if pixels.ndim == 2:
+        return {"size": list(pixels.shape), "counts": string_of_pixels(pixels)}
+    return [encode(pixels[..., index]) for index in range(pixels.shape[2])]
+
+
+def decode(rleObjs: Rle | Sequence[Rle]) -> NDArray[np.uint8]:
+    pixels = painted(_of_one_size(rleObjs))
+    return pixels[..., 0] if isinstance(rleObjs, Mapping) else pixels
+
+
+def area(rleObjs: Rle | Sequence[Rle]) -> Any:
+    areas = _read(rleObjs).areas.astype(np.uint32)
+    return areas[0] if isinstance(rleObjs, Mapping) else areas
+
+
+def toBbox(rleObjs: Rle | Sequence[Rle]) -> NDArray[np.float64]:
+    boxes = _read(rleObjs).boxes
+    return boxes[0] if isinstance(rleObjs, Mapping) else boxes
+
+
+def merge(rleObjs: Sequence[Rle], intersect: bool = False) -> dict[str, Any]:
+    masks = _of_one_size(rleObjs)
+    return {"size": masks.sizes[0].tolist(), "counts": merged(masks, intersect)}
+
+
+def iou(dt: Any, gt: Any, pyiscrowd: Sequence[int]) -> Any:
+    """Of two lists of RLEs or of boxes. Masks must have one size."""
+    if len(dt) == 0 or len(gt) == 0:
+        return []
+    if not isinstance(dt[0], Mapping):
+        return box_iou(dt, gt, box_format="xywh", crowd=pyiscrowd)
+    masks, others, crowd = _read(dt), _read(gt), crowd_flags(pyiscrowd, len(gt))
+    if (np.vstack([masks.sizes, others.sizes]) != masks.sizes[0]).any():
+        raise refusal("wrong-mask-size", "iou takes masks of one size")
+    columns, rows = np.indices((len(gt), len(dt)), np.int32).reshape(2, -1)
+    return paired_ious(masks, rows, others, columns, crowd).reshape(len(gt), len(dt)).T
+
+
+def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
+    """Polygons, boxes or uncompressed RLEs as RLEs: a list for a list of them, and else one."""
+    if isinstance(pyobj, Mapping) or (len(pyobj) and np.isscalar(pyobj[0])):
+        return frPyObjects([pyobj], h, w)[0]
+    if len(pyobj) and isinstance(pyobj[0], Mapping):
+        return [_rles(read_segmentations([item], "RLE"))[0] for item in pyobj]
+    if isinstance(pyobj, np.ndarray) or (len(pyobj) and len(pyobj[0]) == 4):
+        pyobj = list(map(rectangle, pyobj))
+    return _rles(masks_of_polygons([[polygon] for polygon in pyobj], (h, w), "polygons"))
+
+
+def segmToRle(segm: Any, w: int, h: int) -> Any:
+    """faster-coco-eval's name for the RLE of any segmentation. The width comes first."""
+    if isinstance(segm, Mapping):
+        return segm if isinstance(segm["counts"], str | bytes) else frPyObjects(segm, h, w)
+    if h is None or w is None:
+        raise refusal("missing-field", 'polygons need the "height" and "width" of their image')
+    return _rles(masks_of_polygons([segm], (h, w), "segmentation"))[0]
+
+
+def rectangle(box: Sequence[float]) -> list[float]:
+    x, y, width, height = box[:4]
+    return [x, y, x, y + height, x + width, y + height, x + width, y]
+
+
+def _read(rles: Rle | Sequence[Rle]) -> Masks:
+    rles = [rles] if isinstance(rles, Mapping) else rles
+    counts = [rle["counts"] for rle in rles]
+    if not all(isinstance(each, str | bytes) for each in counts):
+        raise refusal("wrong-type", "RLE counts are a string or bytes; frPyObjects converts a list")
+    strings = [each.encode() if isinstance(each, str) else each for each in counts]
+    return masks_of_strings(strings, [rle["size"] for rle in rles], "RLE")
+
+
+def _of_one_size(rles: Rle | Sequence[Rle]) -> Masks:
+    masks = _read(rles)
+    if len(set(map(tuple, masks.sizes.tolist()))) != 1:
+        raise refusal("wrong-mask-size", "expected one or more masks of the same size")
+    return masks
+
+
+def _rles(masks: Masks) -> list[dict[str, Any]]:
+    sizes = masks.sizes.tolist()
+    return [
+        {"size": size, "counts": string_of(masks, row).encode()} for row, size in enumerate(sizes)
+    ]

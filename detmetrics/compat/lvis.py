@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.compat.coco import COCO
 from detmetrics.compat.cocoeval import COCOeval
+from detmetrics.compat.faster import COCO
 from detmetrics.detection import protocol
 from detmetrics.detection.summary import metrics_of
 from detmetrics.findings import bad_option, check_choice
@@ -27,14 +27,6 @@ _COCO_NAMES = {
 class LVIS(COCO):
     def __init__(self, annotation_path: Any) -> None:
         super().__init__(annotation_path)
-
-    @property
-    def img_ann_map(self) -> Any:
-        return self.imgToAnns
-
-    @property
-    def cat_img_map(self) -> Any:
-        return self.catToImgs
 
     def get_ann_ids(
         self, img_ids: Any = None, cat_ids: Any = None, area_rng: Any = None

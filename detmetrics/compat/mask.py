@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from detmetrics.findings import refusal
 from detmetrics.geometry.boxes import box_iou, crowd_flags
-from detmetrics.geometry.masks import paired_ious, string_of
+from detmetrics.geometry.masks import painted, paired_ious, string_of
 from detmetrics.geometry.rle_kernels import Masks
 from detmetrics.geometry.strings import (
     masks_of_polygons,
     masks_of_strings,
     merged,
-    painted,
     string_of_pixels,
 )
 from detmetrics.masks import read_segmentations

@@ -9,7 +9,7 @@ import numpy as np
 from detmetrics import threads
 from detmetrics.arrays import lengths_of, spans_of, starts_of
 from detmetrics.findings import Audit, excerpt
-from detmetrics.geometry import rle_kernels, shape_kernels
+from detmetrics.geometry import pixel_kernels, rle_kernels, shape_kernels
 from detmetrics.geometry.polygon_kernels import MAX_POLYGON_COORDINATE
 from detmetrics.geometry.rle_kernels import MAX_MASK_PIXELS, MOST_GROUPS, Masks
 from detmetrics.geometry.shape_kernels import (
@@ -97,9 +97,16 @@ def transposed(masks: Masks, keep_size: bool) -> Masks:
     return build_masks(shapes, sizes, Audit("", str))
 
 
+def painted(masks: Masks) -> U8:
+    """One or more masks of the same size, as height x width x N in Fortran's order."""
+    height, width = masks.sizes[0].tolist()
+    pixels = np.zeros(height * width * len(masks.sizes), np.uint8)
+    pixel_kernels.paint(masks, np.empty(len(masks.text), np.int64), pixels)
+    return pixels.reshape((height, width, -1), order="F")
+
+
 def pixels_of(masks: Masks, row: int) -> BoolGrid:
-    runs = runs_of(masks, row)
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(masks.sizes[row], order="F")
+    return painted(masks.take(np.array([row], np.int32)))[..., 0].view(bool)
 
 
 def runs_in(window: BoolGrid, corner: Sequence[int], size: Sequence[int]) -> I64:
@@ -115,12 +122,6 @@ def runs_in(window: BoolGrid, corner: Sequence[int], size: Sequence[int]) -> I64
 
 def string_of(masks: Masks, row: int) -> str:
     return masks.text[slice(*masks.spans[row])].tobytes().decode()
-
-
-def runs_of(masks: Masks, row: int) -> I64:
-    start, stop = masks.spans[row]
-    edges = np.empty(stop - start, np.int64)
-    return np.diff(edges[: rle_kernels.read_edges(masks, row, edges)], prepend=0)
 
 
 def size_text(size: Iterable[float]) -> str:

@@ -85,14 +85,6 @@ def string_of_pixels(mask: NDArray[Any]) -> bytes:
     return out[:length].tobytes()
 
 
-def painted(masks: Masks) -> U8:
-    """One or more masks of the same size, as height x width x N in Fortran's order."""
-    height, width = masks.sizes[0].tolist()
-    pixels = np.zeros(height * width * len(masks.sizes), np.uint8)
-    pixel_kernels.paint(masks, np.empty(len(masks.text), np.int64), pixels)
-    return pixels.reshape((height, width, -1), order="F")
-
-
 def merged(masks: Masks, intersect: bool) -> bytes:
     """The union or the intersection of one or more masks of the same size."""
     edges = np.empty((3, len(masks.text) + 1), np.int64)

@@ -5,6 +5,8 @@ import reprlib
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
@@ -71,6 +73,17 @@ def bad_option(message: str) -> OptionError:
 def check_choice(option: str, value: Any, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise bad_option(f"{option} is {excerpt(value)}; use one of: {', '.join(choices)}")
+
+
+def check_number(
+    option: str, value: Any, lowest: float = -inf, highest: float = inf, *, whole: bool = False
+) -> None:
+    """Refuse all but a finite number within these bounds, which are included."""
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (is_number and lowest <= value <= highest and abs(value) < inf):
+        bounds = f" from {lowest:,}" * (lowest > -inf) + f" to {highest:,}" * (highest < inf)
+        kind = "an integer" if whole else "a number"
+        raise bad_option(f"{option} is {excerpt(value)}; give {kind}{bounds}")
 
 
 class Audit:

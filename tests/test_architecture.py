@@ -13,14 +13,15 @@ LAYERS = [
     ["findings", "memory", "sorting_kernels", "word_kernels"],
     ["export", "merging", "outputs", "threads"],
     ["arrays"],
-    ["geometry"],
+    ["figures", "geometry", "operating_points", "resampling"],
     ["tables"],
     ["formats"],
     ["diagnosis"],
     ["detection", "masks", "semantic"],
-    ["checks"],
+    ["analysis", "checks"],
+    ["general"],
     ["compat", "report"],
-    ["cli"],
+    ["cli", "plots"],
     ["__init__", "__main__"],
 ]
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names} | {

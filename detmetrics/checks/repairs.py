@@ -112,6 +112,6 @@ class Trials:
         )
         scope, _ = choose_scope(truth.catalogue, None, None, None)
         scope = scope if images is None else replace(scope, images=images)
-        return DetectionResult(
-            match(truth, self.detections(iou_type, repairs), protocol, scope), iou_type, []
-        )
+        detections = self.detections(iou_type, repairs)
+        matching = match(truth, detections, protocol, scope)
+        return DetectionResult(truth, detections, matching, iou_type, [])

@@ -179,7 +179,7 @@ def score_tables(
             truth, detections, rules, scope.pooled() if rules.class_agnostic else scope
         )
         own = [*shared, *about_rules(truth, rules), *about_cap(truth, matching)]
-        results.append(DetectionResult(matching, iou_type, own))
+        results.append(DetectionResult(truth, detections, matching, iou_type, own))
     return results
 
 

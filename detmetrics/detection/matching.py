@@ -18,7 +18,7 @@ from detmetrics.detection.match_kernels import (
     match_pairs,
 )
 from detmetrics.detection.overlap_kernels import Pairs
-from detmetrics.detection.overlaps import Overlaps
+from detmetrics.detection.overlaps import Overlaps, Sides
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.ranking import ByImage, Ranking, rank
 from detmetrics.detection.scope import Scope
@@ -45,6 +45,14 @@ class MatchedPairs(NamedTuple):
         return self.take(np.flatnonzero(self.won[word] & np.uint64(1 << bit)))
 
 
+class Fates(NamedTuple):
+    """One lane. A detection that is neither a hit nor a false positive is ignored."""
+
+    pairs: MatchedPairs
+    hits: Bools  # by pair: whether its object counts
+    false_positive: Bools  # by place
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Matching:
     """What curves and later analysis need."""
@@ -61,12 +69,19 @@ class Matching:
     def lane(self, area: int, threshold: int) -> int:
         return area * len(self.protocol.iou_thresholds) + threshold
 
+    def fates(self, area: int, threshold: int) -> Fates:
+        pairs = self.pairs.in_lane(self.lane(area, threshold))
+        false_positive = self.protocol.area_ranges[area].holds(self.ranked_areas)
+        false_positive[pairs.places] = False
+        return Fates(pairs, self.counted[area].take(pairs.objects), false_positive)
+
 
 def match(truth: GroundTruth, detections: Detections, protocol: Protocol, scope: Scope) -> Matching:
     entry = admit(truth, detections, protocol, scope)
     ranking, by_image = rank(detections, entry.labels, scope, protocol)
     ranking = ranking._replace(beyond_cap=ranking.beyond_cap + entry.beyond_cap)
-    overlaps = Overlaps(truth, detections, entry, protocol, scope)
+    sides = Sides(entry.labels, entry.object_labels, entry.crowd)
+    overlaps = Overlaps(truth, detections, sides, protocol, scope)
     pairs = _match_all(overlaps, ranking, by_image, protocol, entry)
     del overlaps, by_image
     counted, label_count = entry.counted, len(scope.label_ids)
@@ -91,7 +106,8 @@ def _match_all(
 
     def match_images(images: slice) -> list[MatchedPairs]:
         places = by_image.places[by_image.starts[images.start] : by_image.starts[images.stop]]
-        return [winners(pairs) for pairs in overlaps.at_least(lowest, ranking, places)]
+        rows = ranking.rows.take(places)
+        return [winners(pairs) for pairs in overlaps.at_least(lowest, rows, places)]
 
     tasks = threads.split(by_image.starts, DETECTIONS_PER_TASK)
     batches = itertools.chain(*threads.run("matching", match_images, tasks))
@@ -106,12 +122,16 @@ def match_overlaps(
     places, objects = np.array(
         np.nonzero(ious >= min(*thresholds, HIGHEST_THRESHOLD)), np.int32, order="C"
     )
+    pairs = Pairs(places, places, objects, ious[places, objects])
+    return match_greedily(pairs, thresholds, counted, crowd)
+
+
+def match_greedily(
+    pairs: Pairs, thresholds: tuple[float, ...], counted: Bools, reusable: Bools
+) -> MatchedPairs:
+    """Detections take objects in the order of their pairs. There is a lane for each threshold."""
     words = _lanes(thresholds, 1)
-    return _winners(
-        Pairs(places, places, objects, ious[places, objects]),
-        words,
-        _targets(words, counted[None], crowd),
-    )
+    return _winners(pairs, words, _targets(words, counted[None], reusable))
 
 
 def _targets(words: list[Lanes], counted: BoolGrid, reusable: Bools) -> list[Targets]:

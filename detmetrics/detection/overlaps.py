@@ -2,25 +2,32 @@
 
 import sys
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from detmetrics import threads
 from detmetrics.arrays import group_rows
-from detmetrics.detection.entry import Entry
 from detmetrics.detection.overlap_kernels import Cells, Pairs, find_pairs
 from detmetrics.detection.protocol import Protocol
-from detmetrics.detection.ranking import Ranking
 from detmetrics.detection.scope import Scope
 from detmetrics.geometry.masks import paired_ious
 from detmetrics.geometry.pose_kernels import MOST_FROM_FAR, Poses
 from detmetrics.geometry.poses import paired_oks, reach_of
 from detmetrics.geometry.quads import Quads, paired_quad_ious
 from detmetrics.geometry.rle_kernels import Masks
-from detmetrics.native import I32
+from detmetrics.native import I32, Bools
 from detmetrics.tables import Detections, GroundTruth, Instances
 
 PAIRS_AT_A_TIME = 1 << 15
+
+
+class Sides(NamedTuple):
+    """What is compared with what, by row. An object labelled UNLISTED takes no part."""
+
+    labels: I32
+    object_labels: I32
+    crowd: Bools  # whether overlap with an object is measured against the detection alone
 
 
 class Overlaps:
@@ -30,25 +37,25 @@ class Overlaps:
         self,
         truth: GroundTruth,
         detections: Detections,
-        entry: Entry,
+        sides: Sides,
         protocol: Protocol,
         scope: Scope,
     ) -> None:
-        self._truth, self._detections, self._entry = truth, detections, entry
+        self._truth, self._detections, self._sides = truth, detections, sides
         self._sigmas = protocol.sigmas
         self._add_a_pixel = protocol.inclusive_pixels and truth.in_pixels and not truth.geometry
-        rows, _ = group_rows(entry.object_labels, len(scope.label_ids), scope.rows_by_image(truth))
+        rows, _ = group_rows(sides.object_labels, len(scope.label_ids), scope.rows_by_image(truth))
         rows, starts = group_rows(truth.images, len(scope.images), rows)
-        self._objects = self._cells(truth, entry.object_labels, rows)
-        self._crowd = entry.crowd.take(rows)
+        self._objects = self._cells(truth, sides.object_labels, rows)
+        self._crowd = sides.crowd.take(rows)
         self._room = PAIRS_AT_A_TIME + int(np.diff(starts).max())
 
-    def at_least(self, lowest: float, ranking: Ranking, places: I32) -> Iterator[Pairs]:
+    def at_least(self, lowest: float, rows: I32, places: I32) -> Iterator[Pairs]:
         """One or more batches of pairs, which include all those with IoU >= lowest.
 
-        Each batch overwrites the last. The places must go by image and then by place.
+        Each batch overwrites the last. The detections must go by image and then by label.
         """
-        own = self._cells(self._detections, self._entry.labels, ranking.rows.take(places))
+        own = self._cells(self._detections, self._sides.labels, rows)
         indices, ious = np.empty((3, self._room), np.int32), np.empty(self._room)
         room = Pairs(indices[0], indices[1], indices[2], ious)
         cursors = np.zeros(2, np.int64)
@@ -67,7 +74,7 @@ class Overlaps:
 
     def _refine(self, pairs: Pairs, lowest: float) -> None:
         """Unless the regions are plain boxes, replace each upper bound by the overlap itself."""
-        rows, other_rows, crowd = pairs.detections, pairs.objects, self._entry.crowd
+        rows, other_rows, crowd = pairs.detections, pairs.objects, self._sides.crowd
         match self._detections.geometry, self._truth.geometry:
             case Masks() as masks, Masks() as others:
                 images = self._truth.images.take(other_rows).astype(np.int64)

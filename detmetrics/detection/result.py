@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics import export, threads
+from detmetrics.arrays import occurs
 from detmetrics.detection.curves import Arrays, PrCurve, all_curves, pr_curve
 from detmetrics.detection.matching import Matching
 from detmetrics.detection.summary import summarise
 from detmetrics.findings import Finding, bad_option, check_choice, excerpt
 from detmetrics.native import F64, I32, Bools
-from detmetrics.tables import Id, IouType
+from detmetrics.tables import Detections, GroundTruth, Id, IouType
 
 
 class Matches(NamedTuple):
@@ -34,8 +35,15 @@ class Matches(NamedTuple):
 class DetectionResult:
     """The numbers of one evaluation, and the matches behind them. Undefined numbers are NaN."""
 
-    def __init__(self, matching: Matching, iou_type: IouType, findings: list[Finding]) -> None:
-        self._matching = matching
+    def __init__(
+        self,
+        truth: GroundTruth,
+        detections: Detections,
+        matching: Matching,
+        iou_type: IouType,
+        findings: list[Finding],
+    ) -> None:
+        self._truth, self._detections, self._matching = truth, detections, matching
         self._scores = summarise(matching)
         self._threads = threads.thread_count()
         self.protocol = matching.protocol
@@ -105,16 +113,15 @@ class DetectionResult:
     def matches(self, iou: float | None = None, area: str = "all") -> Matches:
         """Which detection took which object; by default at the first IoU threshold."""
         matching, area_index = self._matching, self._area(area)
-        rows, counted = matching.ranking.rows, matching.counted[area_index]
-        pairs = matching.pairs.in_lane(matching.lane(area_index, self._threshold(iou)))
-        places, taken = pairs.places, pairs.objects
+        pairs, hits, false_positive = matching.fates(area_index, self._threshold(iou))
+        rows = matching.ranking.rows
         objects, ious = np.full(len(rows), -1, np.int32), np.full(len(rows), np.nan)
-        hits = np.zeros(len(rows), bool)
-        objects[places], ious[places], hits[places] = taken, pairs.ious, counted[taken]
-        in_range = self.protocol.area_ranges[area_index].holds(matching.ranked_areas)
-        missed = np.setdiff1d(np.flatnonzero(counted), taken).astype(np.int32)
+        objects[pairs.places], ious[pairs.places] = pairs.objects, pairs.ious
+        true_positive = occurs(pairs.places[hits], len(rows))
+        counted = matching.counted[area_index]
+        missed = np.flatnonzero(counted & ~occurs(pairs.objects, len(counted))).astype(np.int32)
         scores = matching.scores[rows]
-        return Matches(rows.copy(), scores, objects, ious, hits, in_range & (objects < 0), missed)
+        return Matches(rows.copy(), scores, objects, ious, true_positive, false_positive, missed)
 
     def to_dict(self) -> dict[str, Any]:
         """What `detmetrics eval --json` prints. Undefined numbers are None."""

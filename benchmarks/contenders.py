@@ -160,8 +160,8 @@ if __name__ == "__main__":
     name, *job, task = sys.argv[1:]
     if task.startswith(("miou", "batches", "panoptic")):
         run = importlib.import_module("label_contenders").CONTENDERS[name](task, *job)
-    elif task.startswith("training"):
-        run = importlib.import_module("training_contenders").prepare(name, task, *job)
+    elif task.startswith(("training", "analysis")):
+        run = importlib.import_module(f"{task.split()[0]}_contenders").prepare(name, task, *job)
     else:
         run = partial(CONTENDERS[name](task), *job)
     start = time.perf_counter()

@@ -60,6 +60,15 @@ def in_training(iou_type, *ways):
     ]
 
 
+def analyses():
+    """hotcoco has its own rules for ties and mix-ups, hence the tolerance."""
+    ways = "breakdown", "confusion", "cut confusion", "calibration", "images", "slices", "compare"
+    jobs = [
+        Job(way, "gt.json", "plain.json", f"analysis {way}", ("hotcoco",), 0.02) for way in ways
+    ]
+    return [*jobs, Job("report", "gt.json", "plain.json", "analysis report", ("our evaluation",))]
+
+
 LABEL_JOBS = {
     "ade": from_label_maps(150, "uint8", "int64"),
     "cityscapes": from_label_maps(19),
@@ -67,7 +76,9 @@ LABEL_JOBS = {
     "panoptic": [Job("files", "gt.json", "pred.json", "panoptic", ("hotcoco", "vernier"))],
 }
 JOBS = {
-    "coco-bbox": from_json("bbox") + in_training("bbox", "script", "dicts", "stream", "loop"),
+    "coco-bbox": from_json("bbox")
+    + in_training("bbox", "script", "dicts", "stream", "loop")
+    + analyses(),
     "coco-bbox-rounded": from_json("bbox"),
     "coco-segm": from_json("segm") + in_training("segm", "script", "dicts"),
     "crowded": from_json("bbox"),
@@ -185,7 +196,7 @@ def main():
         for job in JOBS[workload]:
             if options.inputs and job.label not in options.inputs:
                 continue
-            has_command = not job.task.startswith(("batches", "training"))
+            has_command = not job.task.startswith(("batches", "training", "analysis"))
             names = [US, *job.peers] + [OUR_COMMAND] * has_command
             names += ["pycocotools"] * (
                 options.pycocotools and job.task in ("bbox", "segm", "keypoints")

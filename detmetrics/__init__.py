@@ -6,6 +6,21 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from detmetrics.analysis.breakdown import Breakdown as Breakdown
+    from detmetrics.analysis.breakdown import error_breakdown as error_breakdown
+    from detmetrics.analysis.calibration import Calibration as Calibration
+    from detmetrics.analysis.calibration import calibration as calibration
+    from detmetrics.analysis.comparison import Comparison as Comparison
+    from detmetrics.analysis.comparison import Intervals as Intervals
+    from detmetrics.analysis.comparison import compare as compare
+    from detmetrics.analysis.comparison import confidence_intervals as confidence_intervals
+    from detmetrics.analysis.confusion import Confusion as Confusion
+    from detmetrics.analysis.confusion import confusion_matrix as confusion_matrix
+    from detmetrics.analysis.confusion import worst_images as worst_images
+    from detmetrics.analysis.slices import Slices as Slices
+    from detmetrics.analysis.slices import slices as slices
+    from detmetrics.analysis.thresholds import Thresholds as Thresholds
+    from detmetrics.analysis.thresholds import choose_threshold as choose_threshold
     from detmetrics.checks.check import CheckResult as CheckResult
     from detmetrics.checks.check import check as check
     from detmetrics.detection.evaluation import evaluate as evaluate
@@ -25,6 +40,7 @@ if TYPE_CHECKING:
     from detmetrics.masks import encode_mask as encode_mask
     from detmetrics.masks import encode_polygons as encode_polygons
     from detmetrics.masks import mask_iou as mask_iou
+    from detmetrics.report.html.writing import write_report as write_report
     from detmetrics.semantic.confusion import ConfusionMatrix as ConfusionMatrix
     from detmetrics.semantic.evaluation import evaluate_semantic as evaluate_semantic
     from detmetrics.semantic.evaluator import SemanticEvaluator as SemanticEvaluator
@@ -34,6 +50,13 @@ if TYPE_CHECKING:
 
 # Each name is imported at its first use, so that importing the package costs nothing.
 _PUBLIC = {
+    "analysis.breakdown": ["Breakdown", "error_breakdown"],
+    "analysis.calibration": ["Calibration", "calibration"],
+    "analysis.comparison": ["Comparison", "Intervals", "compare", "confidence_intervals"],
+    "analysis.confusion": ["Confusion", "confusion_matrix", "worst_images"],
+    "analysis.slices": ["Slices", "slices"],
+    "analysis.thresholds": ["Thresholds", "choose_threshold"],
+    "report.html.writing": ["write_report"],
     "checks.check": ["CheckResult", "check"],
     "detection.evaluation": ["evaluate", "evaluate_protocols", "load_ground_truth"],
     "detection.evaluator": ["Evaluator"],

@@ -14,19 +14,13 @@ from detmetrics.atomic import write_atomically
 from detmetrics.findings import Finding
 
 Row = Mapping[str, Any]
+MOST_CLASSES_IN_JSON = 1024  # of a confusion matrix
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def report(metrics: Row, per_class: Iterable[Row], findings: Iterable[Finding]) -> dict[str, Any]:
     """The object that every command prints for --json."""
-    return {
-        "metrics": without_nan(metrics),
-        "per_class": [without_nan(row) for row in per_class],
-        "findings": [
-            dataclasses.asdict(finding) | {"examples": list(finding.examples)}
-            for finding in findings
-        ],
-    }
+    return plain({"metrics": metrics, "per_class": list(per_class), "findings": list(findings)})
 
 
 def rows_of(columns: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
@@ -49,7 +43,7 @@ def distinct_names(per_class: Sequence[Row]) -> list[str]:
 def to_csv(rows: Sequence[Row], path: str | os.PathLike[str] | None) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    for cells in [list(rows[0]), *(list(without_nan(row).values()) for row in rows)]:
+    for cells in [list(rows[0]), *(list(plain(row).values()) for row in rows)]:
         writer.writerow(map(_as_text, cells))
     if path is not None:
         write_atomically(Path(path), text.getvalue().encode(errors="backslashreplace"))
@@ -62,8 +56,12 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def without_nan(row: Row) -> dict[str, Any]:
-    return {
-        key: None if isinstance(value, float) and math.isnan(value) else value
-        for key, value in row.items()
-    }
+def plain(value: Any) -> Any:
+    """In dicts and lists alone, with None for each number that is not finite."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    return plain(vars(value)) if dataclasses.is_dataclass(value) else value

@@ -29,10 +29,15 @@ class Plot(Figure):
 
 
 def new_plot(
-    x_label: str, y_label: str, *, size: tuple[float, float] = (5.4, 3.9), left: float = 0.7
+    x_label: str,
+    y_label: str,
+    *,
+    size: tuple[float, float] = (5.4, 3.9),
+    left: float = 0.7,
+    bottom: float = 0.5,
 ) -> tuple[Plot, Axes]:
     """Sizes are in inches. The margins are fixed, as measuring text would double the time."""
-    (width, height), bottom, rim = size, 0.6, 0.2
+    (width, height), rim = size, 0.2
     plot = Plot(figsize=size, dpi=120)
     box = left / width, bottom / height, 1 - (left + rim) / width, 1 - (bottom + rim) / height
     axes = plot.add_axes(box)

@@ -36,7 +36,7 @@ def thread_count() -> int:
 def limited_to(threads: int | None) -> Iterator[None]:
     if threads is not None and not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
         raise bad_option(f"threads is {excerpt(threads)}; use 1 to {MAX_THREADS}")
-    token = _limit.set(threads)
+    token = _limit.set(threads or _limit.get())
     try:
         yield
     finally:

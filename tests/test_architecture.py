@@ -19,9 +19,9 @@ LAYERS = [
     ["diagnosis"],
     ["detection", "masks", "semantic"],
     ["analysis", "checks"],
-    ["general"],
+    ["general", "plots"],
     ["compat", "report"],
-    ["cli", "plots"],
+    ["cli"],
     ["__init__", "__main__"],
 ]
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names} | {

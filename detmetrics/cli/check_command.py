@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from detmetrics.cli.eval_command import numbers
+from detmetrics.cli.arguments import add_threads, numbers
 from detmetrics.cli.output import Output
 from detmetrics.findings import bad_option
 
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="fail on warnings too")
     add("--iou-type", choices=("bbox", "segm", "keypoints"), help="default: all that it has")
     add("--sigmas", type=numbers, metavar="0.026,0.025,...", help="one for each keypoint")
-    add("--threads", type=int, metavar="N", help="default: one for each core")
+    add_threads(parser)
 
 
 def run(options: argparse.Namespace) -> Output:

@@ -2,60 +2,20 @@
 
 import argparse
 
-from detmetrics.cli.arguments import add_common, add_scheduler, call, items
+from detmetrics.cli import label_map_options, scoring
+from detmetrics.cli.arguments import call
 from detmetrics.cli.output import Output
-from detmetrics.semantic.presets import PRESETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Each `dest` is an argument of `evaluate_semantic`."""
-    add = parser.add_argument
-    add("gt", metavar="GT_DIR", help="a folder of label maps, or one file")
-    add("predictions", metavar="PRED_DIR", help="likewise")
-    add_common(parser)
-    add_scheduler(parser)
-
-    add = parser.add_argument_group("classes").add_argument
-    add("--num-classes", type=int, metavar="N", help="default: as many as the labels call for")
-    add(
-        "--ignore",
-        type=labels,
-        default="auto",
-        metavar="LABEL",
-        help="labels, class names or none; default: 255, unless the masks are black and white",
-    )
-    add("--preset", choices=PRESETS, metavar="NAME", help=", ".join(PRESETS))
-    add("--classes", metavar="FILE", help="class names, one on each line")
-    add("--colors", metavar="FILE", help="for colour masks: a name and R G B on each line")
-
-    add = parser.add_argument_group("changing the labels").add_argument
-    add("--reduce-zero-label", action="store_true", help="ignore true 0s, and lower the rest by 1")
-    add("--gt-remap", type=remap, metavar="OLD:NEW,...")
-    add("--pred-remap", type=remap, metavar="OLD:NEW,...")
-    add("--pred-offset", type=int, default=0, metavar="N", help="add N to the predicted labels")
-    add("--threshold", type=float, metavar="0.5", help="the cut-off for probability maps")
-    add("--resize", action="store_true", help="sample predictions at the ground truth's size")
-
-    add = parser.add_argument_group("pairing the files").add_argument
-    add("--only-common", action="store_true", help="leave out files that have no prediction")
-    add("--gt-suffix", metavar="TEXT", help="read only names that end in this, and drop it")
-    add("--pred-suffix", metavar="TEXT")
+    parser.add_argument("gt", metavar="GT_DIR", help="a folder of label maps, or one file")
+    parser.add_argument("predictions", metavar="PRED_DIR", help="likewise")
+    scoring.add_options(parser)
+    label_map_options.add_options(parser)
 
 
 def run(options: argparse.Namespace) -> Output:
     from detmetrics.report.label_maps import semantic_text
     from detmetrics.semantic.evaluation import evaluate_semantic
 
-    return call(
-        evaluate_semantic, semantic_text, options, ("gt", "predictions", "classes", "colors")
-    )
-
-
-def labels(text: str) -> str | list[int | str]:
-    if text.strip().lower() in ("auto", "none"):
-        return "auto" if text.strip().lower() == "auto" else []
-    return [int(item) if item.removeprefix("-").isdecimal() else item for item in items(text)]
-
-
-def remap(text: str) -> dict[int, int]:
-    return {int(old): int(new) for old, new in (item.split(":") for item in items(text))}
+    return scoring.conclude(call(evaluate_semantic, options), semantic_text, options)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from detmetrics.cli.arguments import add_common, call
+from detmetrics.cli.arguments import add_common, call, deliver
 from detmetrics.cli.output import Output
 
 
@@ -21,5 +21,4 @@ def run(options: argparse.Namespace) -> Output:
     from detmetrics.report.label_maps import panoptic_text
     from detmetrics.semantic.panoptic import evaluate_panoptic
 
-    inputs = "gt", "predictions", "gt_folder", "pred_folder"
-    return call(evaluate_panoptic, panoptic_text, options, inputs)
+    return deliver(call(evaluate_panoptic, options), panoptic_text, options)

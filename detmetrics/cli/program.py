@@ -10,17 +10,32 @@ from functools import partial
 from typing import NoReturn
 
 from detmetrics import __version__, export
-from detmetrics.cli import check_command, eval_command, miou_command, panoptic_command
+from detmetrics.cli import (
+    check_command,
+    compare_command,
+    errors_command,
+    eval_command,
+    miou_command,
+    panoptic_command,
+    report_command,
+    threshold_command,
+)
+from detmetrics.cli.arguments import protect_inputs
 from detmetrics.cli.output import Output
 from detmetrics.cli.progress_bar import progress_on_terminal
 from detmetrics.findings import InputError, InputWarning, OptionError, bad_option, refusal
 from detmetrics.report.text import finding_text
+from detmetrics.threads import limited_to
 
 COMMANDS = {
     "eval": eval_command,
     "check": check_command,
     "miou": miou_command,
     "panoptic": panoptic_command,
+    "threshold": threshold_command,
+    "errors": errors_command,
+    "compare": compare_command,
+    "report": report_command,
 }
 DONE, REFUSED, BAD_USAGE = 0, 1, 2
 
@@ -50,7 +65,9 @@ def run(arguments: Sequence[str]) -> int:
 
 def _execute(arguments: Sequence[str]) -> Output:
     options = _parser().parse_args(arguments)
-    with progress_on_terminal(), warnings.catch_warnings():
+    protect_inputs(options)
+    limit = limited_to(getattr(options, "threads", None))
+    with progress_on_terminal(), limit, warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)  # findings are printed instead
         try:
             return COMMANDS[options.command].run(options)
@@ -64,7 +81,10 @@ def _parser() -> Parser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
         summary = module.__doc__
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        # A command that serves both tasks meets the options that they share twice.
+        command = commands.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False, conflict_handler="resolve"
+        )
         command.add_argument("--json", action="store_true", help="print one JSON object")
         module.add_arguments(command)
     return parser

@@ -15,15 +15,15 @@ class SideBySide:
     def __init__(self, results: Mapping[str, DetectionResult]) -> None:
         self.results = results
         self.findings = findings_of(results.values())
+        self.metrics = self._merged([result.metrics for result in results.values()])
         by_class = zip(*(result.per_class for result in results.values()), strict=True)
         self.per_class = list(map(self._merged, by_class))
 
     def to_dict(self) -> dict[str, Any]:
-        metrics = self._merged([result.metrics for result in self.results.values()])
         return {
             "protocol": "all",
             "iou_type": next(iter(self.results.values())).iou_type,
-            **export.report(metrics, self.per_class, self.findings),
+            **export.report(self.metrics, self.per_class, self.findings),
         }
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:

@@ -6,20 +6,23 @@ from detmetrics.detection.protocol import MAX_CAP, Protocol
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.side_by_side import SideBySide
 from detmetrics.detection.summary import Metric, metrics_of
-from detmetrics.report.text import class_table, counted, table
+from detmetrics.report.text import NO_BOUNDS, Bounds, class_table, counted, table
 
 NEITHER = "with neither objects nor detections"
 REGIONS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "oriented boxes"}
 
 
-def detection_text(result: DetectionResult) -> str:
-    return "\n\n".join([_headline(result), _summary(result), _classes(result)])
+def detection_text(result: DetectionResult, bounds: Bounds = NO_BOUNDS) -> str:
+    summary = bounds.metric_table(*summary_table(result))
+    columns = ["objects", "detections", *class_metrics(result.protocol)]
+    classes = bounds.class_table(result.per_class, columns, NEITHER)
+    return "\n\n".join([headline(result), summary, classes])
 
 
 def side_by_side_text(report: SideBySide) -> str:
     headlines, rows, columns = [], [], {}
     for name, result in report.results.items():
-        headlines.append(_headline(result))
+        headlines.append(headline(result))
         for metric in _shown_metrics(result.protocol):
             if metric.name in ("AP", "AP50", "mAP"):
                 rows.append([f"{name} {metric.name}", *_description(metric, result)])
@@ -32,7 +35,7 @@ def side_by_side_text(report: SideBySide) -> str:
     )
 
 
-def _headline(result: DetectionResult) -> str:
+def headline(result: DetectionResult) -> str:
     protocol, beyond = result.protocol, result.detections_beyond_cap
     objects = sum(row["objects"] for row in result.per_class)
     detections = sum(row["detections"] for row in result.per_class)
@@ -43,10 +46,10 @@ def _headline(result: DetectionResult) -> str:
     ) + (f" (and {beyond:,} beyond the cap)" if beyond else "")
 
 
-def _summary(result: DetectionResult) -> str:
+def summary_table(result: DetectionResult) -> tuple[list[str], list[list[str | float]]]:
     rows = [[m.name, *_description(m, result)] for m in _shown_metrics(result.protocol)]
     overlap = "OKS" if result.iou_type == "keypoints" else "IoU"
-    return table(["metric", overlap, "area", "max dets", "value"], rows)
+    return ["metric", overlap, "area", "max dets", "value"], rows
 
 
 def _shown_metrics(protocol: Protocol) -> list[Metric]:
@@ -66,10 +69,8 @@ def _description(metric: Metric, result: DetectionResult) -> list[str | float]:
     ]
 
 
-def _classes(result: DetectionResult) -> str:
-    whole = [m for m in _shown_metrics(result.protocol) if m.area == 0 and not m.frequency]
+def class_metrics(protocol: Protocol) -> list[str]:
+    """The columns that a table of classes shows."""
+    whole = [m for m in _shown_metrics(protocol) if m.area == 0 and not m.frequency]
     recalls = [m for m in whole if not m.is_precision and m.iou is None]
-    shown = [m.column for m in [*(m for m in whole if m.is_precision), *recalls[-1:]]]
-    return class_table(
-        result.per_class, {name: name for name in ["objects", "detections", *shown]}, 2, NEITHER
-    )
+    return [m.column for m in [*(m for m in whole if m.is_precision), *recalls[-1:]]]

@@ -1,23 +1,23 @@
 """The results on label maps as plain text."""
 
-from detmetrics.report.text import class_table, counted, table
+from detmetrics.report.text import NO_BOUNDS, Bounds, class_table, counted, table
 from detmetrics.semantic.panoptic import PanopticResult
 from detmetrics.semantic.result import SemanticResult
 
 EXAMPLES = 5
+CLASS_COLUMNS = ["pixels", "predicted", "IoU", "dice", "precision", "recall"]
 
 
-def semantic_text(result: SemanticResult) -> str:
-    headline = f"{counted(result.image_count, 'image')}, {counted(result.pixels, 'pixel')}"
-    if result.ignored_pixels:
-        headline += f" (and {result.ignored_pixels:,} ignored)"
-    keys = ["pixels", "predicted", "IoU", "dice", "precision", "recall"]
+def headline(result: SemanticResult) -> str:
+    ignored = f" (and {result.ignored_pixels:,} ignored)" if result.ignored_pixels else ""
+    return f"{counted(result.image_count, 'image')}, {counted(result.pixels, 'pixel')}{ignored}"
+
+
+def semantic_text(result: SemanticResult, bounds: Bounds = NO_BOUNDS) -> str:
     parts = [
-        headline,
-        table(["metric", "value"], list(result.metrics.items())),
-        class_table(
-            result.per_class, dict(zip(keys, keys, strict=True)), 2, "that neither side has"
-        ),
+        headline(result),
+        bounds.metric_table(["metric", "value"], list(result.metrics.items())),
+        bounds.class_table(result.per_class, CLASS_COLUMNS, "that neither side has"),
     ]
     if confused := result.most_confused(EXAMPLES):
         parts.append(

@@ -2,8 +2,8 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from detmetrics.export import distinct_names
 from detmetrics.findings import Finding
@@ -37,9 +37,36 @@ def class_table(
     return text
 
 
+class Bounds(NamedTuple):
+    """Confidence intervals, if there are any, as further columns of a result's tables."""
+
+    intervals: Mapping[str, tuple[float, float]]
+    per_class: Sequence[Mapping[str, float]]  # such as AP_low and AP_high
+
+    def metric_table(self, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+        ends = ["low", "high"] if self.intervals else []
+        return table([*header, *ends], [[*row, *self.intervals.get(row[0], ())] for row in rows])
+
+    def class_table(self, rows: Sequence[dict[str, Any]], keys: list[str], lacking: str) -> str:
+        """The first two keys are counts, and the third is what the intervals are about."""
+        if self.per_class:
+            rows = [{**row, **ends} for row, ends in zip(rows, self.per_class, strict=True)]
+            keys = [*keys[:3], *self.per_class[0], *keys[3:]]
+        return class_table(rows, {key: key for key in keys}, 2, lacking)
+
+
+NO_BOUNDS = Bounds({}, ())
+
+
+def records_table(first_heading: str, rows: Sequence[Mapping[str, Any]]) -> str:
+    """Of rows that go by their first value."""
+    keys = [key for key in rows[0] if key != "id"]
+    return table([first_heading, *keys[1:]], [[row[key] for key in keys] for row in rows])
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     """Aligned columns: text to the left and numbers to the right."""
-    lines = [list(header), *([_cell(value) for value in row] for row in rows)]
+    lines = [list(header), *([cell_text(value) for value in row] for row in rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     is_text = [isinstance(value, str) for value in (rows[0] if rows else header)]
@@ -51,14 +78,14 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     return "\n".join("  ".join(map(aligned, line, widths, is_text)).rstrip() for line in lines)
 
 
-def _cell(value: str | int | float) -> str:
+def cell_text(value: str | int | float) -> str:
     if isinstance(value, str):
         if len(value) > LONGEST_NAME:  # the two ends tell names apart best
             value = f"{value[: LONGEST_NAME // 2]}...{value[3 - LONGEST_NAME // 2 :]}"
         return printable(value)
     if isinstance(value, int):
         return f"{value:,}"
-    return "-" if math.isnan(value) else f"{value:.3f}"
+    return "-" if not math.isfinite(value) else f"{value:.3f}"
 
 
 def _width(text: str) -> int:

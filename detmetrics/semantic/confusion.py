@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,48 @@ from detmetrics.findings import refusal
 from detmetrics.native import F64, I64, I64Grid
 
 
-class ConfusionMatrix:
+class ClassTotals:
+    """A matrix's diagonal and its sums by true and by predicted class: all that the scores need."""
+
+    def __init__(self, hits: I64, actual: I64, predicted: I64, *, ignored: Iterable[int]) -> None:
+        self.hits, self.actual, self.predicted = hits, actual, predicted
+        self.ignored = frozenset(ignored)
+
+    def per_class(self) -> dict[str, F64]:
+        """IoU, dice, precision and recall, with NaN where one is undefined."""
+        hits = self.hits.astype(np.float64)
+        hits[[label for label in self.ignored if 0 <= label < len(hits)]] = np.nan
+        both = self.actual + self.predicted
+        return {
+            "IoU": ratio(hits, both - hits),
+            "dice": ratio(2 * hits, both),
+            "precision": ratio(hits, self.predicted),
+            "recall": ratio(hits, self.actual),
+        }
+
+    def metrics(self) -> dict[str, float]:
+        """The means leave out the classes for which a score is undefined."""
+        scores = self.per_class()
+        actual, predicted = self.actual.tolist(), self.predicted.tolist()  # products pass 64 bits
+        total, hits = sum(actual), int(self.hits.sum())
+        unassigned = total - sum(predicted)
+        by_chance = sum(map(operator.mul, actual, predicted))
+        actual_spread = total**2 - sum(count**2 for count in actual)
+        predicted_spread = total**2 - sum(count**2 for count in (*predicted, unassigned))
+        return {
+            "mIoU": defined_mean(scores["IoU"]),
+            "mean_dice": defined_mean(scores["dice"]),
+            "pixel_accuracy": _quotient(hits, total),
+            "mean_accuracy": defined_mean(scores["recall"]),
+            "frequency_weighted_IoU": _quotient(
+                float(np.nansum(scores["IoU"] * self.actual)), total
+            ),
+            "kappa": _quotient(hits * total - by_chance, total**2 - by_chance),
+            "MCC": _quotient(hits * total - by_chance, math.sqrt(actual_spread * predicted_spread)),
+        }
+
+
+class ConfusionMatrix(ClassTotals):
     """Counts by true class (rows) and predicted class (columns). Matrices add with `+` and `sum`.
 
     `unassigned` counts, for each true class, what was predicted as no class at all: a miss, but
@@ -37,7 +77,8 @@ class ConfusionMatrix:
                 "wrong-type",
                 f"expected K x K counts and K unassigned, not {shapes}",
             )
-        self.ignored = frozenset(ignored)
+        actual = self.counts.sum(axis=1) + self.unassigned
+        super().__init__(self.counts.diagonal(), actual, self.counts.sum(axis=0), ignored=ignored)
 
     def __add__(self, other: "ConfusionMatrix") -> "ConfusionMatrix":
         """The smaller matrix lacks the last classes."""
@@ -59,46 +100,6 @@ class ConfusionMatrix:
 
     def __repr__(self) -> str:
         return f"<ConfusionMatrix: {len(self.counts)} classes, {self.actual.sum():,} counted>"
-
-    @cached_property
-    def actual(self) -> I64:
-        return self.counts.sum(axis=1) + self.unassigned
-
-    @cached_property
-    def predicted(self) -> I64:
-        return self.counts.sum(axis=0)
-
-    def per_class(self) -> dict[str, F64]:
-        """IoU, dice, precision and recall, with NaN where one is undefined."""
-        hits = self.counts.diagonal().astype(np.float64)
-        hits[[label for label in self.ignored if 0 <= label < len(hits)]] = np.nan
-        both = self.actual + self.predicted
-        return {
-            "IoU": ratio(hits, both - hits),
-            "dice": ratio(2 * hits, both),
-            "precision": ratio(hits, self.predicted),
-            "recall": ratio(hits, self.actual),
-        }
-
-    def metrics(self) -> dict[str, float]:
-        """The means leave out the classes for which a score is undefined."""
-        scores = self.per_class()
-        actual, predicted = self.actual.tolist(), self.predicted.tolist()  # products pass 64 bits
-        total, hits, unassigned = sum(actual), int(self.counts.trace()), int(self.unassigned.sum())
-        by_chance = sum(map(operator.mul, actual, predicted))
-        actual_spread = total**2 - sum(count**2 for count in actual)
-        predicted_spread = total**2 - sum(count**2 for count in (*predicted, unassigned))
-        return {
-            "mIoU": defined_mean(scores["IoU"]),
-            "mean_dice": defined_mean(scores["dice"]),
-            "pixel_accuracy": _quotient(hits, total),
-            "mean_accuracy": defined_mean(scores["recall"]),
-            "frequency_weighted_IoU": _quotient(
-                float(np.nansum(scores["IoU"] * self.actual)), total
-            ),
-            "kappa": _quotient(hits * total - by_chance, total**2 - by_chance),
-            "MCC": _quotient(hits * total - by_chance, math.sqrt(actual_spread * predicted_spread)),
-        }
 
     def most_confused(self, count: int = 10) -> list[tuple[int, int, int]]:
         """The largest cells off the diagonal: true class, predicted class and count."""

@@ -66,12 +66,16 @@ def count_image(
     if not settings.palettes_are_colours:
         return Counted(rows, palettes)
     for side, palette in enumerate(palettes):
-        # A colour mask that was made smaller with a palette has its colours in any order.
-        if palette and set((colours := colours_of(rows[:, side], palette)).tolist()) <= set(
-            settings.colours
-        ):
-            rows[:, side] = colours
+        rows[:, side] = through_palette(rows[:, side], palette, settings)
     return Counted(rows, (None, None))
+
+
+def through_palette(values: I64, palette: bytes | None, settings: Settings) -> I64:
+    """A colour mask that was made smaller with a palette has its colours in any order."""
+    if not (palette and settings.palettes_are_colours):
+        return values
+    colours = colours_of(values, palette)
+    return colours if set(colours.tolist()) <= set(settings.colours) else values
 
 
 def colours_of(indices: I64, palette: bytes) -> I64:

@@ -16,7 +16,7 @@ from detmetrics.arrays import as_array
 from detmetrics.findings import Finding, refusal, warn_of
 from detmetrics.formats.options import ClassNames, spelled
 from detmetrics.memory import keep_freed_arrays
-from detmetrics.native import F64Grid, I64Grid
+from detmetrics.native import I64Grid
 from detmetrics.semantic.coding import WHITE, Codings, decide
 from detmetrics.semantic.colours import Colours
 from detmetrics.semantic.counting import Counted, colours_of, count_image
@@ -24,7 +24,7 @@ from detmetrics.semantic.file_pairs import FilePairs, pair_folders, pair_lists
 from detmetrics.semantic.mistakes import Evidence
 from detmetrics.semantic.pairs import PairCounter, PairCounts
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.semantic.scores import image_scores
+from detmetrics.semantic.scores import ImageCells, image_cells, joined
 from detmetrics.semantic.settings import AUTO, Ignore, Settings, make_settings
 from detmetrics.threads import limited_to
 
@@ -161,7 +161,9 @@ def _evaluate(images: FilePairs, settings: Settings, executor: Executor | None) 
 
     evidence = Evidence(tally.total.rows, codings, settings, where, tally.ones_beside_white)
     findings = [*images.findings, *_about_palettes(tally.palettes)]
-    return SemanticResult(evidence, count, images.names, np.concatenate(tally.scores), findings)
+    are_files = all(isinstance(item, str) for item in (*images.truth, *images.predicted))
+    kept = images if are_files else FilePairs(images.names, (), ())  # never the caller's arrays
+    return SemanticResult(evidence, count, kept, joined(tally.cells), findings)
 
 
 def _count(images: FilePairs, indices: range, settings: Settings) -> Iterator[Counted]:
@@ -181,33 +183,34 @@ def _names(images: FilePairs, index: int) -> tuple[str, str]:
 
 
 def _count_part(
-    settings: Settings, codings: Codings, images: FilePairs
-) -> tuple[I64Grid, F64Grid, list[Counted]]:
+    settings: Settings, codings: Codings, part: tuple[int, FilePairs]
+) -> tuple[I64Grid, ImageCells, list[Counted]]:
+    first, images = part
     counted = list(_count(images, range(len(images.names)), settings))
-    rows = np.concatenate([each.rows for each in counted])
-    return rows, image_scores(rows, [len(each.rows) for each in counted], codings), counted
+    rows = [each.rows for each in counted]
+    return np.concatenate(rows), image_cells(rows, codings, first), counted
 
 
 class _Tally:
-    """One pass over all images. What it keeps of each is two numbers."""
+    """One pass over all images. What it keeps of each is three numbers for each of its classes."""
 
     def __init__(
         self, images: FilePairs, settings: Settings, codings: Codings, executor: Executor | None
     ) -> None:
         self.total = PairCounts("the label maps")
-        self.scores: list[F64Grid] = []
+        self.cells: list[ImageCells] = []
         self.palettes: dict[bytes, set[int]] = {}  # with the indices in use
         self.ones_beside_white = False
 
         tasks = threads.batches(len(images.names), MOST_IMAGES_PER_TASK)
-        parts = (images.part(slice(task.start, task.stop)) for task in tasks)
+        parts = ((task.start, images.part(slice(task.start, task.stop))) for task in tasks)
         count = partial(_count_part, settings, codings)
         with contextlib.closing(threads.stream_on(executor, count, parts, len(tasks))) as batches:
-            for rows, scores, counted in batches:
+            for rows, cells, counted in batches:
                 self.total.add(rows)
-                self.scores.append(scores)
+                self.cells.append(cells)
                 self._note(counted)
-                progress.report("reading label maps", len(self.scores) / len(tasks))
+                progress.report("reading label maps", len(self.cells) / len(tasks))
 
     def _note(self, counted: list[Counted]) -> None:
         for rows, palettes in counted:

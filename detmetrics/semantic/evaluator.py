@@ -17,14 +17,16 @@ from detmetrics.native import I64Grid
 from detmetrics.semantic import mistakes
 from detmetrics.semantic.coding import decide, labelled
 from detmetrics.semantic.counting import aligned, load
+from detmetrics.semantic.file_pairs import FilePairs
 from detmetrics.semantic.label_maps import LabelMap
 from detmetrics.semantic.pairs import PIXELS_AT_A_TIME, PairCounter, summed
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.semantic.scores import image_scores
+from detmetrics.semantic.scores import image_cells, joined
 from detmetrics.semantic.settings import make_settings
 from detmetrics.tables import Id
 
 BYTES_PER_TASK = 1 << 23
+IMAGES_AT_A_TIME = 32
 SIDES = ("targets", "predictions")
 
 Pair = tuple[LabelMap, LabelMap]
@@ -85,14 +87,12 @@ class SemanticEvaluator(Mergeable):
         ids = in_order(list(self._by_id))
         named = [self._by_id[id_] for id_ in ids]
         evidence = self._evidence(summed([self._unnamed, *named]))
-        scores = [
-            image_scores(np.concatenate(part), list(map(len, part)), evidence.codings)
-            for part in (named[start : start + 32] for start in range(0, len(named), 32))
-        ]
-        count = self._unnamed_count + len(ids)
-        result = SemanticResult(
-            evidence, count, list(map(str, ids)), np.vstack([np.empty((0, 2)), *scores])
+        cells = joined(
+            image_cells(named[first : first + IMAGES_AT_A_TIME], evidence.codings, first)
+            for first in range(0, len(named), IMAGES_AT_A_TIME)
         )
+        images = FilePairs(list(map(str, ids)), (), ())
+        result = SemanticResult(evidence, self._unnamed_count + len(ids), images, cells)
         warn_of(result.findings)
         return result
 

@@ -14,7 +14,7 @@ from detmetrics.native import I64Grid
 from detmetrics.semantic.coding import WHITE, Codings, Labelled, labelled
 from detmetrics.semantic.colours import packed, unpacked
 from detmetrics.semantic.presets import LABEL_IDS, NOT_A_LABEL, VOID
-from detmetrics.semantic.scores import ious_by_image
+from detmetrics.semantic.scores import image_cells
 from detmetrics.semantic.settings import MAX_CLASSES, Settings
 
 SIDES = ("the true masks", "the predictions")
@@ -237,8 +237,7 @@ def _repair(evidence: Evidence) -> str | None:
 
 def _mean_iou(rows: I64Grid, codings: Codings) -> float:
     """0 unless two classes agree fairly well, which one could by chance."""
-    own = labelled(rows, codings)
-    ious = ious_by_image(np.zeros(len(own.pixels), np.int64), 1, own, frozenset())[0]
+    ious = image_cells([rows], codings).ious(frozenset())
     return defined_mean(ious) if np.count_nonzero(ious > FAIR_IOU) >= 2 else 0.0
 
 

@@ -10,12 +10,11 @@ import numpy as np
 from detmetrics import export
 from detmetrics.arrays import defined_mean
 from detmetrics.findings import Finding, InputError
-from detmetrics.native import F64Grid, I64Grid
+from detmetrics.native import I64Grid
 from detmetrics.semantic import mistakes
 from detmetrics.semantic.confusion import ConfusionMatrix
-from detmetrics.semantic.scores import confusion_of
-
-MOST_CLASSES_IN_JSON = 1024
+from detmetrics.semantic.file_pairs import FilePairs
+from detmetrics.semantic.scores import ImageCells, confusion_of
 
 
 class SemanticResult:
@@ -25,8 +24,8 @@ class SemanticResult:
         self,
         evidence: mistakes.Evidence,
         image_count: int,
-        images: Sequence[str],
-        image_scores: F64Grid,
+        images: FilePairs,
+        by_image: ImageCells,
         findings: Sequence[Finding] = (),
     ) -> None:
         if errors := mistakes.errors(evidence):
@@ -43,7 +42,8 @@ class SemanticResult:
             {0: "background", 1: "foreground"} if evidence.codings.binary else {}
         )
         self.class_names = [names.get(label, str(label)) for label in range(len(self.confusion))]
-        self._images, self._image_scores = images, image_scores
+        self._images, self._by_image = images, by_image
+        self._codings, self._settings = evidence.codings, evidence.settings
 
     @property
     def miou(self) -> float:
@@ -67,6 +67,13 @@ class SemanticResult:
             }
         )
 
+    @property
+    def all_classes(self) -> dict[str, Any]:
+        """A row like those of `per_class`, with their totals and means."""
+        means = {name: defined_mean(scores) for name, scores in self.matrix.per_class().items()}
+        counts = {"pixels": self.pixels, "predicted": int(self.matrix.predicted.sum())}
+        return {"name": "(all)", "id": None, **counts, **means}
+
     def most_confused(self, count: int = 10) -> list[dict[str, Any]]:
         """The commonest errors, each with its share of the true class's pixels."""
         return [
@@ -81,21 +88,22 @@ class SemanticResult:
 
     def worst_images(self, count: int | None = 10) -> list[dict[str, Any]]:
         """The images by their own mIoU, over the classes that either side has in them."""
-        order = np.argsort(self._image_scores[:, 0], kind="stable")[:count]
-        mean_ious, accuracies = self._image_scores[order].T.tolist()
-        names = [self._images[index] for index in order]
+        scores = self._by_image.scores(len(self._images.names), self.matrix.ignored)
+        order = np.argsort(scores[:, 0], kind="stable")[:count]
+        mean_ious, accuracies = scores[order].T.tolist()
+        names = [self._images.names[index] for index in order]
         return export.rows_of({"name": names, "mIoU": mean_ious, "pixel_accuracy": accuracies})
 
     def to_dict(self) -> dict[str, Any]:
         """What `detmetrics miou --json` prints. Undefined numbers are None."""
-        fits = len(self.confusion) <= MOST_CLASSES_IN_JSON
+        fits = len(self.confusion) <= export.MOST_CLASSES_IN_JSON
         return {
             **export.report(self.metrics, self.per_class, self.findings),
             "images": self.image_count,
             "pixels": self.pixels,
             "ignored_pixels": self.ignored_pixels,
             "most_confused": self.most_confused(),
-            "worst_images": list(map(export.without_nan, self.worst_images())),
+            "worst_images": export.plain(self.worst_images()),
             "confusion": self.confusion.tolist() if fits else None,
         }
 
@@ -105,11 +113,7 @@ class SemanticResult:
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The table of classes under a first row of their means. Given a path, also saves it."""
-        means = {name: defined_mean(scores) for name, scores in self.matrix.per_class().items()}
-        counts = {"pixels": self.pixels, "predicted": int(self.matrix.predicted.sum())}
-        return export.to_csv(
-            [{"name": "(all)", "id": None, **counts, **means}, *self.per_class], path
-        )
+        return export.to_csv([self.all_classes, *self.per_class], path)
 
     def __repr__(self) -> str:
         numbers = f"mIoU={self.miou:.3f} pixel_accuracy={self.metrics['pixel_accuracy']:.3f}"

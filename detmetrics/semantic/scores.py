@@ -1,13 +1,14 @@
 """From labelled pairs to a confusion matrix, and to the scores of single images."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics.arrays import freeze, ratio
-from detmetrics.native import I64, F64Grid, I64Grid
-from detmetrics.semantic.coding import Codings, Labelled, labelled
+from detmetrics.native import F64, I32, F64Grid, I64Grid
+from detmetrics.semantic.coding import Codings, labelled
 from detmetrics.semantic.confusion import ConfusionMatrix
 from detmetrics.semantic.presets import VOID
 from detmetrics.semantic.settings import MAX_CLASSES, Settings
@@ -26,30 +27,46 @@ def confusion_of(rows: I64Grid, codings: Codings, settings: Settings) -> Confusi
     return ConfusionMatrix(counts, unassigned, codings.ignored_classes)
 
 
-def image_scores(rows: I64Grid, row_counts: list[int], codings: Codings) -> F64Grid:
-    """The mIoU and the pixel accuracy of each of some images, whose rows follow each other."""
-    own, count = labelled(rows, codings), len(row_counts)
-    images = np.arange(count).repeat(row_counts)[own.rows]
-    ious = ious_by_image(images, count, own, codings.ignored_classes)
-    right = np.bincount(images, own.pixels * (own.truth == own.predicted), count)
-    mean_ious = ratio(np.nansum(ious, axis=1), np.count_nonzero(ious >= 0, axis=1))
-    return np.column_stack([mean_ious, ratio(right, np.bincount(images, own.pixels, count))])
+class ImageCells(NamedTuple):
+    """A row for each class that either side has in an image."""
+
+    images: I32
+    classes: I32
+    pixels: NDArray[Any]  # right, true and predicted, in the smallest type that holds them
+
+    def ious(self, ignored: frozenset[int]) -> F64:
+        hits, actual, predicted = self.pixels.T.astype(np.float64)
+        return np.where(
+            np.isin(self.classes, list(ignored)), np.nan, hits / (actual + predicted - hits)
+        )
+
+    def scores(self, count: int, ignored: frozenset[int]) -> F64Grid:
+        """The mIoU and the pixel accuracy of each image."""
+        ious = self.ious(ignored)
+        columns = np.nan_to_num(ious), ious >= 0, self.pixels[:, 0], self.pixels[:, 1]
+        total, classes, hits, actual = (np.bincount(self.images, each, count) for each in columns)
+        return np.column_stack([ratio(total, classes), ratio(hits, actual)])
 
 
-def ious_by_image(images: I64, count: int, own: Labelled, ignored: frozenset[int]) -> F64Grid:
-    """By image and class. What is no class has no IoU."""
+def image_cells(counted: Sequence[I64Grid], codings: Codings, first_image: int = 0) -> ImageCells:
+    """From the pairs of values of each of some images. What is no class has no cell."""
+    own = labelled(np.concatenate(counted), codings)
+    images = np.arange(len(counted)).repeat(list(map(len, counted)))[own.rows]
     truth, predicted = (
         np.where((side >= 0) & (side < MAX_CLASSES), side + 1, 0)
         for side in (own.truth, own.predicted)
     )
     width = int(max(truth.max(initial=0), predicted.max(initial=0))) + 1
+    sides = (truth, own.pixels * (truth == predicted)), (truth, own.pixels), (predicted, own.pixels)
+    totals = [
+        np.bincount(images * width + side, each, len(counted) * width) for side, each in sides
+    ]
+    grid = np.stack(totals, axis=-1).reshape(len(counted), width, 3)[:, 1:]
+    images, classes = np.nonzero(grid[..., 1] + grid[..., 2])
+    pixels = grid[images, classes].astype(np.min_scalar_type(int(grid.max(initial=0))))
+    return ImageCells(images.astype(np.int32) + first_image, classes.astype(np.int32), pixels)
 
-    def totals(labels: I64, pixels: I64) -> NDArray[Any]:
-        return np.bincount(images * width + labels, pixels, count * width).reshape(count, width)[
-            :, 1:
-        ]
 
-    hits = totals(truth, own.pixels * (truth == predicted))
-    ious = ratio(hits, totals(truth, own.pixels) + totals(predicted, own.pixels) - hits)
-    ious[:, [label for label in ignored if 0 <= label < width - 1]] = np.nan
-    return ious
+def joined(parts: Iterable[ImageCells]) -> ImageCells:
+    none = ImageCells(np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 3), np.uint8))
+    return ImageCells._make(map(np.concatenate, zip(none, *parts, strict=True)))

@@ -1,0 +1,1 @@
+"""After the number: thresholds, errors and comparisons, all read from the stored matches."""

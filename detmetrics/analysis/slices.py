@@ -1,0 +1,92 @@
+"""The metrics for groups of images, such as those of one camera or of one weather."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from detmetrics import threads
+from detmetrics.analysis.base import Analysis
+from detmetrics.analysis.reweighting import Result, reweighted
+from detmetrics.findings import about_names, bad_option, excerpt, refusal
+from detmetrics.formats.image_fields import Field, read_field
+from detmetrics.formats.options import FilePath
+from detmetrics.native import F64, I64, F64Grid
+from detmetrics.resampling import MOST_SAMPLES_PER_TASK
+from detmetrics.tables import Id
+
+MOST_SLICES = 1000
+MOST_DISTINCT_NUMBERS = 20  # more are cut at their quartiles
+NO_VALUE = "(none)"
+
+
+Values = str | Mapping[Id, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Slices(Analysis):
+    """`rows` has each slice's name, images and metrics. The other members are of all images."""
+
+    rows: list[dict[str, Any]]
+
+
+def slices(result: Result, by: Values, metadata: FilePath | None = None) -> Slices:
+    """The metrics for each value that the images have, as if those images were scored alone.
+
+    Args:
+        result: From `evaluate` or `evaluate_semantic`.
+        by: Values by image id or file name, or the name of a field in `metadata`.
+        metadata: A COCO file whose images have that field, or a table with an image column.
+    """
+    if isinstance(by, Mapping):
+        field = Field("by", list(by), list(by.values()), not any(isinstance(k, str) for k in by))
+    elif isinstance(by, str) and metadata is not None:
+        field = read_field(metadata, by)
+    else:
+        raise bad_option("give values by image, or the name of a field and the metadata with it")
+    model = reweighted(result)
+    values = field.of_images(model.image_ids, model.image_names)
+    names, groups = _groups(values, field.source)
+    findings = list(result.findings)
+    if lacking := [n for n, value in zip(model.image_names, values, strict=True) if value is None]:
+        message = f"{field.source}: images without a value make the slice {NO_VALUE}"
+        findings.append(about_names("no-metadata", "note", message, lacking))
+
+    def score(task: range) -> F64Grid:
+        return model.scores((groups == np.array(task)[:, None]).astype(np.int64))
+
+    tasks = threads.batches(len(names), MOST_SAMPLES_PER_TASK)
+    scores = np.concatenate(threads.run("slicing", score, tasks)).tolist()
+    rows = [
+        {"name": name, "images": images, **dict(zip(result.metrics, row, strict=False))}
+        for name, images, row in zip(names, np.bincount(groups).tolist(), scores, strict=True)
+    ]
+    return Slices(result.metrics, result.per_class, findings, rows)
+
+
+def _groups(values: Sequence[Any], source: str) -> tuple[list[str], I64]:
+    """The names of the slices in order, and each image's index among them."""
+    known = np.array([value is not None for value in values])
+    texts = [str(value) for value in values if value is not None]
+    keys, places = np.unique(texts, return_inverse=True)
+    names = keys.tolist()
+    with contextlib.suppress(ValueError):
+        names, places = _number_groups(np.array(texts, np.float64))
+    if len(names) > MOST_SLICES:
+        problem = f"{len(names):,} values such as {excerpt(names[0])} are too many for slices"
+        raise refusal("too-large", f"{source}: {problem}; the limit is {MOST_SLICES:,}")
+    groups = np.full(len(values), len(names))
+    groups[known] = places
+    return names + [NO_VALUE] * (not known.all()), groups
+
+
+def _number_groups(numbers: F64) -> tuple[list[str], I64]:
+    keys, places = np.unique(numbers, return_inverse=True)
+    if len(keys) <= MOST_DISTINCT_NUMBERS:
+        return [f"{key:.15g}" for key in keys], places
+    quartiles = np.nanquantile(numbers, [0.25, 0.5, 0.75, 1], method="lower")
+    keys, places = np.unique(quartiles.searchsorted(numbers), return_inverse=True)
+    members = [numbers[places == place] for place in range(len(keys))]
+    return [f"{each.min():.6g} to {each.max():.6g}" for each in members], places

@@ -1,0 +1,249 @@
+"""Which score threshold to ship, and how well it will do on other images."""
+
+import decimal
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from detmetrics import threads
+from detmetrics.analysis.base import NOT_IN_JSON, Analysis
+from detmetrics.analysis.counts import Counts
+from detmetrics.analysis.goals import KEEP_NOTHING, Choice, Goal, make_goal
+from detmetrics.analysis.outcomes import Outcomes
+from detmetrics.arrays import gather
+from detmetrics.detection.result import DetectionResult
+from detmetrics.findings import Finding, about_names, check_number, warn_of
+from detmetrics.native import F64, I32, I64, Bools
+from detmetrics.operating_points import OperatingPoints, operating_points
+
+MOST_FOLDS = 100
+NEARLY_ALL = 0.98  # a threshold that keeps this share of the detections lies at the file's edge
+UNCUT = 0.01  # detectors that are run for evaluation keep scores down to here, or lower
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Thresholds(Analysis):
+    """`metrics` are at the one threshold for all classes, and `per_class` at each class's own."""
+
+    goal: str
+    met: bool
+    iou: float
+    folds: int
+    held_out: dict[str, float]
+    with_class_thresholds: dict[str, float]
+    held_out_with_class_thresholds: dict[str, float]
+    points: OperatingPoints = field(metadata=NOT_IN_JSON)
+
+    @property
+    def threshold(self) -> float:
+        """Keep the detections that score this or more. It is infinite if none is worth keeping."""
+        return self.metrics["threshold"]
+
+
+def choose_threshold(
+    result: DetectionResult,
+    *,
+    beta: float | None = None,
+    precision: float | None = None,
+    recall: float | None = None,
+    fp_per_image: float | None = None,
+    break_even: bool = False,
+    costs: Sequence[float] | None = None,
+    iou: float | None = None,
+    folds: int = 5,
+    seed: int = 0,
+) -> Thresholds:
+    """The score threshold that serves one goal best, by default F1: overall and for each class.
+
+    Args:
+        result: From `evaluate` or an `Evaluator`.
+        beta: The best F-beta, in which recall counts beta times as much as precision.
+        precision: The most recall at this precision or better.
+        recall: The best precision at this recall or better.
+        fp_per_image: The most recall with no more false positives than this.
+        break_even: Precision and recall as close as they come.
+        costs: The lowest total, given the cost of a miss and that of a false alarm.
+        iou: One of the result's thresholds; by default 0.5, or else the first.
+        folds: The held-out estimate fits on all folds of images but one, and counts on that one.
+            0 goes without it.
+        seed: Deals the images into folds.
+    """
+    goal = make_goal(beta, precision, recall, fp_per_image, break_even, costs)
+    check_number("folds", folds, 2 if folds else 0, MOST_FOLDS, whole=True)
+    check_number("seed", seed, 0, whole=True)
+    outcomes = Outcomes(result, iou)
+    images, scored = outcomes.matching.scope.images, _Scored.of(outcomes)
+    folds = min(folds, result.image_count) * (result.image_count > 1)
+    fold_of = np.full(len(images), -1)
+    fold_of[images] = np.random.default_rng(seed).permutation(result.image_count) % max(folds, 1)
+
+    fit = scored.fit(goal, images)
+    shared, own = scored.tally(fit, images)
+
+    def held_out_counts(fold: int) -> tuple[Counts, Counts]:
+        return scored.tally(scored.fit(goal, images & (fold_of != fold)), fold_of == fold)
+
+    by_fold = threads.run("holding out", held_out_counts, range(folds))
+    held_shared, held_own = map(
+        Counts._make, np.sum(by_fold, axis=0) if folds else np.zeros_like([shared, own])
+    )
+
+    def summary(counts: Counts) -> dict[str, float]:
+        numbers = counts.overall()
+        numbers["fp_per_image"] = numbers["FP"] / result.image_count
+        if beta is not None:
+            weighted = (1 + beta**2) * numbers["TP"]
+            total = weighted + beta**2 * numbers["FN"] + numbers["FP"]
+            numbers[f"micro_F{beta:g}"] = weighted / (total or math.nan)
+        if costs is not None:
+            numbers["cost"] = costs[0] * numbers["FN"] + costs[1] * numbers["FP"]
+        return numbers
+
+    findings = list(_remarks(goal, fit, outcomes))
+    warn_of(findings)
+    columns = {
+        "threshold": np.array([each.threshold for each in fit.by_label]),
+        "rounded_threshold": np.array([each.rounded for each in fit.by_label]),
+        "met": np.array([each.met for each in fit.by_label]) & (outcomes.objects > 0),
+        **own.columns(),
+        **{f"held_out_{name}": values for name, values in held_own.scores().items()},
+        **{f"shared_{name}": values for name, values in shared.scores().items()},
+    }
+    return Thresholds(
+        {"threshold": fit.shared.threshold, **summary(shared)}
+        | {"rounded_threshold": fit.shared.rounded},
+        outcomes.class_rows(columns),
+        [*result.findings, *findings],
+        goal.description,
+        fit.shared.met,
+        outcomes.iou,
+        folds,
+        summary(held_shared) if folds else {},
+        summary(own),
+        summary(held_own) if folds else {},
+        fit.points,
+    )
+
+
+class _Cut(NamedTuple):
+    threshold: float
+    next_lower: float  # the best score that is dropped
+    met: bool
+    share_kept: float
+
+    @classmethod
+    def at(cls, points: OperatingPoints, choice: Choice) -> "_Cut":
+        point, scores = choice.point, points.thresholds
+        if point == KEEP_NOTHING:
+            return cls(math.inf, -math.inf, choice.met, 0)
+        kept, total = points.true_positives[[point, -1]] + points.false_positives[[point, -1]]
+        next_lower = scores[point + 1] if kept < total else -math.inf
+        return cls(float(scores[point]), float(next_lower), bool(choice.met), kept / total)
+
+    @property
+    def rounded(self) -> float:
+        """The same cut in as few decimals as will do, and three at the least."""
+        exact = decimal.Decimal(repr(self.threshold))
+        for places in range(3, 18) if exact.is_finite() else ():
+            floor = math.floor(exact.scaleb(places)) / 10**places
+            if self.next_lower < floor <= self.threshold:
+                return floor
+        return self.threshold
+
+
+class _Fit(NamedTuple):
+    points: OperatingPoints
+    shared: _Cut
+    by_label: list[_Cut]  # a class without objects takes the shared one
+
+
+class _Scored(NamedTuple):
+    """The true and false positives in order of label, and the objects that count."""
+
+    scores: F64
+    hits: Bools
+    images: I32
+    labels: I32
+    object_images: I32
+    object_labels: I32
+    label_count: int
+
+    @classmethod
+    def of(cls, outcomes: Outcomes) -> "_Scored":
+        hits, counted = np.zeros_like(outcomes.false_positive), outcomes.matching.counted[0]
+        hits[outcomes.hits.places] = True
+        judged = hits | outcomes.false_positive
+        rows = outcomes.matching.ranking.rows[judged]
+        return cls(
+            gather(outcomes.detections.scores, rows),
+            hits[judged],
+            gather(outcomes.detections.images, rows),
+            gather(outcomes.labels, rows),
+            outcomes.truth.images[counted],
+            outcomes.object_labels[counted],
+            len(outcomes.objects),
+        )
+
+    def fit(self, goal: Goal, images: Bools) -> _Fit:
+        scores, hits, labels, objects = self._within(images)
+        image_count = int(np.count_nonzero(images))
+
+        def cut(points: OperatingPoints) -> _Cut:
+            return _Cut.at(points, goal.choose(points, image_count))
+
+        shared = cut(points := operating_points(scores, hits, int(objects.sum())))
+        starts = labels.searchsorted(np.arange(self.label_count + 1, dtype=np.int32))
+        spans = itertools.starmap(slice, itertools.pairwise(starts.tolist()))
+        by_label = [
+            cut(operating_points(scores[own], hits[own], count)) if count else shared
+            for own, count in zip(spans, objects.tolist(), strict=True)
+        ]
+        return _Fit(points, shared, by_label)
+
+    def tally(self, fit: _Fit, images: Bools) -> tuple[Counts, Counts]:
+        """At the shared threshold, and at each class's own."""
+        scores, hits, labels, objects = self._within(images)
+
+        def counts(kept: Bools) -> Counts:
+            tallies = np.bincount(2 * labels[kept] + hits[kept], minlength=2 * self.label_count)
+            return Counts(tallies[1::2], tallies[::2], objects)
+
+        own = np.array([each.threshold for each in fit.by_label])
+        return counts(scores >= fit.shared.threshold), counts(scores >= own.take(labels))
+
+    def _within(self, images: Bools) -> tuple[F64, Bools, I32, I64]:
+        chosen = np.flatnonzero(images.take(self.images))
+        object_labels = self.object_labels[images.take(self.object_images)]
+        objects = np.bincount(object_labels, minlength=self.label_count)
+        return self.scores.take(chosen), self.hits.take(chosen), self.labels.take(chosen), objects
+
+
+def _remarks(goal: Goal, fit: _Fit, outcomes: Outcomes) -> Iterator[Finding]:
+    points, shared = fit.points, fit.shared
+    if not shared.met:
+        instead = (
+            "nothing can be found"
+            if math.isinf(shared.threshold)
+            else "this threshold comes closest"
+        )
+        yield Finding(
+            "goal-not-met", "warning", f"the goal, {goal.description}, cannot be met; {instead}"
+        )
+    classes = zip(outcomes.matching.scope.label_names, fit.by_label, outcomes.objects, strict=True)
+    if unmet := [name for name, cut, objects in classes if objects and not cut.met]:
+        message = "classes for which the goal cannot be met"
+        yield about_names("goal-not-met", "note", message, unmet)
+    if shared.share_kept and points.recall[-1] < 1 and points.thresholds[-1] > UNCUT:
+        finds_all_it_can = (
+            points.recall[points.thresholds >= shared.threshold][-1] == points.recall[-1]
+        )
+        if shared.share_kept >= NEARLY_ALL or (finds_all_it_can and not shared.met):
+            message = (
+                f"the predictions were already cut at a score of {points.thresholds[-1]:.3g}, and "
+                "the best threshold may lie below that; predict again with a cut of 0.001"
+            )
+            yield Finding("already-cut", "warning", message)

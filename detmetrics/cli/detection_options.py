@@ -1,0 +1,71 @@
+"""The options of `evaluate` on the command line. Each `dest` is one of its arguments."""
+
+import argparse
+from typing import get_args
+
+from detmetrics.cli.arguments import integers, items, numbers
+from detmetrics.detection.protocol import INTEGRATORS, PROTOCOLS
+from detmetrics.formats.options import GtFormat, PredFormat, SizeBy
+from detmetrics.geometry.boxes import BoxFormat
+from detmetrics.tables import IouType
+
+GT_HELP = "a file or folder: COCO, VOC, YOLO, CVAT, LabelMe, CSV, DOTA, ..."
+PREDICTIONS_HELP = "a file or folder with scores: COCO, YOLO, text or CSV"
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("gt", metavar="GT", help=GT_HELP)
+    parser.add_argument("predictions", metavar="PRED", help=PREDICTIONS_HELP)
+
+
+def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
+    add = parser.add_argument_group("detection: rules").add_argument
+    add(
+        "--iou-type",
+        choices=get_args(IouType),
+        default="bbox",
+        help="boxes (default), masks, poses or oriented boxes",
+    )
+    add("--protocol", choices=[*PROTOCOLS, *more_protocols], default="coco", help="default: coco")
+    add("--iou", dest="iou_thresholds", type=numbers, metavar="0.5,0.75", help="IoU thresholds")
+    add("--max-dets", type=integers, metavar="1,10,300", help="caps for each image and class")
+    add("--area-ranges", type=ranges, metavar="NAME=MIN:MAX,...", help="sizes in square pixels")
+    add("--integrator", choices=INTEGRATORS, help="how a precision-recall curve becomes AP")
+    add("--class-agnostic", action="store_true", default=None, help="match across classes")
+    add(
+        "--use-ignore-flag",
+        action=argparse.BooleanOptionalAction,
+        help='excuse objects marked "ignore" or "difficult"',
+    )
+    add("--sigmas", type=numbers, metavar="0.026,0.025,...", help="one for each keypoint")
+    add(
+        "--size-by",
+        choices=get_args(SizeBy),
+        default="box",
+        help="the area of a mask result that also has a box (default: box)",
+    )
+
+    add = parser.add_argument_group("detection: subsets").add_argument
+    add("--only-images", type=items, metavar="A,B", help="image ids or file names")
+    add("--only-classes", type=items, metavar="A,B", help="class ids or names")
+    add("--image-set", metavar="FILE", help="image names, one on each line")
+    add(
+        "--ignore-unknown",
+        action="store_true",
+        help="leave out results whose image or class the ground truth lacks",
+    )
+
+    add = parser.add_argument_group("detection: what the files may not tell").add_argument
+    add("--images", metavar="DIR_OR_CSV", help="the images, or a table of image, width, height")
+    add("--classes", metavar="FILE", help="names for class numbers: a list, data.yaml or COCO file")
+    add("--gt-classes", metavar="FILE", help="the same, for the ground truth alone")
+    add("--first-class-id", type=int, choices=(0, 1), help="where the predictions' classes start")
+    add("--gt-format", choices=get_args(GtFormat), help="default: recognised from the content")
+    add("--pred-format", choices=get_args(PredFormat))
+    add("--gt-box-format", choices=get_args(BoxFormat), help="for text files and tables")
+    add("--pred-box-format", choices=get_args(BoxFormat))
+
+
+def ranges(text: str) -> dict[str, tuple[float, ...]]:
+    named = (item.split("=") for item in items(text))
+    return {name.strip(): tuple(map(float, ends.split(":"))) for name, ends in named}

@@ -1,0 +1,38 @@
+"""Show why a detector is weak: kinds of error, confusions, calibration and the worst images."""
+
+import argparse
+from pathlib import Path
+
+from detmetrics import export
+from detmetrics.cli import detection_options
+from detmetrics.cli.arguments import add_common, add_slices, call, deliver
+from detmetrics.cli.output import Output
+from detmetrics.detection.evaluation import evaluate
+from detmetrics.outputs import saving
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    detection_options.add_inputs(parser)
+    add_common(parser)
+    add = parser.add_argument
+    add("--per-image", type=Path, metavar="FILE", help="also save every image's counts as CSV")
+    add("--threshold", type=float, metavar="SCORE", help="for the counts (default: best F1)")
+    add("--background-iou", type=float, metavar="0.1", help="less overlap than this is none")
+    add("--bins", type=int, default=10, metavar="N", help="for calibration (default: 10)")
+    add_slices(parser)
+    detection_options.add_options(parser)
+
+
+def run(options: argparse.Namespace) -> Output:
+    from detmetrics.analysis.confusion import worst_images
+    from detmetrics.analysis.survey import survey
+    from detmetrics.report.errors import errors_text
+
+    options.metadata = options.metadata or options.gt
+    result = call(evaluate, options)
+    errors = call(survey, options, result)
+    if options.per_image:
+        rows = worst_images(result, None, threshold=errors.confusion.threshold)
+        with saving(options.per_image):
+            export.to_csv(rows, options.per_image)
+    return deliver(errors, errors_text, options)

@@ -1,0 +1,199 @@
+"""The report's plots as matplotlib figures, which `savefig` writes and notebooks show."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib.collections import LineCollection
+
+from detmetrics.analysis.breakdown import KINDS, Breakdown
+from detmetrics.analysis.calibration import Calibration
+from detmetrics.analysis.comparison import Comparison
+from detmetrics.analysis.confusion import Confusion
+from detmetrics.analysis.outcomes import Outcomes
+from detmetrics.analysis.thresholds import Thresholds
+from detmetrics.arrays import ratio
+from detmetrics.detection.result import DetectionResult
+from detmetrics.export import distinct_names
+from detmetrics.figures import BLUE, COLOURS, GREEN, INK, MUTED, RED, Plot, label, new_plot
+from detmetrics.native import I64, Bools, F64Grid, I64Grid
+from detmetrics.semantic.result import SemanticResult
+from detmetrics.tables import Id
+
+MOST_FAINT_CURVES = 80
+MOST_POINTS = 400
+MOST_CLASSES_IN_MATRIX = 12
+MOST_BARS = 20
+UNIT = (0, 1.02)  # leaves room for a line that runs along 1
+INCHES_PER_LETTER = 0.075
+
+
+def pr_curves(
+    result: DetectionResult, classes: Iterable[Id] | None = None, *, iou: float | None = None
+) -> Plot:
+    """Interpolated precision against recall: the mean, and these classes or all of them."""
+    outcomes = Outcomes(result, iou)
+    recall, curves = outcomes.envelopes
+    chosen = (
+        list(curves) if classes is None else list(map(outcomes.matching.scope.label_of, classes))
+    )
+    chosen = [each for each in chosen if each in curves]
+    plot, axes = new_plot("recall", f"precision at IoU {outcomes.iou:g}")
+    if classes is not None or len(chosen) <= len(COLOURS):
+        names = distinct_names(result.per_class)
+        for each in chosen:
+            axes.plot(recall, curves[each], label=label(names[each]), linewidth=1.4)
+    else:
+        by_area = sorted((curves[each] for each in chosen), key=np.sum)
+        spread = by_area[:: math.ceil(len(chosen) / MOST_FAINT_CURVES)]
+        name = (
+            f"{len(spread)} of {len(chosen):,} classes"
+            if len(spread) < len(chosen)
+            else "each class"
+        )
+        lines = [np.column_stack([recall, curve]) for curve in spread]
+        axes.add_collection(LineCollection(lines, color=BLUE, alpha=0.2, linewidth=0.8, label=name))
+    if len(curves) > 1:
+        mean = np.mean(list(curves.values()), axis=0)
+        axes.plot(recall, mean, color=INK, linewidth=2.4, label="mean")
+    axes.set(xlim=(0, 1), ylim=UNIT)
+    axes.legend(loc="lower left", fontsize=9, edgecolor="none")
+    return plot
+
+
+def threshold_curves(choice: Thresholds) -> Plot:
+    """Micro precision, recall and F1 against the score threshold, with the chosen one marked."""
+    points = choice.points
+    plot, axes = new_plot("score threshold", f"at IoU {choice.iou:g}")
+    shown = np.arange(len(points.thresholds))
+    if len(shown) > MOST_POINTS:
+        even = np.linspace(points.thresholds[0], points.thresholds[-1], MOST_POINTS)
+        shown = np.unique(np.searchsorted(-points.thresholds, -even).clip(0, shown[-1]))
+    curves = {"precision": points.precision, "recall": points.recall, "F1": points.f_score()}
+    for name, values in curves.items():
+        axes.step(points.thresholds[shown], values[shown], where="post", label=name)
+    if math.isfinite(choice.threshold):
+        axes.axvline(choice.threshold, color=MUTED, linestyle="--", linewidth=1, label="chosen")
+    axes.set(ylim=UNIT)
+    axes.legend(loc="lower left", fontsize=9, edgecolor="none")
+    return plot
+
+
+def error_costs(breakdown: Breakdown) -> Plot:
+    """The AP that mending each kind of error would gain."""
+    kinds = sorted(KINDS, key=lambda kind: -breakdown.metrics[kind])
+    costs = [breakdown.metrics[kind] for kind in kinds]
+    return _bars(kinds, costs, f"AP lost at IoU {breakdown.iou:g}", max(*costs, 0.001) * 1.15)
+
+
+def class_ious(result: SemanticResult) -> Plot:
+    """The IoU of each class, or of the twenty weakest."""
+    rows = sorted((row for row in result.per_class if row["IoU"] >= 0), key=lambda row: row["IoU"])
+    shown = rows[:MOST_BARS]
+    title = (
+        "IoU"
+        if len(rows) <= MOST_BARS
+        else f"IoU of the {MOST_BARS} weakest of {len(rows):,} classes"
+    )
+    return _bars([row["name"] for row in shown], [row["IoU"] for row in shown], title, 1.12)
+
+
+def reliability(calibration: Calibration) -> Plot:
+    """Precision against mean score. Points below the diagonal are overconfident."""
+    bins = [each for each in calibration.bins if each["detections"]]
+    plot, axes = new_plot("mean score", f"precision at IoU {calibration.iou:g}")
+    axes.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=1, label="calibrated")
+    scores, precision = ([each[key] for each in bins] for key in ("score", "precision"))
+    axes.plot(scores, precision, "o-", label=f"ECE {calibration.metrics['ECE']:.3f}", clip_on=False)
+    axes.set(xlim=(0, 1), ylim=UNIT)
+    axes.legend(loc="upper left", fontsize=9, edgecolor="none")
+    return plot
+
+
+def confusion(source: Confusion | SemanticResult) -> Plot:
+    """Shaded by the share of each row. Of many classes, the most confused, and the rest as one."""
+    counts, names = source.confusion, distinct_names(source.per_class)
+    classes = len(names)
+    shown = _most_confused(
+        counts[:classes, :classes], (counts.sum(0) + counts.sum(1))[:classes] > 0
+    )
+    others = np.setdiff1d(np.arange(classes), shown)
+    groups = [(names[each], [each]) for each in shown.tolist()]
+    if counts[others].any() or counts[:, others].any():
+        groups.append(("(other classes)", others.tolist()))
+    if len(counts) > classes:
+        groups.append(("(background)", [classes]))
+    rows = np.array([counts[members].sum(axis=0) for _, members in groups])
+    cells = np.column_stack([rows[:, members].sum(axis=1) for _, members in groups])
+    shares = np.nan_to_num(ratio(cells, cells.sum(axis=1, keepdims=True)))
+    texts = cells if isinstance(source, Confusion) else np.round(100 * shares).astype(int)
+    title = "predicted" if isinstance(source, Confusion) else "predicted, in % of the true pixels"
+    return _heat_map([name for name, _ in groups], shares, texts, title)
+
+
+def differences(comparison: Comparison) -> Plot:
+    """B minus A with its interval, overall and for the classes that differ most."""
+    rows = zip(distinct_names(comparison.per_class), comparison.per_class, strict=True)
+    largest = sorted(rows, key=lambda row: -abs(row[1]["difference"]))[:MOST_BARS]
+    name = comparison.headline
+    low, high = comparison.intervals[name]
+    overall = {"difference": comparison.metrics[name], "low": low, "high": high}
+    shown = [
+        ("(all)", overall | {"verdict": comparison.verdict}),
+        *sorted(largest, key=lambda row: -row[1]["difference"]),
+    ]
+    plot = _listing([name for name, _ in shown], f"{comparison.class_score} of B minus that of A")
+    (axes,) = plot.axes
+    axes.axvline(0, color=INK, linewidth=1)
+    for place, (_, row) in enumerate(shown):
+        colour = {"better": GREEN, "worse": RED}.get(row["verdict"], MUTED)
+        axes.plot([row["low"], row["high"]], [place, place], color=colour)
+        axes.plot(row["difference"], place, "o", color=colour)
+    return plot
+
+
+def _most_confused(counts: I64Grid, occurs: Bools) -> I64:
+    mix_ups = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    order = np.lexsort([-counts.diagonal(), -mix_ups])
+    return np.sort(order[occurs[order]][:MOST_CLASSES_IN_MATRIX])
+
+
+def _heat_map(names: list[str], shares: F64Grid, numbers: I64Grid, title: str) -> Plot:
+    margin, side = _room_for(names) + 0.25, max(0.3 * len(names), 3.2)
+    size = margin + side + 0.2, 0.75 * margin + side + 0.3
+    plot, axes = new_plot(title, "true", size=size, left=margin, bottom=0.75 * margin + 0.1)
+    edges = np.arange(len(names) + 1) - 0.5
+    axes.grid(False)
+    axes.pcolormesh(edges, edges, shares**0.5, cmap="Blues", vmin=0, vmax=1, edgecolor="white")
+    ticks, labels = range(len(names)), list(map(label, names))
+    axes.set_xticks(ticks, labels, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(ticks, labels)
+    axes.invert_yaxis()
+    for row, column in np.argwhere(numbers):
+        number, colour = numbers[row, column], "white" if shares[row, column] > 0.4 else INK
+        text = f"{number / 1000:.0f}k" if number >= 10_000 else str(number)
+        axes.text(column, row, text, color=colour, fontsize=7.5, ha="center", va="center")
+    return plot
+
+
+def _bars(names: list[str], values: list[float], title: str, limit: float) -> Plot:
+    plot = _listing(names, title)
+    (axes,) = plot.axes
+    bars = axes.barh(range(len(names)), values, height=0.62)
+    axes.bar_label(bars, fmt="%.3f", padding=4, fontsize=9, color=INK)
+    axes.set(xlim=(0, limit))
+    return plot
+
+
+def _listing(names: list[str], title: str) -> Plot:
+    """An empty plot with a row for each name, from the top."""
+    height = 0.8 + max(0.26 * len(names), 2.2)
+    plot, axes = new_plot(title, "", size=(5.4, height), left=_room_for(names))
+    axes.set_yticks(range(len(names)), list(map(label, names)))
+    axes.set(ylim=(len(names) - 0.4, -0.6))
+    axes.grid(False, axis="y")
+    return plot
+
+
+def _room_for(names: list[str]) -> float:
+    return 0.2 + INCHES_PER_LETTER * max((len(label(name)) for name in names), default=0)

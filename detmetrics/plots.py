@@ -16,7 +16,7 @@ from detmetrics.arrays import ratio
 from detmetrics.detection.result import DetectionResult
 from detmetrics.export import distinct_names
 from detmetrics.figures import BLUE, COLOURS, GREEN, INK, MUTED, RED, Plot, label, new_plot
-from detmetrics.native import I64, Bools, F64Grid, I64Grid
+from detmetrics.native import I64, F64Grid, I64Grid
 from detmetrics.semantic.result import SemanticResult
 from detmetrics.tables import Id
 
@@ -25,6 +25,7 @@ MOST_POINTS = 400
 MOST_CLASSES_IN_MATRIX = 12
 MOST_BARS = 20
 UNIT = (0, 1.02)  # leaves room for a line that runs along 1
+OTHERS = "(other classes)"
 INCHES_PER_LETTER = 0.075
 
 
@@ -112,23 +113,23 @@ def reliability(calibration: Calibration) -> Plot:
 
 def confusion(source: Confusion | SemanticResult) -> Plot:
     """Shaded by the share of each row. Of many classes, the most confused, and the rest as one."""
-    counts, names = source.confusion, distinct_names(source.per_class)
-    classes = len(names)
-    shown = _most_confused(
-        counts[:classes, :classes], (counts.sum(0) + counts.sum(1))[:classes] > 0
-    )
-    others = np.setdiff1d(np.arange(classes), shown)
-    groups = [(names[each], [each]) for each in shown.tolist()]
-    if counts[others].any() or counts[:, others].any():
-        groups.append(("(other classes)", others.tolist()))
-    if len(counts) > classes:
-        groups.append(("(background)", [classes]))
-    rows = np.array([counts[members].sum(axis=0) for _, members in groups])
-    cells = np.column_stack([rows[:, members].sum(axis=1) for _, members in groups])
+    names, is_detection = distinct_names(source.per_class), isinstance(source, Confusion)
+    if isinstance(source, Confusion):
+        true, predicted, counts = source.cells[source.cells[:, 2] > 0].T
+    else:
+        true, predicted = source.confusion.nonzero()
+        counts = source.confusion[true, predicted]
+    shown = _most_confused(true, predicted, counts, len(names))
+    places = np.full(len(names) + 1, len(shown))
+    places[shown], places[-1] = range(len(shown)), len(shown) + 1
+    cells = np.zeros((len(shown) + 2,) * 2, np.int64)
+    np.add.at(cells, (places[true], places[predicted]), counts)
+    used = np.flatnonzero(cells.sum(axis=0) + cells.sum(axis=1))
+    cells, names = cells[np.ix_(used, used)], [*(names[k] for k in shown), OTHERS, "(background)"]
     shares = np.nan_to_num(ratio(cells, cells.sum(axis=1, keepdims=True)))
-    texts = cells if isinstance(source, Confusion) else np.round(100 * shares).astype(int)
-    title = "predicted" if isinstance(source, Confusion) else "predicted, in % of the true pixels"
-    return _heat_map([name for name, _ in groups], shares, texts, title)
+    texts = cells if is_detection else np.round(100 * shares).astype(int)
+    title = "predicted" if is_detection else "predicted, in % of the true pixels"
+    return _heat_map([names[place] for place in used], shares, texts, title)
 
 
 def differences(comparison: Comparison) -> Plot:
@@ -152,10 +153,16 @@ def differences(comparison: Comparison) -> Plot:
     return plot
 
 
-def _most_confused(counts: I64Grid, occurs: Bools) -> I64:
-    mix_ups = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-    order = np.lexsort([-counts.diagonal(), -mix_ups])
-    return np.sort(order[occurs[order]][:MOST_CLASSES_IN_MATRIX])
+def _most_confused(true: I64, predicted: I64, counts: I64, classes: int) -> I64:
+    """Of the classes that occur. Mix-ups with the background do not count."""
+
+    def by_class(amounts: I64) -> I64:
+        return np.bincount(np.append(true, predicted), np.tile(amounts, 2), classes)[:classes]
+
+    is_mix_up = (true != predicted) & (np.maximum(true, predicted) < classes)
+    totals = by_class(counts)
+    order = np.lexsort([-totals, -by_class(counts * is_mix_up)])
+    return np.sort(order[totals[order] > 0][:MOST_CLASSES_IN_MATRIX])
 
 
 def _heat_map(names: list[str], shares: F64Grid, numbers: I64Grid, title: str) -> Plot:

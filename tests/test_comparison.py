@@ -219,7 +219,10 @@ def test_slices_equal_pycocotools_on_those_images(given, write):
             write(
                 (
                     "\ufeffMy data\r\nFile;Weather\r\n"
-                    + "".join(f"{n:03};{weather(n)}\r\n" for n in range(1, 25))
+                    + "".join(
+                        f"{n:03};{weather(n).upper() if n > 9 else weather(n)}\r\n"
+                        for n in range(1, 25)
+                    )
                 ).encode(),
                 "a.csv",
             ),
@@ -242,10 +245,11 @@ def test_slices_equal_pycocotools_on_those_images(given, write):
         np.testing.assert_allclose(with_minus_one(list(row.values())[2:]), expected, atol=1e-12)
 
 
-def test_slices_of_numbers_and_gaps():
+def test_slices_of_numbers_and_gaps(write):
     result = detmetrics.evaluate_semantic(MASKS / "gt", MASKS / "pred_a")
-    sliced = detmetrics.slices(result, {f"{n:03}": n for n in range(1, 23)})
-    names = ["1 to 6", "7 to 11", "12 to 16", "17 to 22", "(none)"]
+    table = "image;speed\n023;#N/A\n" + "".join(f"{n:03};{n},5\n" for n in range(1, 23))
+    sliced = detmetrics.slices(result, "speed", write(table.encode(), "speeds.csv"))
+    names = ["1.5 to 6.5", "7.5 to 11.5", "12.5 to 16.5", "17.5 to 22.5", "(none)"]
     assert ([row["name"] for row in sliced.rows], codes(sliced)) == (names, ["no-metadata"])
     last = ([MASKS / side / f"0{n}.png" for n in (23, 24)] for side in ("gt", "pred_a"))
     assert sliced.rows[-1]["mIoU"] == pytest.approx(detmetrics.evaluate_semantic(*last).miou)

@@ -1,8 +1,8 @@
 """The metrics for groups of images, such as those of one camera or of one weather."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from detmetrics.analysis.base import Analysis
 from detmetrics.analysis.reweighting import Result, reweighted
 from detmetrics.findings import about_names, bad_option, excerpt, refusal
 from detmetrics.formats.image_fields import Field, read_field
+from detmetrics.formats.names import folded
 from detmetrics.formats.options import FilePath
 from detmetrics.native import F64, I64, F64Grid
 from detmetrics.resampling import MOST_SAMPLES_PER_TASK
@@ -69,11 +70,13 @@ def slices(result: Result, by: Values, metadata: FilePath | None = None) -> Slic
 def _groups(values: Sequence[Any], source: str) -> tuple[list[str], I64]:
     """The names of the slices in order, and each image's index among them."""
     known = np.array([value is not None for value in values])
-    texts = [str(value) for value in values if value is not None]
-    keys, places = np.unique(texts, return_inverse=True)
-    names = keys.tolist()
-    with contextlib.suppress(ValueError):
-        names, places = _number_groups(np.array(texts, np.float64))
+    given = [value for value in values if value is not None]
+    if all(isinstance(value, Real) and not isinstance(value, bool) for value in given):
+        names, places = _number_groups(np.array(given, np.float64))
+    else:
+        spellings = [folded(str(value).strip()) for value in given]
+        _, firsts, places = np.unique(spellings, return_index=True, return_inverse=True)
+        names = [str(given[first]) for first in firsts]
     if len(names) > MOST_SLICES:
         problem = f"{len(names):,} values such as {excerpt(names[0])} are too many for slices"
         raise refusal("too-large", f"{source}: {problem}; the limit is {MOST_SLICES:,}")
@@ -86,7 +89,7 @@ def _number_groups(numbers: F64) -> tuple[list[str], I64]:
     keys, places = np.unique(numbers, return_inverse=True)
     if len(keys) <= MOST_DISTINCT_NUMBERS:
         return [f"{key:.15g}" for key in keys], places
-    quartiles = np.nanquantile(numbers, [0.25, 0.5, 0.75, 1], method="lower")
+    quartiles = np.quantile(numbers, [0.25, 0.5, 0.75, 1], method="lower")
     keys, places = np.unique(quartiles.searchsorted(numbers), return_inverse=True)
     members = [numbers[places == place] for place in range(len(keys))]
     return [f"{each.min():.6g} to {each.max():.6g}" for each in members], places

@@ -1,7 +1,9 @@
 """What is known about each image, such as its camera: from a COCO file or from a table."""
 
 import os
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +18,9 @@ from detmetrics.formats.files import looks_like_coco
 from detmetrics.formats.names import find_images, find_names
 from detmetrics.formats.options import FilePath
 from detmetrics.tables import Id
+
+_NO_VALUE = re.compile(r"nan|null|n/a|#n/a|#.*[!?]", re.I)  # the last are a spreadsheet's errors
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.I)
 
 
 class Field(NamedTuple):
@@ -65,4 +70,8 @@ def _from_table(source: str, name: str) -> Field:
         problem = f"expected a table with the columns image and {excerpt(name)}"
         raise refusal("no-metadata", f"{source}: {problem}")
     by_id = plain_heading(table.headings["image"]).endswith("id")
-    return Field(source, table.cells["image"], table.cells["value"], by_id)
+    cells = ["" if _NO_VALUE.fullmatch(cell) else cell for cell in table.cells["value"]]
+    if not all(map(_NUMBER.fullmatch, filter(None, cells))):
+        return Field(source, table.cells["image"], cells, by_id)
+    numbers = replace(table, cells={"value": cells}).numbers("value", empty=np.nan)
+    return Field(source, table.cells["image"], numbers.tolist(), by_id)

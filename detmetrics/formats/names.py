@@ -30,7 +30,7 @@ def find_classes(names: Sequence[Id], listed: Sequence[Id]) -> I32:
 
 
 def loose_class(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", _folded(name))
+    return re.sub(r"[\s_-]+", "", folded(name))
 
 
 def image_labels(catalogue: Catalogue) -> list[Id]:
@@ -67,7 +67,7 @@ def _folder_and_stem(name: str) -> str:
 
 
 def _loose_stem(name: str) -> str:
-    return _folded(stem_of(name))
+    return folded(stem_of(name))
 
 
 def _bare_stem(name: str) -> str:
@@ -76,5 +76,5 @@ def _bare_stem(name: str) -> str:
     return stem.lstrip("0") if stem.isdecimal() else stem
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()

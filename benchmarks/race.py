@@ -20,6 +20,7 @@ from contenders import OUR_OPTIONS
 
 HERE = Path(__file__).parent
 LAYOUTS = ["plain", "shuffled", "pretty"]
+ODD_BOXES = ["one-image", "million-images", "one-class", "equal-scores", "string-ids"]
 API_PEERS = ("hotcoco", "ultrafast-pycocotools")
 RUST_PEERS = (*API_PEERS, "vernier")
 
@@ -88,6 +89,8 @@ JOBS = {
     "lvis-bbox": from_json("lvis bbox")[:1],
     "lvis-segm": from_json("lvis segm")[:1],
     "tiny": from_json("bbox")[:1],
+    **{name: from_json("bbox")[:1] for name in ODD_BOXES},
+    "4k-masks": from_json("segm")[:1],
     "voc-folders": from_folders("voc", "voc AP50"),
     "yolo-folders": from_folders("yolo"),
     **LABEL_JOBS,

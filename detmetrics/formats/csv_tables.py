@@ -66,17 +66,29 @@ class Table:
 
 def read_table(path: Path, aliases: Aliases, is_header: Callable[[set[str]], bool]) -> Table | None:
     """The columns that have a role, if some line near the top is a header with enough of them."""
+
+    def choose(header: list[str]) -> dict[str, int]:
+        columns = _roles(path, header, aliases)
+        return columns if is_header(set(columns)) else {}
+
+    return read_columns(path, choose)
+
+
+def read_columns(
+    path: Path, choose: Callable[[list[str]], dict[str, int]], delimiters: str = DELIMITERS
+) -> Table | None:
+    """The header is the first line near the top in which `choose` finds columns for its roles."""
     text = io.StringIO(read_text(path), newline="")
     try:
         for above, line in enumerate(itertools.islice(text, MOST_LINES_ABOVE_HEADER + 1)):
-            for delimiter in DELIMITERS:
+            for delimiter in delimiters:
                 header = next(
                     csv.reader(
                         [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
                     ),
                     [],
                 )
-                if is_header(set(columns := _roles(path, header, aliases))):
+                if columns := choose(header):
                     rows = _rows(
                         path, text, delimiter, above + 1, len(header), max(columns.values())
                     )

@@ -224,6 +224,18 @@ def test_refusals(arguments, message):
         classification(*arguments)
 
 
+def test_the_columns_of_a_data_frame_name_the_classes():
+    class Frame(np.ndarray):
+        columns = ("b", "a")
+
+    scores = np.array([[0.1, 0.9], [0.8, 0.2]])
+    assert classification(["a", "b"], scores=scores.view(Frame)).metrics["accuracy"] == 1
+    assert classification(["a", "b"], scores=scores).findings[0].code == "read-as"
+    assert classification(np.eye(2).view(Frame), scores=scores).classes == ["b", "a"]
+    with pytest.raises(InputError, match="two orders"):
+        classification(["a", "b"], scores=scores.view(Frame), classes=["a", "b"])
+
+
 def test_numbers_are_not_taken_as_places_among_names_that_are_numbers():
     with pytest.raises(InputError, match="not among the classes"):
         classification([1, 2], [1, 2], classes=["1", "2", "3"])
@@ -242,7 +254,7 @@ def test_bad_options(options):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((["cat", "dog"], ["Cat", "dog"]), "letter case"),
+        ((["cat", "dog"], ["Cat", "dog"]), "spellings of one"),
         (([1, 2], [3, 4]), "no predicted label"),
         (([0, 1], None, [-2, 3]), "logits"),
         (([0, 1], [0, 1], [0.9, 0.8]), "confidence in whichever"),

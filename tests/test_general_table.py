@@ -7,7 +7,7 @@ import sys
 import pytest
 from scenes import SAMPLE
 
-from detmetrics import InputError
+from detmetrics import InputError, InputWarning
 from detmetrics.cli import main
 from detmetrics.general import classification, clustering, regression, score_table
 
@@ -40,6 +40,7 @@ def test_spellings_of_one_table(score, text):
 
 def test_columns_of_classes_are_joined_by_name(score):
     assert score("true,p_猫,p_犬\n犬,.2,.8\n猫,.7,.3\n", scores="p").metrics["accuracy"] == 1
+    assert score("TRUE,SCORE_É,SCORE_B\né,.8,.2\nb,.3,.7\ne\u0301,1,0\n").classes == ["é", "b"]
     result = score("true_a,true_b,pred_b,pred_a\n1,0,no,yes\n0,1,TRUE,0\n")
     assert (result.task, result.metrics["accuracy"]) == ("multilabel", 1)
 
@@ -81,6 +82,19 @@ def test_other_tasks(score):
 def test_refusals(score, text, message):
     with pytest.raises(InputError, match=f"table.csv: .*{message}"):
         score(text)
+
+
+@pytest.mark.parametrize(
+    ("task", "last", "message"),
+    [
+        ("regression", "6,7", "line 5 looks like a total"),
+        ("clustering", "Total,7", "line 5 looks like a total"),
+        ("clustering", "a,1\nA.,1", "spellings of one"),
+    ],
+)
+def test_warnings(score, task, last, message):
+    with pytest.warns(InputWarning, match=message):
+        score(f"true,pred\n1,1\n2,2\n3,4\n{last}\n", task)
 
 
 def test_command(tmp_path, capsys):

@@ -1,5 +1,6 @@
 """A classifier's answers beside the truth: which classes there are, and what each row is."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,6 +26,7 @@ class Answers:
     predicted: NDArray[Any]
     scores: NDArray[Any] | None  # N x K; if binary, the positive class's alone
     positive: int | None = None  # its place, if binary
+    order_assumed: bool = False  # the classes were not listed, and are not 0, 1, 2...
 
     @property
     def task(self) -> str:
@@ -54,16 +56,26 @@ def read_answers(
         check_number("threshold", threshold)
         if predicted is not None:
             raise bad_option("threshold makes predictions of the scores; give it or predictions")
+    headings = [list(getattr(side, "columns", ())) for side in (truth, predicted, scores)]
     truth = inputs.columns(truth, "truth")
     scores = None if scores is None else inputs.numbers(inputs.columns(scores, "scores"), "scores")
     predicted = None if predicted is None else inputs.columns(predicted, "predicted")
     inputs.check_lengths(truth=truth, predicted=predicted, scores=scores)
-    classes = None if classes is None else _listed(classes)
+    classes = None if classes is None else _listed(classes, "classes")
+    positive = None if positive is None else _listed([positive], "positive")[0]
+    for one, other in itertools.combinations([classes or [], *headings], 2):
+        if one != other and set(one) == set(other):
+            problem = f"the classes come in two orders: {listing(one)}, and {listing(other)}"
+            raise refusal("unclear-classes", problem)
     if truth.ndim == 1:
-        return _single_label(truth, predicted, scores, classes, positive, threshold)
+        sides = _coded_sides(truth, predicted)
+        if not classes and len(headings[2]) > 1 and set(sides["truth"].labels) <= set(headings[2]):
+            classes = _listed(headings[2], "scores.columns")
+        return _single_label(sides, scores, classes, positive, threshold)
     if positive is not None:
         raise bad_option("positive is for two classes, and the truth has a column for each class")
-    return multi_label(truth, predicted, scores, classes or range(truth.shape[1]), threshold)
+    names = classes or list(map(str, headings[0])) or range(truth.shape[1])
+    return multi_label(truth, predicted, scores, names, threshold)
 
 
 def multi_label(
@@ -82,24 +94,27 @@ def multi_label(
     return Answers(list(classes), *sides, scores)
 
 
-def _single_label(
-    truth: NDArray[Any],
-    predicted: NDArray[Any] | None,
-    scores: NDArray[Any] | None,
-    listed: list[Label] | None,
-    positive: Any,
-    threshold: float | None,
-) -> Answers:
+def _coded_sides(truth: NDArray[Any], predicted: NDArray[Any] | None) -> dict[str, Coded]:
     sides = {"truth": inputs.coded(truth, "truth")}
     if predicted is not None:
         if predicted.ndim == 2:
             problem = "it has several columns and the truth one; probabilities go in `scores`"
             raise refusal("wrong-type", f"predicted: {problem}")
         sides["predicted"] = inputs.coded(predicted, "predicted")
-    met = {label for side in sides.values() for label in side.labels}
-    if len(set(map(type, met))) > 1:
+    if len({type(label) for side in sides.values() for label in side.labels[:1]}) > 1:
         found = " and ".join(f"{name} has {listing(side.labels)}" for name, side in sides.items())
         raise refusal("wrong-type", f"one side has numbers and the other text: {found}")
+    return sides
+
+
+def _single_label(
+    sides: dict[str, Coded],
+    scores: NDArray[Any] | None,
+    listed: list[Label] | None,
+    positive: Label | None,
+    threshold: float | None,
+) -> Answers:
+    met = {label for side in sides.values() for label in side.labels}
     width = scores.shape[1] if scores is not None and scores.ndim == 2 else None
     classes = listed or _implied(sorted(met), width, positive)
     if len(classes) > MAX_CLASSES:
@@ -107,16 +122,15 @@ def _single_label(
         raise refusal("too-large", f"{problem}; are these ids or measurements, and not labels?")
     if width not in (None, len(classes)):
         problem = f"there are {width} columns, and the classes are {listing(classes)}"
-        raise refusal(
-            "unclear-classes", f"scores: {problem}; list the columns' classes in `classes`"
-        )
+        advice = "list the columns' classes in `classes`"
+        raise refusal("unclear-classes", f"scores: {problem}; {advice}")
     places: dict[Label, int] = {label: place for place, label in enumerate(classes)}
     if all(isinstance(label, str) for label in classes):
         # Numbers are then places in the list, unless one is also the name of another place.
         places |= {at: at for at in range(len(classes)) if places.get(str(at), at) == at}
     placed = {name: _placed(side, name, places, classes) for name, side in sides.items()}
     chosen = _positive(positive, places, classes)
-    if scores is not None and predicted is None:
+    if scores is not None and "predicted" not in sides:
         placed["predicted"] = _predictions(scores, chosen, threshold)
     if scores is not None and chosen is not None and width:
         scores = scores[:, chosen]
@@ -125,7 +139,8 @@ def _single_label(
         advice = advice if len(classes) <= 2 else "give a column for each"
         problem = f"there is one column, and the classes are {listing(classes)}"
         raise refusal("unclear-classes", f"scores: {problem}; {advice}")
-    return Answers(classes, placed["truth"], placed["predicted"], scores, chosen)
+    assumed = not listed and classes != list(range(len(classes)))
+    return Answers(classes, placed["truth"], placed["predicted"], scores, chosen, assumed)
 
 
 def _predictions(scores: NDArray[Any], positive: int | None, threshold: float | None) -> I64:
@@ -142,20 +157,21 @@ def _cut(scores: Any, threshold: float | None) -> NDArray[Any]:
     return scores >= (USUAL_THRESHOLD if threshold is None else threshold)
 
 
-def _listed(classes: Any) -> list[Label]:
-    labels, codes = inputs.coded(inputs.column(classes, "classes"), "classes")
+def _listed(classes: Any, name: str) -> list[Label]:
+    labels, codes = inputs.coded(inputs.column(classes, name), name)
     if not 0 < len(labels) == len(codes):
-        raise bad_option(f"classes is {excerpt(classes)}; name each class once")
+        raise bad_option(f"{name} is {excerpt(classes)}; name each class once")
     return [labels[code] for code in codes]
 
 
-def _implied(met: list[Any], width: int | None, positive: Any) -> list[Label]:
+def _implied(met: list[Label], width: int | None, positive: Label | None) -> list[Label]:
     """The labels met, and those that must exist though no row has them."""
+    known = {*met, positive} - {None}
     for usual in [range(width)] if width else [(0, 1), (-1, 1)]:
-        if all(isinstance(label, int) and label in usual for label in met):
+        if known <= set(usual):
             return list(usual)
-    if len(met) == 1 and positive is not None and not width:
-        return [*met, "(other)" if met[0] == positive else positive]
+    if len(met) < 2 and positive is not None and not width:
+        return [next((label for label in met if label != positive), "(other)"), positive]
     return met
 
 
@@ -166,10 +182,10 @@ def _placed(side: Coded, name: str, places: dict[Label, int], classes: list[Labe
     return np.array([places[label] for label in side.labels], np.int64)[side.codes]
 
 
-def _positive(positive: Any, places: dict[Label, int], classes: list[Label]) -> int | None:
+def _positive(positive: Label | None, places: dict[Label, int], classes: list[Label]) -> int | None:
     if positive is None:
         return places[1] if set(classes) in ({0, 1}, {-1, 1}) else None
-    known = np.isscalar(positive) and positive in places
+    known = positive in places
     if len(classes) != 2 or not known:
         wanted = "it is for two classes, and these are" if known else "the classes are"
         raise bad_option(f"positive is {excerpt(positive)}; {wanted} {listing(classes)}")

@@ -1,24 +1,16 @@
 """Classification: binary, multi-class and multi-label."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from detmetrics.findings import (
-    Finding,
-    about_names,
-    bad_option,
-    check_number,
-    excerpt,
-    warn_of,
-)
+from detmetrics.findings import Finding, about_names, bad_option, check_number, excerpt, warn_of
 from detmetrics.formats.options import spelled
 from detmetrics.general.answers import USUAL_THRESHOLD, Answers, read_answers
 from detmetrics.general.class_scores import Choices
 from detmetrics.general.classes_result import ClassificationResult
-from detmetrics.general.inputs import Label
+from detmetrics.general.inputs import Label, look_alikes
 from detmetrics.native import F64
 from detmetrics.resampling import Bootstrap
 
@@ -67,7 +59,10 @@ def classification(
     findings = list(_label_mistakes(answers, predicted is not None))
     if answers.scores is not None and len(answers.scores):
         was_cut = predicted is None and threshold is None and np.ndim(scores) == answers.truth.ndim
-        findings += _score_mistakes(answers, answers.scores, was_cut, classes is None)
+        findings += _score_mistakes(answers, answers.scores, was_cut)
+        if np.ndim(scores) == 2 and answers.order_assumed:
+            message = "the columns of the scores are taken as the classes in ascending order"
+            findings.append(about_names("read-as", "note", message, answers.classes))
     warn_of(findings)
     return ClassificationResult(answers, choices, bootstrap if ci else None, findings)
 
@@ -101,21 +96,15 @@ def _costs(costs: Any, answers: Answers) -> F64 | None:
 
 
 def _label_mistakes(answers: Answers, predictions_given: bool) -> Iterator[Finding]:
-    folded = {label: str(label).strip().casefold() for label in answers.classes}
-    uses = Counter(folded.values())
-    if alike := [label for label, spelling in folded.items() if uses[spelling] > 1]:
-        message = "these labels differ only in letter case or spaces, and count as separate classes"
-        yield about_names("labels-differ", "warning", message, alike)
-    elif predictions_given and answers.truth.ndim == 1 and len(answers.classes) > 2:
+    yield from look_alikes(answers.classes)
+    if predictions_given and answers.truth.ndim == 1 and len(answers.classes) > 2:
         true = np.bincount(answers.truth, minlength=len(answers.classes)) > 0
         if true.any() and not true[answers.predicted].any():
             message = "no predicted label is among the true ones; name both sides' classes alike"
             yield Finding("labels-differ", "warning", message)
 
 
-def _score_mistakes(
-    answers: Answers, scores: F64, was_cut: bool, order_assumed: bool
-) -> Iterator[Finding]:
+def _score_mistakes(answers: Answers, scores: F64, was_cut: bool) -> Iterator[Finding]:
     if was_cut and (scores.min() < 0 or scores.max() > 1):
         message = (
             f"the scores run from {scores.min():g} to {scores.max():g}, and were cut at "
@@ -126,8 +115,8 @@ def _score_mistakes(
         chosen = answers.predicted == answers.positive
         if scores[chosen].min(initial=np.inf) < scores[~chosen].max(initial=-np.inf):
             message = (
-                "no threshold on the scores gives the predictions; a score must be that of the "
-                "positive class, and not the confidence in whichever class was predicted"
+                "no threshold on the scores gives the predictions; give the positive class's "
+                "probability, not the confidence in whichever class won, nor one of two logits"
             )
             yield Finding("unclear-scores", "warning", message)
     elif answers.task == "multiclass":
@@ -135,6 +124,3 @@ def _score_mistakes(
         if outscored.mean() > 0.5:
             message = "most predictions are not the class with the best score; check the columns"
             yield Finding("unclear-scores", "warning", message)
-        elif order_assumed and answers.classes != list(range(len(answers.classes))):
-            message = "the columns of the scores are taken as the classes in ascending order"
-            yield about_names("read-as", "note", message, answers.classes)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detmetrics.arrays import ratio, starts_of
-from detmetrics.findings import Finding, bad_option, check_number, refusal
+from detmetrics.findings import Finding, bad_option, check_number, refusal, warn_of
 from detmetrics.general.extra import sklearn_metrics
-from detmetrics.general.inputs import check_lengths, coded, column, columns, numbers
+from detmetrics.general.inputs import check_lengths, coded, column, columns, look_alikes, numbers
 from detmetrics.general.intervals import add_intervals
 from detmetrics.general.result import GeneralResult, Metrics, undefined, undefined_among
 from detmetrics.native import I64, F64Grid
@@ -52,14 +52,16 @@ def clustering(
     bootstrap = Bootstrap(samples, confidence, seed)
     if truth is None and (features is None or ci):
         raise bad_option("give the true groups" + (" for intervals" if ci else ", or features"))
-    clusters = coded(column(predicted, "predicted"), "predicted").codes
-    groups = None if truth is None else coded(column(truth, "truth"), "truth").codes
+    cluster_names, clusters = coded(column(predicted, "predicted"), "predicted")
+    names, groups = ([], None) if truth is None else coded(column(truth, "truth"), "truth")
     points = None if features is None else numbers(columns(features, "features"), "features")
     check_lengths(truth=groups, predicted=clusters, features=points)
     metrics, findings = ({}, []) if groups is None else _agreement(_Cells.of(groups, clusters))
     if points is not None:
         separation, notes = _separation(np.column_stack([points]).astype(np.float64), clusters)
         metrics, findings = metrics | separation, findings + notes
+    findings = [*look_alikes(names), *look_alikes(cluster_names), *findings]
+    warn_of(findings)
     result = GeneralResult("clustering", len(clusters), metrics, findings)
     if ci and groups is not None:
         share = MAX_CHANCE_TERMS // samples

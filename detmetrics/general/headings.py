@@ -53,6 +53,8 @@ def read_layout(
         _, header, role = nearest
         wanted = f"named {excerpt(named[role] or WORDS[role][0])}"
         advice = f"found {listing(header) or 'nothing'}; name the column with {spelled(role)}"
+        if role == "predicted" and "scores" in named:
+            advice += f" or {spelled('scores')}"
         raise refusal("unclear-columns", f"{path}: no header has a column {wanted}: {advice}")
     keys = [column.key for columns in layout.values() for column in columns]
     if twice := [table.headings[key] for key in set(keys) if keys.count(key) > 1]:

@@ -1,6 +1,8 @@
 """A user's columns as checked arrays of numbers or of labels."""
 
-from collections.abc import Sized
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sized
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -8,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics.arrays import as_array, distinct
-from detmetrics.findings import excerpt, refusal
+from detmetrics.findings import Finding, about_names, excerpt, refusal
 from detmetrics.native import I64, BoolGrid, Bools
 
 Label = int | str
@@ -86,6 +88,19 @@ def coded(array: NDArray[Any], name: str) -> Coded:
         _refuse_first(array, numbers(array, name) % 1 != 0, name, "not-labels", problem)
     present = distinct(array)
     return Coded(list(map(int, present.tolist())), present.searchsorted(array))
+
+
+def look_alikes(labels: Iterable[Label]) -> list[Finding]:
+    """They are not merged, because "a" and "A" may be two classes."""
+    folded = {
+        label: unicodedata.normalize("NFKC", label).strip().removesuffix(".").casefold()
+        for label in labels
+        if isinstance(label, str)
+    }
+    uses = Counter(folded.values())
+    alike = [label for label, spelling in folded.items() if uses[spelling] > 1]
+    message = "these labels look like spellings of one, but count separately"
+    return [about_names("labels-differ", "warning", message, alike)] if alike else []
 
 
 def _is_number(value: Any) -> bool:

@@ -22,13 +22,16 @@ LOOKS: dict[str, tuple[str, str, str, Any]] = {
     "ks": ("threshold", "TPR - FPR", "KS", "upper right"),
     "cost": ("probability cost of the positive class", "normalised cost", "area", "upper right"),
 }
-DRAW_STYLES = {"pr": "steps-pre", "ks": "steps-post"}
+STEPS = {"pr": "pre", "ks": "post"}
 BY_CHANCE = {"roc": ([0.0, 1], [0.0, 1]), "cost": ([0, 0.5, 1], [0, 0.5, 0])}
 
 
 def plot_curves(kind: str, classes: Sequence[tuple[str, Ranked]], title: str | None) -> Plot:
     x_label, y_label, summary, corner = LOOKS[kind]
-    plot, axes = new_plot(x_label, y_label)
+    crowded = len(classes) > 1  # then the legend would hide curves, and goes beside them
+    plot, axes = new_plot(x_label, y_label, size=(5.4 + 2.4 * crowded, 3.9))
+    if crowded:
+        axes.set_position(axes.get_position().shrunk(0.65, 1))
     for index, (name, ranked) in enumerate(classes):
         x, y, _ = ranked.curve(kind)
         value = ranked.cost_curve_area() if kind == "cost" else ranked.summaries()[summary]
@@ -38,7 +41,7 @@ def plot_curves(kind: str, classes: Sequence[tuple[str, Ranked]], title: str | N
             x,
             y,
             linestyle=LINE_STYLES[index // MOST_CURVES % len(LINE_STYLES)],
-            drawstyle=DRAW_STYLES.get(kind, "default"),
+            drawstyle=f"steps-{STEPS[kind]}" if kind in STEPS else "default",
             label=f"{label(name)}: {summary} {'undefined' if np.isnan(value) else f'{value:.3f}'}",
         )
     if kind in BY_CHANCE:
@@ -51,10 +54,16 @@ def plot_curves(kind: str, classes: Sequence[tuple[str, Ranked]], title: str | N
         fpr, tpr, thresholds = classes[0][1].curve("roc")
         for rate, name in ((tpr, "TPR"), (fpr, "FPR")):
             axes.step(thresholds[1:], rate[1:], where="post", linewidth=1, label=name)
-        axes.set_ylabel("rate")
+        axes.set_ylabel("TPR, FPR and the gap between them")
     if classes:
         axes.legend(
-            loc=corner, title=title, fontsize=8, title_fontsize=8, labelcolor=INK, edgecolor="none"
+            loc="upper left" if crowded else corner,
+            bbox_to_anchor=(1, 1) if crowded else None,
+            title=title,
+            fontsize=8,
+            title_fontsize=8,
+            labelcolor=INK,
+            edgecolor="none",
         )
     return plot
 

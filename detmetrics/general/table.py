@@ -3,34 +3,36 @@
 import dataclasses
 import inspect
 import os
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from detmetrics.findings import Finding, InputError, bad_option, check_choice, listing, refusal
+from detmetrics.findings import (
+    Finding,
+    InputError,
+    bad_option,
+    check_choice,
+    listing,
+    refusal,
+    warn_of,
+)
 from detmetrics.formats.csv_tables import Table
 from detmetrics.formats.options import spelled
+from detmetrics.general.cells import YES_OR_NO, all_yes_or_no, flags_in, labels_in, numbers_in
 from detmetrics.general.classes import classification
 from detmetrics.general.clusters import clustering
-from detmetrics.general.headings import Column, Layout, read_layout
-from detmetrics.general.inputs import Label
+from detmetrics.general.headings import Layout, read_layout
 from detmetrics.general.residuals import regression
 from detmetrics.general.result import GeneralResult
-from detmetrics.native import F64
 
 TASKS: dict[str, Callable[..., GeneralResult]] = {
     "classification": classification,
     "regression": regression,
     "clustering": clustering,
 }
-YES_OR_NO = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
-MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL")
-_WHOLE = re.compile(r"([+-]?\d{1,18})(?:\.0*|,(?!000$)0+)?(?:[eE]\+00)?")
-_FRACTION = re.compile(r"[+-]?\d*[.,]\d+(?:[eE][+-]?\d+)?")
+FEWEST_ROWS_WITH_TOTAL = 4
 
 
 def score_table(
@@ -66,12 +68,16 @@ def score_table(
         options = {"truth": None} | options
         for role, columns in layout.items():
             are_labels = task == "clustering" and role != "features"
-            options[role] = _labels(cells, columns)[0] if are_labels else _numbers(cells, columns)
+            options[role] = (
+                labels_in(cells, columns)[0] if are_labels else numbers_in(cells, columns)
+            )
     try:
         result = TASKS[task](**options)
     except InputError as error:
         located = (dataclasses.replace(f, message=f"{table}: {f.message}") for f in error.findings)
         raise type(error)(*located) from None
+    notes += _total_row(cells, options, task)
+    warn_of(notes)
     result.findings[:0] = notes
     result.columns = {role: [column.heading for column in own] for role, own in layout.items()}
     return result
@@ -90,10 +96,10 @@ def _classification_arguments(
         advice = f"choose with {spelled('predicted')}, or pass their start as {spelled('scores')}"
         raise refusal("unclear-columns", f"{table.source}: {problem}; {advice}")
     roles = [role for role in ("truth", "predicted") if role in layout]
-    scored = [column.category for column in layout.get("scores", []) if column.category]
+    scored = _as_in_cells(table, layout)
     listed = scored or list(map(str, options.get("classes") or []))
     positive = [] if options.get("positive") is None else [str(options["positive"])]
-    *sides, classes, positives = _labels(
+    *sides, classes, positives = labels_in(
         table, [layout[role][0] for role in roles], listed, positive
     )
     arguments: dict[str, Any] = dict(zip(roles, sides, strict=True))
@@ -108,9 +114,33 @@ def _classification_arguments(
         message = f"{heading} is not used: with over two classes, each needs a column of scores"
         notes.append(Finding("read-as", "note", f"{table.source}: {message}"))
     if "scores" in layout:
-        arguments["scores"] = _numbers(table, layout["scores"])
-    chosen = positives + (yes if _all_yes_or_no(map(str, met)) else [])
+        arguments["scores"] = numbers_in(table, layout["scores"])
+    chosen = positives + (yes if all_yes_or_no(map(str, met)) else [])
     return arguments | {"classes": classes or None, "positive": next(iter(chosen), None)}
+
+
+def _as_in_cells(table: Table, layout: Layout) -> list[str]:
+    """The classes that have scores. A heading may be in another letter case than the labels."""
+    labels = set(table.cells[layout["truth"][0].key])
+    names = [column.category for column in layout.get("scores", []) if column.category]
+    spare = {label.casefold(): label for label in sorted(labels.difference(names))}
+    return [name if name in labels else spare.get(name.casefold(), name) for name in names]
+
+
+def _total_row(table: Table, arguments: dict[str, Any], task: str) -> list[Finding]:
+    """A spreadsheet's last row often sums up the others."""
+    if len(table.lines) < FEWEST_ROWS_WITH_TOTAL:
+        return []
+    if task == "regression":
+        sides = arguments["truth"], arguments["predicted"]
+        is_total = all(
+            side[-1] and np.isclose(side[-1], side[:-1].sum(), 1e-4, 0) for side in sides
+        )
+    else:
+        lasts = [cells[-1] for cells in table.cells.values() if cells[-1] not in cells[:-1]]
+        is_total = any(cell.casefold() in ("total", "sum") for cell in lasts)
+    message = f"{table.source}: line {table.lines[-1]} looks like a total, but is scored as a row"
+    return [Finding("bad-record", "warning", message)] if is_total else []
 
 
 def _multi_label_arguments(table: Table, layout: Layout) -> dict[str, Any]:
@@ -123,52 +153,5 @@ def _multi_label_arguments(table: Table, layout: Layout) -> dict[str, Any]:
             problem = f"expected a column for each of {listing(classes)}, and found {found}"
             raise refusal("unclear-columns", f"{table.source}: {role}: {problem}")
         ordered = [by_class[name.casefold()] for name in classes]
-        arguments[role] = (_numbers if role == "scores" else _flags)(table, ordered)
+        arguments[role] = (numbers_in if role == "scores" else flags_in)(table, ordered)
     return arguments
-
-
-def _numbers(table: Table, columns: list[Column]) -> F64:
-    values = np.column_stack([table.numbers(column.key) for column in columns])
-    for row, at in np.argwhere(~np.isfinite(values))[:1]:
-        raise table.fault(row, columns[at].key, "not a finite number")
-    return values
-
-
-def _flags(table: Table, columns: list[Column]) -> NDArray[Any]:
-    flags = np.empty((len(table.lines), len(columns)), bool)
-    for at, column in enumerate(columns):
-        cells = table.cells[column.key]
-        meanings = {cell: YES_OR_NO.get(_spelling(cell).lower()) for cell in dict.fromkeys(cells)}
-        for cell in (cell for cell, meaning in meanings.items() if meaning is None):
-            raise table.fault(cells.index(cell), column.key, "expected 0 or 1, or true or false")
-        flags[:, at] = list(map(meanings.get, cells))
-    return flags
-
-
-def _labels(table: Table, columns: list[Column], *others: list[str]) -> list[list[Label]]:
-    """The columns and other lists of labels, with one spelling for each number, yes and no."""
-    lists = [*(table.cells[column.key] for column in columns), *others]
-    spellings: dict[str, Any] = {}
-    for cells, column in zip(lists, [*columns, *[None] * len(others)], strict=True):
-        for cell in dict.fromkeys(cells):
-            spellings[cell] = _spelling(cell)
-            if column and cell in MISSING:
-                raise table.fault(cells.index(cell), column.key, "the label is missing")
-            if column and _FRACTION.fullmatch(spellings[cell]):
-                problem = f"not a label; probabilities go in {spelled('scores')}"
-                raise table.fault(cells.index(cell), column.key, problem)
-    if _all_yes_or_no(spellings.values()):
-        firsts: dict[int, str] = {}
-        for cell, spelling in spellings.items():
-            spellings[cell] = firsts.setdefault(YES_OR_NO[spelling.lower()], spelling.lower())
-    if all(map(_WHOLE.fullmatch, spellings.values())):
-        spellings = {cell: int(spelling) for cell, spelling in spellings.items()}
-    return [list(map(spellings.__getitem__, cells)) for cells in lists]
-
-
-def _spelling(cell: str) -> str:
-    return str(int(whole[1])) if (whole := _WHOLE.fullmatch(cell)) else cell
-
-
-def _all_yes_or_no(spellings: Iterable[str]) -> bool:
-    return all(spelling.lower() in YES_OR_NO for spelling in spellings)

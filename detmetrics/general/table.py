@@ -1,0 +1,157 @@
+"""Scoring the columns of a CSV or TSV file."""
+
+import dataclasses
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detmetrics.findings import (
+    Finding,
+    InputError,
+    bad_option,
+    check_choice,
+    listing,
+    refusal,
+    warn_of,
+)
+from detmetrics.formats.csv_tables import Table
+from detmetrics.formats.options import spelled
+from detmetrics.general.cells import YES_OR_NO, all_yes_or_no, flags_in, labels_in, numbers_in
+from detmetrics.general.classes import classification
+from detmetrics.general.clusters import clustering
+from detmetrics.general.headings import Layout, read_layout
+from detmetrics.general.residuals import regression
+from detmetrics.general.result import GeneralResult
+
+TASKS: dict[str, Callable[..., GeneralResult]] = {
+    "classification": classification,
+    "regression": regression,
+    "clustering": clustering,
+}
+FEWEST_ROWS_WITH_TOTAL = 4
+
+
+def score_table(
+    table: str | os.PathLike[str],
+    task: str,
+    *,
+    truth: str | None = None,
+    predicted: str | None = None,
+    scores: str | None = None,
+    features: Sequence[str] = (),
+    **options: Any,
+) -> GeneralResult:
+    """Score a table with named columns, as `detmetrics score` does.
+
+    Args:
+        task: "classification", "regression" or "clustering", whose `options` are passed on.
+        truth, predicted, scores: A heading, or the start that one for each class shares, as
+            "score" in "score_cat". The usual headings are found without these.
+        features: The headings of the features, for clustering.
+    """
+    check_choice("task", task, TASKS)
+    accepted = inspect.signature(TASKS[task]).parameters
+    named = {"truth": truth, "predicted": predicted, "scores": scores}
+    given = [*options, *["scores"] * bool(scores), *["features"] * bool(features)]
+    if foreign := [name for name in given if name not in accepted]:
+        raise bad_option(f"{spelled(foreign[0])} is not an option of {task}")
+    named = {role: name for role, name in named.items() if role in accepted}
+    cells, layout = read_layout(Path(table), named, np.atleast_1d(features).tolist(), task)
+    notes: list[Finding] = []
+    if task == "classification":
+        options |= _classification_arguments(cells, layout, options, bool(scores), notes)
+    else:
+        options = {"truth": None} | options
+        for role, columns in layout.items():
+            are_labels = task == "clustering" and role != "features"
+            options[role] = (
+                labels_in(cells, columns)[0] if are_labels else numbers_in(cells, columns)
+            )
+    try:
+        result = TASKS[task](**options)
+    except InputError as error:
+        located = (dataclasses.replace(f, message=f"{table}: {f.message}") for f in error.findings)
+        raise type(error)(*located) from None
+    notes += _total_row(cells, options, task)
+    warn_of(notes)
+    result.findings[:0] = notes
+    result.columns = {role: [column.heading for column in own] for role, own in layout.items()}
+    return result
+
+
+def _classification_arguments(
+    table: Table, layout: Layout, options: dict[str, Any], scores_named: bool, notes: list[Finding]
+) -> dict[str, Any]:
+    """Columns that go unused are taken out of the layout."""
+    if options.get("threshold") is not None and "scores" in layout:
+        layout.pop("predicted", None)
+    if len(layout["truth"]) > 1:
+        return _multi_label_arguments(table, layout)
+    if len(rivals := layout.get("predicted", [])) > 1:
+        problem = f"{listing([column.heading for column in rivals])} may hold the predictions"
+        advice = f"choose with {spelled('predicted')}, or pass their start as {spelled('scores')}"
+        raise refusal("unclear-columns", f"{table.source}: {problem}; {advice}")
+    roles = [role for role in ("truth", "predicted") if role in layout]
+    scored = _as_in_cells(table, layout)
+    listed = scored or list(map(str, options.get("classes") or []))
+    positive = [] if options.get("positive") is None else [str(options["positive"])]
+    *sides, classes, positives = labels_in(
+        table, [layout[role][0] for role in roles], listed, positive
+    )
+    arguments: dict[str, Any] = dict(zip(roles, sides, strict=True))
+    met = {label for side in (*sides, classes) for label in side}
+    for role, side in arguments.items():
+        if classes and (unknown := met.intersection(side).difference(classes)):
+            row = next(row for row, label in enumerate(side) if label in unknown)
+            raise table.fault(row, layout[role][0].key, f"not among the classes {listing(classes)}")
+    yes = [label for label in met if isinstance(label, str) and YES_OR_NO.get(label.lower())]
+    if len(layout.get("scores", [])) == 1 and len(met) > 2 and len(roles) > 1 and not scores_named:
+        heading = listing([layout.pop("scores")[0].heading])
+        message = f"{heading} is not used: with over two classes, each needs a column of scores"
+        notes.append(Finding("read-as", "note", f"{table.source}: {message}"))
+    if "scores" in layout:
+        arguments["scores"] = numbers_in(table, layout["scores"])
+    chosen = positives + (yes if all_yes_or_no(map(str, met)) else [])
+    return arguments | {"classes": classes or None, "positive": next(iter(chosen), None)}
+
+
+def _as_in_cells(table: Table, layout: Layout) -> list[str]:
+    """The classes that have scores. A heading may be in another letter case than the labels."""
+    labels = set(table.cells[layout["truth"][0].key])
+    names = [column.category for column in layout.get("scores", []) if column.category]
+    spare = {label.casefold(): label for label in sorted(labels.difference(names))}
+    return [name if name in labels else spare.get(name.casefold(), name) for name in names]
+
+
+def _total_row(table: Table, arguments: dict[str, Any], task: str) -> list[Finding]:
+    """A spreadsheet's last row often sums up the others."""
+    if len(table.lines) < FEWEST_ROWS_WITH_TOTAL:
+        return []
+    if task == "regression":
+        sides = arguments["truth"], arguments["predicted"]
+        is_total = all(
+            side[-1] and np.isclose(side[-1], side[:-1].sum(), 1e-4, 0) for side in sides
+        )
+    else:
+        lasts = [cells[-1] for cells in table.cells.values() if cells[-1] not in cells[:-1]]
+        is_total = any(cell.casefold() in ("total", "sum") for cell in lasts)
+    message = f"{table.source}: line {table.lines[-1]} looks like a total, but is scored as a row"
+    return [Finding("bad-record", "warning", message)] if is_total else []
+
+
+def _multi_label_arguments(table: Table, layout: Layout) -> dict[str, Any]:
+    classes = [column.category for column in layout["truth"]]
+    arguments: dict[str, Any] = {"classes": classes}
+    for role, columns in layout.items():
+        by_class = {column.category.casefold(): column for column in columns}
+        if sorted(by_class) != sorted(map(str.casefold, classes)):
+            found = listing([column.heading for column in columns])
+            problem = f"expected a column for each of {listing(classes)}, and found {found}"
+            raise refusal("unclear-columns", f"{table.source}: {role}: {problem}")
+        ordered = [by_class[name.casefold()] for name in classes]
+        arguments[role] = (numbers_in if role == "scores" else flags_in)(table, ordered)
+    return arguments

@@ -84,17 +84,16 @@ def test_refusals(score, text, message):
         score(text)
 
 
-@pytest.mark.parametrize(
-    ("task", "last", "message"),
-    [
-        ("regression", "6,7", "line 5 looks like a total"),
-        ("clustering", "Total,7", "line 5 looks like a total"),
-        ("clustering", "a,1\nA.,1", "spellings of one"),
-    ],
-)
-def test_warnings(score, task, last, message):
-    with pytest.warns(InputWarning, match=message):
+@pytest.mark.parametrize(("task", "last"), [("regression", "6,7"), ("clustering", "Total,7")])
+def test_a_row_of_totals(score, task, last):
+    with pytest.raises(InputError, match="line 5 looks like a total"):
         score(f"true,pred\n1,1\n2,2\n3,4\n{last}\n", task)
+    assert score(f"true,pred\n{last}\n1,1\n2,2\n3,4\n", task).rows == 4
+
+
+def test_labels_that_look_alike(score):
+    with pytest.warns(InputWarning, match="spellings of one"):
+        score("true,pred\n1,1\na,1\nA.,1\n", "clustering")
 
 
 def test_command(tmp_path, capsys):

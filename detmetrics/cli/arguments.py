@@ -12,7 +12,7 @@ from detmetrics.cli.cluster import dask_executor
 from detmetrics.cli.output import Output
 from detmetrics.outputs import protect, saving
 
-OUTPUTS = {"csv": "--csv", "per_image": "--per-image", "output": "-o"}
+OUTPUTS = {"csv": "--csv", "per_image": "--per-image", "output": "-o", "plot": "--plot"}
 INPUTS = (
     "gt", "predictions", "a", "b", "gt_folder", "pred_folder", "image_set", "images", "classes",
     "gt_classes", "colors", "metadata", "table",

@@ -18,6 +18,7 @@ from detmetrics.cli import (
     miou_command,
     panoptic_command,
     report_command,
+    score_command,
     threshold_command,
 )
 from detmetrics.cli.arguments import protect_inputs
@@ -36,6 +37,7 @@ COMMANDS = {
     "errors": errors_command,
     "compare": compare_command,
     "report": report_command,
+    "score": score_command,
 }
 DONE, REFUSED, BAD_USAGE = 0, 1, 2
 

@@ -1,15 +1,18 @@
 """Score a table of true and predicted values: classification, regression or clustering."""
 
 import argparse
+import io
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from detmetrics.cli.arguments import add_common, call, items
+from detmetrics.atomic import write_atomically
+from detmetrics.cli.arguments import add_bootstrap, add_common, deliver, integers, items, numbers
 from detmetrics.cli.output import Output
 from detmetrics.findings import bad_option, check_choice
-from detmetrics.outputs import protect, saving
-from detmetrics.threads import limited_to
+from detmetrics.outputs import saving
+
+OWN_OPTIONS = ("command", "json", "csv", "threads", "plot", "curve")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,40 +45,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--power", type=float, metavar="1.5", help="of the Tweedie deviance")
     add("--quantile", type=float, metavar="0.5", help="of the pinball loss")
 
-    add = group("intervals")
-    add("--ci", action="store_true", help="add bootstrap intervals")
-    add("--samples", type=int, metavar="1000")
-    add("--confidence", type=float, metavar="0.95")
-    add("--seed", type=int, metavar="0")
+    add_bootstrap(parser, optional=True)
 
 
 def run(options: argparse.Namespace) -> Output:
+    from detmetrics.general import ClassificationResult, score_table
     from detmetrics.report.general import general_text
 
     if options.plot:
-        protect("--plot", options.plot, [options.table])
         check_choice("the ending of --plot", options.plot.suffix.lower(), (".png", ".svg", ".pdf"))
         if options.task != "classification":
             raise bad_option(f"--plot is not an option of {options.task}")
     elif "curve" in options:
         raise bad_option("--curve needs --plot FILE")
-    return call(_score, general_text, options, ["table"])
-
-
-def _score(threads: int | None, plot: Path | None, curve: str = "roc", **arguments: Any) -> Any:
-    from detmetrics.general import ClassificationResult, score_table
-
-    with limited_to(threads):
-        result = score_table(**arguments)
-    if plot and isinstance(result, ClassificationResult):
-        with saving(plot):
-            result.plot(curve).savefig(plot)
-    return result
-
-
-def integers(text: str) -> list[int]:
-    return list(map(int, items(text)))
-
-
-def numbers(text: str) -> list[float]:
-    return list(map(float, items(text)))
+    result = score_table(**{k: v for k, v in vars(options).items() if k not in OWN_OPTIONS})
+    if options.plot and isinstance(result, ClassificationResult):
+        picture, plot = io.BytesIO(), result.plot(getattr(options, "curve", "roc"))
+        plot.savefig(picture, format=options.plot.suffix[1:])
+        with saving(options.plot):
+            write_atomically(options.plot, picture.getvalue())
+    return deliver(result, general_text, options)

@@ -99,7 +99,7 @@ def read_columns(
 
 
 def plain_heading(heading: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", heading.lower())
+    return re.sub(r"[\W_]", "", heading.casefold())
 
 
 def _roles(path: Path, header: list[str], aliases: Aliases) -> dict[str, int]:

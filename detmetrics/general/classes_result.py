@@ -14,7 +14,6 @@ from detmetrics.general.inputs import Label
 from detmetrics.general.intervals import add_intervals, too_narrow
 from detmetrics.general.result import GeneralResult, undefined_among
 from detmetrics.resampling import FEWEST_UNITS, Bootstrap
-from detmetrics.semantic.result import MOST_CLASSES_IN_JSON
 
 if TYPE_CHECKING:
     from detmetrics.figures import Plot
@@ -82,7 +81,7 @@ class ClassificationResult(GeneralResult):
         return plot_curves(kind, named, title)
 
     def to_dict(self) -> dict[str, Any]:
-        fits = self.confusion.size <= MOST_CLASSES_IN_JSON**2
+        fits = self.confusion.size <= export.MOST_CLASSES_IN_JSON**2
         confusion = self.confusion.tolist() if fits else None
         return super().to_dict() | {"positive": self.positive, "confusion": confusion}
 

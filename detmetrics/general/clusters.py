@@ -132,7 +132,7 @@ def _agreement(cells: _Cells, with_chance: bool = True) -> tuple[Metrics, list[F
     sklearn, total = sklearn_metrics(), int(cells.counts.sum())
     if total == 0:
         return dict.fromkeys(AGREEMENT, math.nan), []
-    from scipy.sparse import csr_matrix  # type: ignore[import-untyped]
+    from scipy.sparse import csr_matrix
 
     table = csr_matrix((cells.counts, (cells.groups, cells.clusters)))
     sizes = cells.group_sizes, cells.cluster_sizes

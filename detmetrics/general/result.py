@@ -39,11 +39,7 @@ class GeneralResult:
         """What `detmetrics score --json` prints. Undefined numbers are None."""
         report = export.report(self.metrics, self.per_class, self.findings)
         if self.confidence:
-            report["confidence"] = self.confidence
-            report["intervals"] = {
-                name: [None if math.isnan(end) else end for end in ends]
-                for name, ends in self.intervals.items()
-            }
+            report |= {"confidence": self.confidence, "intervals": export.plain(self.intervals)}
         return {"task": self.task, "rows": self.rows, **report}
 
     def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:

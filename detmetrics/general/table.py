@@ -16,7 +16,6 @@ from detmetrics.findings import (
     check_choice,
     listing,
     refusal,
-    warn_of,
 )
 from detmetrics.formats.csv_tables import Table
 from detmetrics.formats.options import spelled
@@ -71,13 +70,12 @@ def score_table(
             options[role] = (
                 labels_in(cells, columns)[0] if are_labels else numbers_in(cells, columns)
             )
+    _refuse_total(cells, options, task)
     try:
         result = TASKS[task](**options)
     except InputError as error:
         located = (dataclasses.replace(f, message=f"{table}: {f.message}") for f in error.findings)
         raise type(error)(*located) from None
-    notes += _total_row(cells, options, task)
-    warn_of(notes)
     result.findings[:0] = notes
     result.columns = {role: [column.heading for column in own] for role, own in layout.items()}
     return result
@@ -127,10 +125,10 @@ def _as_in_cells(table: Table, layout: Layout) -> list[str]:
     return [name if name in labels else spare.get(name.casefold(), name) for name in names]
 
 
-def _total_row(table: Table, arguments: dict[str, Any], task: str) -> list[Finding]:
+def _refuse_total(table: Table, arguments: dict[str, Any], task: str) -> None:
     """A spreadsheet's last row often sums up the others."""
     if len(table.lines) < FEWEST_ROWS_WITH_TOTAL:
-        return []
+        return
     if task == "regression":
         sides = arguments["truth"], arguments["predicted"]
         is_total = all(
@@ -139,8 +137,9 @@ def _total_row(table: Table, arguments: dict[str, Any], task: str) -> list[Findi
     else:
         lasts = [cells[-1] for cells in table.cells.values() if cells[-1] not in cells[:-1]]
         is_total = any(cell.casefold() in ("total", "sum") for cell in lasts)
-    message = f"{table.source}: line {table.lines[-1]} looks like a total, but is scored as a row"
-    return [Finding("bad-record", "warning", message)] if is_total else []
+    if is_total:
+        problem = "looks like a total; delete it, or move it up if it is a row like the others"
+        raise refusal("bad-record", f"{table.source}: line {table.lines[-1]} {problem}")
 
 
 def _multi_label_arguments(table: Table, layout: Layout) -> dict[str, Any]:

@@ -93,3 +93,41 @@ def test_the_pixel_limit_comes_before_unpacking(write):
         read_label_map(str(write(png_file(2**31 - 1, 2**31 - 1, "rgb", b"not deflate"))), None)
     with pytest.raises(InputError, match="past the limit"):
         read_label_map(str(write(b"P5 20000 20000 255 ")), None)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "tEXt IHDR PLTE IDAT IEND",
+        "IHDR IDAT PLTE IEND",
+        "IHDR PLTE PLTE IDAT IEND",
+        "IHDR PLTE none tEXt IDAT IEND",
+        "IHDR CgBI PLTE IDAT IEND",
+        "IHDR long IDAT IEND",
+        "IHDR part IDAT IEND",
+    ],
+)
+def test_right_checksums_on_wrong_chunks(write, layout):
+    chunks = {
+        "IHDR": chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 8, 3, 0, 0, 0)),
+        "PLTE": chunk(b"PLTE", bytes(6)),
+        "long": chunk(b"PLTE", bytes(3 * 257)),
+        "part": chunk(b"PLTE", bytes(5)),
+        "IDAT": chunk(b"IDAT", zlib.compress(b"\0\1")),
+        "none": chunk(b"IDAT"),
+    }
+
+    def read(names):
+        content = b"".join(chunks.get(name, chunk(name.encode())) for name in names.split())
+        return read_label_map(str(write(SIGNATURE + content)), None)
+
+    assert read("IHDR tEXt PLTE tEXt none IDAT tEXt IEND").pixels.tolist() == [[1]]
+    with pytest.raises(InputError, match="corrupt"):
+        read(layout)
+
+
+def test_animation_is_not_taken_for_its_first_frame(tmp_path):
+    first, second = (Image.new("L", (4, 4), label) for label in (1, 2))
+    first.save(tmp_path / "a.png", save_all=True, append_images=[second])
+    with pytest.raises(InputError, match="several pages or frames"):
+        read_label_map(str(tmp_path / "a.png"), None)

@@ -1,5 +1,6 @@
 """PNG files: checking every one, and decoding the kinds in which label maps usually come."""
 
+import re
 import struct
 from typing import Any, NamedTuple
 
@@ -12,8 +13,12 @@ from detmetrics.semantic.png_kernels import unfilter
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY, RGB, PALETTE = 0, 2, 3
 PIXEL_BYTES = {(GREY, 8): 1, (PALETTE, 8): 1, (GREY, 16): 2, (RGB, 8): 3}
+MOST_PALETTE_BYTES = 3 * 256
 BEST_PACKING_RATIO = 1032  # that deflate can reach
 _HEADER, _LENGTH_AND_KIND = struct.Struct(">IIBBBBB"), struct.Struct(">I4s")
+# A chunk whose name starts with a small letter may be skipped. Any other changes the picture.
+_OPTIONAL = rb"(?:[a-z][A-Za-z]{3})*"
+_SOUND_ORDER = re.compile(b"IHDR%s(?:PLTE%s)?(?:IDAT)+%sIEND" % (_OPTIONAL, _OPTIONAL, _OPTIONAL))
 
 
 class Png(NamedTuple):
@@ -21,7 +26,7 @@ class Png(NamedTuple):
     height: int
     depth: int
     colour_type: int
-    plain: bool  # not interlaced, nor packed or filtered in an unknown way
+    plain: bool  # not animated or interlaced, nor packed or filtered in an unknown way
     palette: bytes | None
     data: bytes
 
@@ -33,7 +38,7 @@ class Png(NamedTuple):
 def parse_png(content: bytes) -> Png:
     """Raises ValueError unless the file is whole and every checksum is right."""
     chunks: dict[bytes, list[bytes]] = {b"IHDR": [], b"PLTE": [], b"IDAT": []}
-    at, kind = len(SIGNATURE), b""
+    at, kind, kinds = len(SIGNATURE), b"", []
     while kind != b"IEND":
         if at + _LENGTH_AND_KIND.size > len(content):
             raise ValueError("the PNG file is cut short")
@@ -43,14 +48,18 @@ def parse_png(content: bytes) -> Png:
             raise ValueError("the PNG file is cut short")
         if deflate.crc32(checked) != int.from_bytes(content[at - 4 : at], "big"):
             raise ValueError("the PNG file is corrupt: a chunk fails its checksum")
+        kinds.append(kind)
         if kind in chunks:
             chunks[kind].append(checked[4:])
     headers, palettes, data = chunks.values()
-    if len(headers) != 1 or len(headers[0]) != _HEADER.size or not data:
-        raise ValueError("the PNG file is corrupt: it lacks its header or its pixels")
+    if not _SOUND_ORDER.fullmatch(b"".join(kinds)) or len(headers[0]) != _HEADER.size:
+        raise ValueError("the PNG file is corrupt: a chunk is missing, unknown or out of place")
     width, height, depth, colour_type, *methods = _HEADER.unpack(headers[0])
     palette = b"".join(palettes) if colour_type == PALETTE else None
-    return Png(width, height, depth, colour_type, not any(methods), palette, b"".join(data))
+    if palette and (len(palette) % 3 or len(palette) > MOST_PALETTE_BYTES):
+        raise ValueError("the PNG file is corrupt: its palette is not a list of up to 256 colours")
+    plain = not any(methods) and b"acTL" not in kinds
+    return Png(width, height, depth, colour_type, plain, palette, b"".join(data))
 
 
 def decode_png(png: Png) -> NDArray[Any]:

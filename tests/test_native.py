@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -48,18 +49,62 @@ def test_compiles_once_and_says_so(checkout, capsys):
     assert capsys.readouterr().err.count("compiling") == 1
 
 
-def test_damaged_cache_is_replaced(checkout, tmp_path):
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        lambda saved: saved[:-100],
+        lambda saved: b"",
+        lambda saved: bytes(len(saved)),
+        lambda saved: saved[:999] + bytes([saved[999] ^ 1]) + saved[1000:],
+    ],
+    ids=["cut", "empty", "zeros", "one bit"],
+)
+def test_damaged_cache_is_replaced(checkout, tmp_path, damaged):
     code, calls = checkout
     machine_code()
     (path,) = (tmp_path / "cache").iterdir()
-    path.write_bytes(path.read_bytes()[:-100])
+    path.write_bytes(damaged(path.read_bytes()))
     assert machine_code() == machine_code() == code
     assert calls == [1, 1]
 
 
-def test_nowhere_to_write(checkout, tmp_path):
+def test_nowhere_to_write(checkout, tmp_path, capsys):
     (tmp_path / "cache").write_text("a file where the folder should be")
     assert machine_code() == checkout[0]
+    assert "set DETMETRICS_CACHE" in capsys.readouterr().err
+
+
+def test_user_without_a_home(checkout, monkeypatch, capsys):
+    monkeypatch.delenv("DETMETRICS_CACHE")
+    monkeypatch.setattr("platformdirs.user_cache_dir", Mock(side_effect=RuntimeError("no home")))
+    assert machine_code() == checkout[0]
+    assert "set DETMETRICS_CACHE" in capsys.readouterr().err
+
+
+def test_failed_compiler_says_why(capfd, monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", "bad")  # the quickest way for Python to fail
+    with pytest.raises(ChildProcessError, match=r"compiling the kernels .*PYTHONHASHSEED"):
+        store.compile_in_subprocess()
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")  # numpy's threads
+def test_eight_processes_fill_an_empty_cache(checkout, tmp_path, monkeypatch):
+    code, context = checkout[0], multiprocessing.get_context("fork")
+    all_compiled = context.Barrier(8, timeout=60)
+    monkeypatch.setattr(store, "compile_in_subprocess", lambda: (all_compiled.wait(), code)[1])
+
+    def start():
+        assert all(machine_code() == code for _ in range(20))  # while the others still write
+
+    processes = [context.Process(target=start) for _ in range(8)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    assert [process.exitcode for process in processes] == [0] * 8
+    assert len(list((tmp_path / "cache").iterdir())) == 1
 
 
 def test_clone_uses_the_code_of_its_installed_copy(checkout, tmp_path, monkeypatch):
@@ -123,6 +168,7 @@ def test_kernels_stay_within_bounds():
     names = ["bounds_are_checked", "test_cases", "test_geometry", "test_parity", "test_result"]
     names += [
         "test_compat_mask",
+        "test_fuzz",
         "test_panoptic",
         "test_png",
         "test_semantic",

@@ -30,8 +30,8 @@ define void @NRT_decref(ptr) { ret void }
 """
 
 
-def object_file(for_linker: bool) -> bytes:
-    """All kernels, optimised, in one object file that needs neither Python nor numba."""
+def all_kernels() -> Any:
+    """One LLVM module, not yet optimised or tied to a CPU."""
     module = llvm.parse_assembly(NO_REFERENCE_COUNTS)
     for function in runtime.KERNELS:
         compiled = numba.cfunc(_numba_signature(function), **OPTIONS)(_entry_point(function))
@@ -44,7 +44,11 @@ def object_file(for_linker: bool) -> bytes:
     for value in [*module.functions, *module.global_variables]:
         if not value.is_declaration and value.name not in entries:
             value.linkage = "internal"
-    machine = store.target_machine(for_linker)
+    return module
+
+
+def object_file(module: Any, machine: Any) -> bytes:
+    """Optimised machine code that needs neither Python nor numba. This changes the module."""
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     passes.getModulePassManager().run(module, passes)
 
@@ -89,4 +93,5 @@ instructions.register()
 _register_functions()
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(object_file(for_linker=store.FOR_LINKER in sys.argv))
+    target = store.target_machine(for_linker=store.FOR_LINKER in sys.argv)
+    sys.stdout.buffer.write(object_file(all_kernels(), target))

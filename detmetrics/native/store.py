@@ -1,6 +1,5 @@
 """Finding the machine code: in the wheel, else in the user's cache, else by compiling it."""
 
-import contextlib
 import hashlib
 import os
 import platform
@@ -15,6 +14,7 @@ PACKAGE = NATIVE.parent
 FOR_LINKER = "--for-linker"
 KERNEL_FILES = "*_kernels.py"
 CHECKSUM_BYTES = hashlib.sha256().digest_size
+HOW_TO_KEEP = "to keep them for the next run, set DETMETRICS_CACHE to a folder with room"
 
 
 def kernel_files() -> list[Path]:
@@ -67,20 +67,33 @@ def compile_in_subprocess(*flags: str) -> bytes:
     environment["PYTHONPATH"] = os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])
     environment["NUMBA_OPT"] = "0"  # numba would tune for this very CPU; we optimise afterwards
     command = [sys.executable, "-m", "detmetrics.native.compiler", *flags]
-    return subprocess.check_output(command, env=environment, cwd=PACKAGE.parent)
+    # Its stderr is held back, because Ctrl-C reaches it too and would show its traceback.
+    done = subprocess.run(command, env=environment, cwd=PACKAGE.parent, capture_output=True)
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").strip() or "is there enough memory?"
+        raise ChildProcessError(
+            f"compiling the kernels ended with code {done.returncode}: {reason}"
+        )
+    return done.stdout
 
 
 def _cached(name: str) -> bytes:
     import platformdirs
 
-    folder = os.environ.get("DETMETRICS_CACHE") or platformdirs.user_cache_dir("detmetrics")
+    try:
+        folder = os.environ.get("DETMETRICS_CACHE") or platformdirs.user_cache_dir("detmetrics")
+    except RuntimeError:  # a container's user may have no home
+        print(f"detmetrics: compiling its kernels; {HOW_TO_KEEP}", file=sys.stderr)
+        return compile_in_subprocess()
     path = Path(folder, name)
     if code := _read(path):
         return code
     print(f"detmetrics: compiling its kernels into {folder}; this happens once", file=sys.stderr)
     code = compile_in_subprocess()
-    with contextlib.suppress(OSError):  # with nowhere to write, the code lives in memory only
+    try:
         save(path, code)
+    except OSError as error:  # the code then lives in memory only
+        print(f"detmetrics: cannot save them: {error.strerror}; {HOW_TO_KEEP}", file=sys.stderr)
     return code
 
 

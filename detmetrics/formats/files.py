@@ -4,9 +4,10 @@ import codecs
 import contextlib
 import os
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from detmetrics.findings import InputError, refusal
 
@@ -42,11 +43,21 @@ def read_head(path: str | os.PathLike[str]) -> bytes:
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:  # a context manager and a Path would each be felt over thousands of small files
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            if os.fstat(file.fileno()).st_size <= MAX_TEXT_BYTES:
-                return file.read()
+            if (opened := os.fstat(file.fileno())).st_size <= MAX_TEXT_BYTES:
+                content = file.read()
+                require_unchanged(file, opened)
+                return content
     except (OSError, ValueError) as error:
         raise _unreadable(os.fspath(path), error) from None
     raise refusal("too-large", f"{path}: it is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB")
+
+
+def require_unchanged(file: BinaryIO, opened: os.stat_result) -> None:
+    """Part of a file, or parts of two versions of it, can be well formed and give a wrong score."""
+    now = os.fstat(file.fileno())
+    changed = now.st_size != opened.st_size or now.st_mtime_ns != opened.st_mtime_ns
+    if changed and stat.S_ISREG(now.st_mode):
+        raise OSError("it changed while it was being read; wait until it has been written")
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

@@ -46,7 +46,7 @@ def read_label_map(path: str, cut: float | None) -> LabelMap:
                 raise ValueError("16-bit PNG files are read only if they are plain grey")
             return _read_with_pillow(path, content, cut, image.depth)
         if content.startswith(NPY_MAGIC):
-            return _read_npy(path, cut)
+            return _read_npy(path, content, cut)
     except InputError:
         raise
     except ValueError as error:
@@ -97,12 +97,12 @@ def _from_floats(array: NDArray[Any], name: str, cut: float | None) -> NDArray[A
     return array > (255 * cut if array.max() > 1 and array.min() >= 0 and cut < 1 else cut)
 
 
-def _read_npy(path: str, cut: float | None) -> LabelMap:
+def _read_npy(path: str, content: bytes, cut: float | None) -> LabelMap:
     with refusing(path, (Exception,)):  # a damaged header fails in many ways
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
+        array = np.load(io.BytesIO(content), allow_pickle=False)
     _check_size(path, array.size)
     labels = as_label_map(
-        np.array(array.squeeze() if array.ndim > 2 else array, ndmin=2), path, cut, True
+        np.atleast_2d(array.squeeze() if array.ndim > 2 else array), path, cut, True
     )
     if len(labels.shape) != 2:
         problem = f"its shape is {array.shape}, not height x width; of logits, take the argmax"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from detmetrics.findings import listing, refusal
-from detmetrics.formats.files import GZIP_MAGIC, ZIP_MAGIC, refusing
+from detmetrics.formats.files import GZIP_MAGIC, ZIP_MAGIC, refusing, require_unchanged
 from detmetrics.memory import Column
 
 USUAL_PACKING_RATIO = 5
@@ -26,6 +26,7 @@ class Source:
     stream: Any
     size: int  # of the unpacked content; a guess for gzip and 0 for a pipe
     file: io.BufferedReader
+    opened: os.stat_result
     failures: tuple[type[Exception], ...] = (OSError,)
     archived: Sequence[str] = ()
     bytes_read: int = 0
@@ -35,6 +36,7 @@ class Source:
         """Fill the buffer, unless the content ends first."""
         with refusing(self.name, self.failures):
             count: int = self.stream.readinto(buffer)
+            require_unchanged(self.file, self.opened)
         self.bytes_read += count
         if self.kept and count:
             self.kept.append(np.frombuffer(buffer, np.uint8, count), self.size / count)
@@ -67,21 +69,21 @@ def open_json(path: str | os.PathLike[str]) -> Iterator[Source]:
     with contextlib.ExitStack() as stack:
         with refusing(name):
             file = stack.enter_context(Path(path).open("rb"))
-            magic, size = file.peek(2)[:2], os.fstat(file.fileno()).st_size
+            opened, magic = os.fstat(file.fileno()), file.peek(2)[:2]
         if magic == GZIP_MAGIC:
             import gzip
 
             stream = stack.enter_context(gzip.GzipFile(fileobj=file))
             failures = (OSError, EOFError, zlib.error)
-            yield Source(name, stream, USUAL_PACKING_RATIO * size, file, failures)
+            yield Source(name, stream, USUAL_PACKING_RATIO * opened.st_size, file, opened, failures)
         elif magic == ZIP_MAGIC:
-            yield _zip_member(name, file, size, stack)
+            yield _zip_member(name, file, opened, stack)
         else:
-            yield Source(name, file, size, file)
+            yield Source(name, file, opened.st_size, file, opened)
 
 
 def _zip_member(
-    name: str, file: io.BufferedReader, size: int, stack: contextlib.ExitStack
+    name: str, file: io.BufferedReader, opened: os.stat_result, stack: contextlib.ExitStack
 ) -> Source:
     import zipfile
 
@@ -99,10 +101,10 @@ def _zip_member(
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # zipfile unpacks the other methods without a bound on memory.
         raise refusal("zip-layout", f"{name}: only zip's usual method, deflate, is read; unpack it")
-    _check_packing(name, member.file_size, size)
+    _check_packing(name, member.file_size, opened.st_size)
     with refusing(name, failures):
         stream = stack.enter_context(archive.open(member))
-    return Source(name, stream, member.file_size, file, failures, archive.namelist())
+    return Source(name, stream, member.file_size, file, opened, failures, archive.namelist())
 
 
 def _is_json(member_name: str) -> bool:

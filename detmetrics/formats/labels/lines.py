@@ -105,4 +105,6 @@ def _name_line(files: LabelFiles, file_of: I32, row: int) -> str:
     lines = enumerate(_all_lines(files.path(file)), 1)
     numbers = [number for number, line in lines if line]
     from_end = row - int(file_of.searchsorted(file, "right"))
+    if len(numbers) < -from_end:
+        return f"a line that {files.names[file]} has since lost"
     return f"line {numbers[from_end]} of {files.names[file]}"

@@ -3,11 +3,11 @@
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from packaging.tags import platform_tags
 
 
 def link(store, library):
@@ -32,7 +32,8 @@ class MachineCodeHook(BuildHookInterface):
             path = path.with_suffix(".bin")
             store.save(path, store.compile_in_subprocess())
         build_data["force_include"][str(path)] = f"detmetrics/native/{path.name}"
-        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        # The code needs no particular C library, so the plain Linux tag suits it.
+        platform = next(tag for tag in platform_tags() if not tag.startswith(("many", "musl")))
         build_data.update(pure_python=False, tag=f"py3-none-{platform}")
 
     def finalize(self, version, build_data, artifact_path):

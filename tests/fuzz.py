@@ -35,7 +35,7 @@ HANG_SECONDS = 300  # the first input also waits for the compiler
 
 
 def outcome(parser, seed, number, path):
-    """Whether an input was accepted. A trial lets an InputError out only if its input is unsound."""
+    """A trial lets an InputError out only if its input is unsound."""
     try:
         TRIALS[parser](random.Random(f"{parser} {seed} {number}"), path)
     except InputError as error:
@@ -53,6 +53,7 @@ def main():
     arguments.add_argument("--parser", choices=TRIALS, action="append")
     options, failures = arguments.parse_args(), 0
     warnings.simplefilter("error", RuntimeWarning)
+    warnings.filterwarnings("ignore", module="PIL")
     faulthandler.enable()
     with tempfile.TemporaryDirectory() as folder:
         for parser in options.parser or TRIALS:

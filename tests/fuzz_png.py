@@ -70,6 +70,8 @@ def trial(rng, path):
 
     with must_accept(layer == "pixels"):
         found = read_label_map(str(path), None)
+    for kind, data in chunks:  # transparency has no bearing on labels, but Pillow insists on it
+        content = content.replace(chunk(kind, data), b"") if kind == b"tRNS" else content
     image = Image.open(io.BytesIO(content))
     expected, depth = np.asarray(image), content[24]
     if image.mode == "L":  # Pillow stretches 2 and 4 bits

@@ -126,6 +126,13 @@ def test_right_checksums_on_wrong_chunks(write, layout):
         read(layout)
 
 
+def test_faulty_transparency_does_not_matter(write):
+    content = png_file(1, 1, "grey", zlib.compress(b"\0\7"))
+    at = content.index(b"IDAT") - 4
+    path = write(content[:at] + chunk(b"tRNS") + content[at:])
+    assert read_label_map(str(path), None).pixels.tolist() == [[7]]
+
+
 def test_animation_is_not_taken_for_its_first_frame(tmp_path):
     first, second = (Image.new("L", (4, 4), label) for label in (1, 2))
     first.save(tmp_path / "a.png", save_all=True, append_images=[second])

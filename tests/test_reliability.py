@@ -147,7 +147,8 @@ def table_titles(write, past):
 
 
 def text_bytes(write, past):
-    return labels(write, "a.txt", b"cat 1 1 5 5\n#".ljust(2**31 + past, b"x"))
+    content = b"cat 1 1 5 5\n#".ljust(2**31 + past, b"x")
+    return [*labels(write, "a.txt", content), "--gt-box-format", "xyxy"]
 
 
 def maps(write, name, truth, predicted=None):
@@ -185,7 +186,7 @@ def map_pairs(write, past):
 
 LIMITS = [
     (nesting, 1, "limit of 64"),
-    pytest.param(record_bytes, 48, "limit of 1024 MiB", marks=large),
+    pytest.param(record_bytes, 96, "limit of 1024 MiB", marks=large),
     (unpacked_bytes, 1, "32 MiB"),
     (box_side, 1, "beyond the limit"),
     (mask_pixels, 1, "4,294,967,295"),
@@ -314,6 +315,13 @@ def test_text_shrinks_before_its_fault_is_named(write, tmp_path):
     lines = Lines(LabelFiles(tmp_path, tmp_path, ["a.txt"]))
     path.write_bytes(b"")
     assert "a.txt" in lines.name(0)
+
+
+def test_npy_that_claims_more_than_any_memory(write):
+    header = {"descr": "|u1", "fortran_order": False, "shape": (2**30, 2**30)}
+    np.lib.format.write_array_header_1_0(content := io.BytesIO(), header)
+    with pytest.raises(InputError, match=r"a\.npy: there is not enough memory"):
+        label_maps.read_label_map(str(write(content.getvalue(), "a.npy")), None)
 
 
 def test_npy_is_read_once(write, monkeypatch):

@@ -122,4 +122,6 @@ def refusing(
 
 def _unreadable(name: str, error: Exception) -> InputError:
     reason = " ".join(str(getattr(error, "strerror", None) or error).split())
+    if isinstance(error, MemoryError):  # which has no words of its own
+        return refusal("out-of-memory", f"{name}: there is not enough memory to read it")
     return refusal("unreadable", f"{name}: cannot be read: {reason}")

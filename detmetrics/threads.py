@@ -80,8 +80,9 @@ def stream(
 
     with ThreadPoolExecutor(helper_count) as pool, contextlib.suppress(StopIteration):
         try:
-            for _ in range(helper_count):
-                pool.submit(help_out)
+            with contextlib.suppress(RuntimeError):  # the system may grant fewer threads
+                for _ in range(helper_count):
+                    pool.submit(help_out)
             while True:
                 if (under_way and under_way[0].done()) or not do_a_task(wait_for_room=False):
                     yield under_way.popleft().result()

@@ -167,6 +167,8 @@ def test_kernels_stay_within_bounds():
     """Runs the tests that exercise kernels again, with every index checked."""
     names = ["bounds_are_checked", "test_cases", "test_geometry", "test_parity", "test_result"]
     names += [
+        "test_comparison",
+        "test_thresholds",
         "test_compat_mask",
         "test_fuzz",
         "test_panoptic",

@@ -1,6 +1,6 @@
 import sys
 
-from detmetrics.cli import main
+from detmetrics.cli import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(script())

@@ -10,7 +10,7 @@ from detmetrics.native.store import PACKAGE
 LAYERS = [
     ["atomic", "progress"],
     ["native"],
-    ["findings", "memory", "sorting_kernels", "word_kernels"],
+    ["findings", "index_kernels", "memory", "sorting_kernels", "word_kernels"],
     ["export", "merging", "outputs", "threads"],
     ["arrays"],
     ["figures", "geometry", "operating_points", "resampling"],

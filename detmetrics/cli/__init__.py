@@ -1,12 +1,22 @@
 """The command line."""
 
 import contextlib
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+RARELY = 100_000  # new containers between two searches
+
+
+def script() -> int:
+    """`main` as a process of its own, where searching for cycles would take a tenth of the time."""
+    gc.set_threshold(RARELY)
+    status = main()
+    gc.freeze()  # Python searches again as it exits
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

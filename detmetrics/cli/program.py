@@ -1,26 +1,16 @@
 """What all commands share: parsing, --json, findings on stderr and exit codes."""
 
 import argparse
+import importlib
 import io
 import json
 import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from detmetrics import __version__, export
-from detmetrics.cli import (
-    check_command,
-    compare_command,
-    errors_command,
-    eval_command,
-    miou_command,
-    panoptic_command,
-    report_command,
-    score_command,
-    threshold_command,
-)
 from detmetrics.cli.arguments import protect_inputs
 from detmetrics.cli.output import Output
 from detmetrics.cli.progress_bar import progress_on_terminal
@@ -28,17 +18,17 @@ from detmetrics.findings import InputError, InputWarning, OptionError, bad_optio
 from detmetrics.report.text import finding_text
 from detmetrics.threads import limited_to
 
-COMMANDS = {
-    "eval": eval_command,
-    "check": check_command,
-    "miou": miou_command,
-    "panoptic": panoptic_command,
-    "threshold": threshold_command,
-    "errors": errors_command,
-    "compare": compare_command,
-    "report": report_command,
-    "score": score_command,
-}
+COMMANDS = (
+    "eval",
+    "check",
+    "miou",
+    "panoptic",
+    "threshold",
+    "errors",
+    "compare",
+    "report",
+    "score",
+)
 DONE, REFUSED, BAD_USAGE = 0, 1, 2
 
 
@@ -66,22 +56,28 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _execute(arguments: Sequence[str]) -> Output:
-    options = _parser().parse_args(arguments)
+    options = _parser(arguments).parse_args(arguments)
     protect_inputs(options)
     limit = limited_to(getattr(options, "threads", None))
     with progress_on_terminal(), limit, warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)  # findings are printed instead
         try:
-            return COMMANDS[options.command].run(options)
+            return _module(options.command).run(options)
         except MemoryError:
             raise refusal("out-of-memory", "there is not enough memory for this input") from None
 
 
-def _parser() -> Parser:
+def _module(command: str) -> Any:
+    return importlib.import_module(f"detmetrics.cli.{command}_command")
+
+
+def _parser(arguments: Sequence[str]) -> Parser:
+    """If the command is known, only its own code is imported."""
     parser = Parser(prog="detmetrics", description="Evaluate object detection and segmentation.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in COMMANDS.items():
+    for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
+        module = _module(name)
         summary = module.__doc__
         # A command that serves both tasks meets the options that they share twice.
         command = commands.add_parser(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics import threads
+from detmetrics.arrays import gather
 from detmetrics.detection import curve_kernels
 from detmetrics.detection.curve_kernels import Matched, Ranked, Samples, Trace, View
 from detmetrics.detection.matching import Matching
@@ -87,7 +88,7 @@ def pr_curve(matching: Matching, label: int, threshold: int, area: int, cap: int
 def _arguments(matching: Matching, area: int, cap: int) -> tuple[Ranked, Matched, View, Trace]:
     ranking, integrator = matching.ranking, matching.protocol.integrator
     pair_starts = np.searchsorted(matching.pairs.places, ranking.label_starts.astype(np.int32))
-    counted = matching.counted[area].take(matching.pairs.objects)
+    counted = gather(matching.counted[area], matching.pairs.objects)
     _, smallest, largest = matching.protocol.area_ranges[area]
     room = int(np.diff(pair_starts).max(initial=0))
     return (

@@ -106,13 +106,14 @@ def _match_all(
 
     def match_images(images: slice) -> list[MatchedPairs]:
         places = by_image.places[by_image.starts[images.start] : by_image.starts[images.stop]]
-        rows = ranking.rows.take(places)
+        rows = gather(ranking.rows, places)
         return [winners(pairs) for pairs in overlaps.at_least(lowest, rows, places)]
 
     tasks = threads.split(by_image.starts, DETECTIONS_PER_TASK)
     batches = itertools.chain(*threads.run("matching", match_images, tasks))
     pairs = MatchedPairs(*(np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True)))
-    return pairs.take(np.argsort(pairs.places))  # ties are harmless: they never share a lane
+    by_place = np.sort(pairs.places.astype(np.int64) << 32 | np.arange(len(pairs.places)))
+    return pairs.take(by_place & 0xFFFFFFFF)  # which is several times quicker than argsort
 
 
 def match_overlaps(

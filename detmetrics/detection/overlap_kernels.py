@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from detmetrics.geometry.box_kernels import Box, box_area, box_at, box_intersection, iou, union
 from detmetrics.native import F64, I32, I64, Bools, F64Grid, helper, kernel
 
@@ -25,6 +27,15 @@ class Pairs(NamedTuple):
     detections: I32  # rows
     objects: I32  # rows
     ious: F64
+
+
+@kernel
+def fill_cells(images: I32, labels: I32, boxes: F64Grid, cells: Cells) -> None:
+    """For the cells' rows. Gathering first is quicker than waiting for each row in the search."""
+    for index, row in enumerate(cells.rows):
+        cells.cells[index] = np.int64(images[row]) << 32 | labels[row]
+        for side in range(4):
+            cells.boxes[index, side] = boxes[row, side]
 
 
 @kernel

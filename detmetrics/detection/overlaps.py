@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics import threads
-from detmetrics.arrays import group_rows
-from detmetrics.detection.overlap_kernels import Cells, Pairs, find_pairs
+from detmetrics.arrays import gather, group_rows
+from detmetrics.detection.overlap_kernels import Cells, Pairs, fill_cells, find_pairs
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.scope import Scope
 from detmetrics.geometry.masks import paired_ious
@@ -87,16 +87,13 @@ class Overlaps:
                 pairs.ious[:] = paired_oks(poses, rows, objects, other_rows, self._sigmas, lowest)
 
     def _cells(self, table: Instances, labels: I32, rows: I32) -> Cells:
-        """Gathering first is quicker than letting the kernel wait for each row in turn."""
-        cells = table.images.take(rows).astype(np.int64) << 32 | labels.take(rows)
-        shapes, areas = table.geometry, np.empty(0)
-        if not isinstance(shapes, Poses):
-            boxes = table.boxes.take(rows, axis=0)
-            areas = shapes.areas.take(rows) if shapes else areas
-        elif table is self._truth:
-            boxes = reach_of(shapes, rows, self._sigmas)
-        else:
-            boxes = shapes.extents.take(rows, axis=0) + np.array([0, 0, 1, 1])  # never flat
-        if self._add_a_pixel:
-            boxes[:, 2:] += 1
-        return Cells(cells, rows, boxes, areas)
+        shapes = table.geometry
+        areas = gather(shapes.areas, rows) if isinstance(shapes, Masks | Quads) else np.empty(0)
+        cells = Cells(np.empty(len(rows), np.int64), rows, np.empty((len(rows), 4)), areas)
+        boxes = shapes.extents if isinstance(shapes, Poses) else table.boxes
+        fill_cells(table.images, labels, boxes, cells)
+        if isinstance(shapes, Poses) and table is self._truth:
+            cells.boxes[:] = reach_of(shapes, rows, self._sigmas)
+        elif isinstance(shapes, Poses) or self._add_a_pixel:  # a pose's extent is then never flat
+            cells.boxes[:, 2:] += 1
+        return cells

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.arrays import group_rows
+from detmetrics.arrays import gather, group_rows
 from detmetrics.findings import Finding, bad_option, excerpt, listing
 from detmetrics.formats.ids import UNLISTED, as_ids, locate
 from detmetrics.formats.names import find_classes, find_images
@@ -39,9 +39,9 @@ class Scope:
         """Each row's label, or UNLISTED if the row is out of scope."""
         labels = table.classes
         if not np.array_equal(self.labels, np.arange(len(self.labels))):
-            labels = np.append(self.labels, np.int32(UNLISTED)).take(labels)
+            labels = gather(np.append(self.labels, np.int32(UNLISTED)), labels)
         if not self.images.all() or table.images.min(initial=0) == UNLISTED:
-            covered = np.append(self.images, False).take(table.images)
+            covered = gather(np.append(self.images, False), table.images)
             labels = np.where(covered, labels, np.int32(UNLISTED))
         return labels
 

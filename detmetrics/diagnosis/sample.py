@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.arrays import group_rows, occurs
+from detmetrics.arrays import gather, group_rows, lengths_of, occurs
 from detmetrics.geometry.box_kernels import best_overlaps
 from detmetrics.native import F64, I32, I64, F64Grid, I64Grid
 from detmetrics.tables import GroundTruth
 
 IMAGES = 100
 DETECTIONS = 300
+COMPARISONS, FEWEST_DETECTIONS = 1 << 20, 30  # where images have thousands of objects
 FEWEST_IMPROVED = 3
 CLEAR_CHANGE = 0.25  # in a detection's fit
 LEAST_FIT = 0.2  # several times what a box gets by chance
@@ -41,13 +42,13 @@ def rows_of_some_images(images: I32, truth: GroundTruth) -> I64:
         present = with_objects
     candidates, chosen = np.flatnonzero(present), np.zeros(count + 1, bool)
     chosen[candidates[:: len(candidates) // IMAGES + 1]] = True
-    return np.flatnonzero(chosen.take(images))
+    return np.flatnonzero(gather(chosen, images))
 
 
 def take_sample(rows: I64, images: I32, scores: F64, truth: GroundTruth) -> Sample:
     """Of these rows, the best of each image: no more than it has objects."""
     count = len(truth.catalogue.image_ids)
-    wanted = np.append(occurs(images[rows], count), False).take(truth.images)
+    wanted = gather(np.append(occurs(images[rows], count), False), truth.images)
     objects, starts = group_rows(truth.images, count, np.flatnonzero(wanted).astype(np.int32))
     rows = rows[np.argsort(-scores[rows], kind="stable")]
     by_image, own_starts = group_rows(images[rows], count)
@@ -55,7 +56,10 @@ def take_sample(rows: I64, images: I32, scores: F64, truth: GroundTruth) -> Samp
     is_leading = np.arange(len(by_image)) - own_starts[owners] < np.diff(starts)[owners]
     rows = rows[np.sort(by_image[is_leading])[:DETECTIONS]]
     spans = np.column_stack([starts[images[rows]], starts[images[rows] + 1]])
-    return Sample(rows, spans, truth.boxes[objects], truth.classes[objects])
+    affordable = max(int(lengths_of(spans).cumsum().searchsorted(COMPARISONS)), FEWEST_DETECTIONS)
+    return Sample(
+        rows[:affordable], spans[:affordable], truth.boxes[objects], truth.classes[objects]
+    )
 
 
 def is_clearly_better(after: F64, before: F64) -> bool:

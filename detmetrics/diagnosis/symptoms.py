@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from detmetrics.arrays import occurs
+from detmetrics.arrays import distinct, occurs
 from detmetrics.diagnosis.sample import DETECTIONS, FEWEST_IMPROVED, Sample, is_clearly_better
 from detmetrics.findings import Finding, about_names
 from detmetrics.geometry.box_formats import sample_of
@@ -68,6 +68,8 @@ def repeated_rows(detections: Detections, rows: I64) -> I64:
     hashes = np.zeros(len(rows), np.uint64)
     for column in values.view(np.uint64).T:
         hashes = (hashes ^ hashes >> np.uint64(32) ^ column) * GOLDEN_RATIO
+    if len(distinct(hashes)) == len(hashes):  # which is quicker to see
+        return rows[:0]
     order = np.argsort(hashes, kind="stable")
     same = np.flatnonzero(hashes[order[1:]] == hashes[order[:-1]])
     same = same[(values[order[same]] == values[order[same + 1]]).all(axis=1)]

@@ -1,5 +1,7 @@
 """Ids of images and classes: what counts as one, their order, and finding them in a list."""
 
+import array
+import contextlib
 import itertools
 import re
 from collections.abc import Sequence
@@ -9,7 +11,7 @@ import numpy as np
 
 from detmetrics.arrays import gather
 from detmetrics.findings import Audit, excerpt
-from detmetrics.native import I32, Bools
+from detmetrics.native import I32, I64, Bools
 from detmetrics.tables import Id
 
 UNLISTED = -1
@@ -40,11 +42,37 @@ class Located(NamedTuple):
     requoted: Bools  # found only by reading "1" as 1, or the reverse
 
 
+def sort_keys(ids: Sequence[Id]) -> I64:
+    """Numbers that are ordered as the ids are, and equal where those are."""
+    if (numbers := _as_numbers(ids)) is not None:
+        return numbers
+    ranks = {id_: rank for rank, id_ in enumerate(in_order(list(set(ids))))}
+    return np.array([ranks[id_] for id_ in ids], np.int64)
+
+
+def _as_numbers(ids: Sequence[Id | None]) -> I64 | None:
+    with contextlib.suppress(TypeError, OverflowError):
+        return np.frombuffer(array.array("q", ids), np.int64)  # type: ignore[type-var]
+    return None
+
+
 def locate(ids: Sequence[Id | None], listed: Sequence[Id]) -> Located:
+    numbers, known = _as_numbers(ids), _as_numbers(listed)
+    if numbers is None or known is None or len(known) == 0:
+        return _locate_any(ids, listed)
+    # In a dict of a million ids, each one would wait for memory several times.
+    order, known_order = np.argsort(numbers), np.argsort(known, kind="stable")
+    indices = np.empty(len(ids), np.int32)
+    indices[order] = known_order[known[known_order].searchsorted(numbers[order], "right") - 1]
+    indices[known[indices] != numbers] = UNLISTED
+    return Located(indices, np.zeros(len(ids), bool))
+
+
+def _locate_any(ids: Sequence[Id | None], listed: Sequence[Id]) -> Located:
     index_of: dict[Id | None, int] = dict(zip(listed, range(len(listed)), strict=True))
     indices = np.fromiter(map(index_of.get, ids, itertools.repeat(UNLISTED)), np.int32, len(ids))
     missed = indices == UNLISTED
-    if missed.any() and {*map(type, ids), *map(type, listed)} != {int}:
+    if missed.any():
         quoted: dict[Id | None, int] = {}
         for index, value in enumerate(listed):
             if (number := _unquoted(value)) is not None:  # "01" beside "1" is ambiguous

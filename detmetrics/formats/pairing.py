@@ -1,7 +1,8 @@
 """From two inputs, in any two formats, to two tables about the same images and classes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,9 +56,12 @@ def read_pair(
     if isinstance(contents, CocoTruth):
         truth = contents.table(iou_type, point_count)
         del contents  # frees the polygons, unless the caller keeps them
-        found = _read_predictions(predictions, iou_type, options, image_labels(truth.catalogue))
+        found = _read_predictions(
+            predictions, iou_type, options, partial(image_labels, truth.catalogue)
+        )
     else:
-        found = _read_predictions(predictions, iou_type, options, contents.image_names)
+        known_images = contents.image_names
+        found = _read_predictions(predictions, iou_type, options, lambda: known_images)
         truth = contents.table(iou_type, found, options)
 
     audit = found.audit()
@@ -86,12 +90,12 @@ def _read_ground_truth(
 
 
 def _read_predictions(
-    data: Input, iou_type: IouType, options: Reading, known_images: Sequence[Id]
+    data: Input, iou_type: IouType, options: Reading, known_images: Callable[[], Sequence[Id]]
 ) -> "Results | Labels":
     if path := _other_than_coco(data, "pred_format", options.pred_format):
         from detmetrics.formats.labels import recognise
 
-        found = recognise.read_predictions(path, options.pred_format, known_images)
+        found = recognise.read_predictions(path, options.pred_format, known_images())
         if not isinstance(found, Path):
             return found
         data = found

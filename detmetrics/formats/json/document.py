@@ -18,6 +18,7 @@ from detmetrics.formats.json.chunks import Chunk, padded, read_chunks
 from detmetrics.formats.json.failure_kernels import failure, place_and_reason
 from detmetrics.formats.json.source import Source
 from detmetrics.formats.json.syntax_kernels import MAX_DEPTH, end_of_value, skip_space
+from detmetrics.memory import collector_paused
 from detmetrics.native import U8
 
 MAX_VALUE_BYTES = 1 << 30
@@ -188,6 +189,7 @@ class Document(Generic[AnyScan]):
 def decode(text: U8, source: str) -> Any:
     """The value of text whose syntax has been checked."""
     try:
-        return json.loads(text.tobytes())
+        with collector_paused():
+            return json.loads(text.tobytes())
     except ValueError:  # Python bounds the length of an integer
         raise refusal("too-large", f"{source}: it has an integer of thousands of digits") from None

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.formats.json.syntax_kernels import COMMA
-from detmetrics.native import I32, I64, U8, I64Grid, helper, kernel
+from detmetrics.native import I32, I64, U8, I64Grid, helper, kernel, prefetch
 from detmetrics.word_kernels import GOLDEN_RATIO, WORD, load_prefix
 
 NO_TOKEN = -1
+ROWS_AHEAD = 16  # the text may lie in the cache of the core that scanned it
 
 
 class TokenTable(NamedTuple):
@@ -22,6 +23,9 @@ def encode_tokens(text: U8, spans: I64Grid, table: TokenTable, count: int, codes
     """Give each span of the text its code, adding to the `count` known. Returns the new count."""
     for row in range(len(codes)):
         start, length = spans[row, 0], spans[row, 1] - spans[row, 0]
+        prefetch(
+            np.uint64(text.ctypes.data + np.uint64(spans[min(row + ROWS_AHEAD, len(codes) - 1), 0]))
+        )
         if length == 0:
             codes[row] = NO_TOKEN
             continue

@@ -14,6 +14,7 @@ from detmetrics.detection.scope import choose_scope
 from detmetrics.findings import bad_option, check_choice, excerpt, listing, refusal, warn_of
 from detmetrics.formats.class_lists import read_class_list
 from detmetrics.formats.coco.catalogue import read_catalogue
+from detmetrics.formats.coco.entries import LVIS_LISTS
 from detmetrics.formats.ids import UNLISTED, as_id, in_order
 from detmetrics.formats.options import ClassNames
 from detmetrics.formats.tensors import Side, joined, read_side
@@ -25,8 +26,6 @@ from detmetrics.merging import Mergeable
 from detmetrics.native import F64, I32, F64Grid
 from detmetrics.tables import Detections, Geometry, GroundTruth, Id, IouType
 from detmetrics.threads import limited_to
-
-LVIS_LISTS = ("neg_category_ids", "not_exhaustive_category_ids")
 
 
 class _Settings(NamedTuple):

@@ -86,7 +86,8 @@ def _read_ground_truth(
             return truth.LabelTruth(found, options)
         data = found
     _refuse_box_format("gt_box_format", options.gt_box_format)
-    return CocoTruth(read(data, "ground truth", "annotation", NEEDS[only_for]), options.images)
+    contents = read(data, "ground truth", "annotation", NEEDS[only_for], lean=True)
+    return CocoTruth(contents, options.images)
 
 
 def _read_predictions(

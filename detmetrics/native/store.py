@@ -1,9 +1,9 @@
 """Finding the machine code: in the wheel, else in the user's cache, else by compiling it."""
 
-import hashlib
 import os
 import platform
 import sys
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ NATIVE = Path(__file__).parent
 PACKAGE = NATIVE.parent
 FOR_LINKER = "--for-linker"
 KERNEL_FILES = "*_kernels.py"
-CHECKSUM_BYTES = hashlib.sha256().digest_size
+CHECKSUM_BYTES = 8
 HOW_TO_KEEP = "to keep them for the next run, set DETMETRICS_CACHE to a folder with room"
 
 
@@ -23,10 +23,16 @@ def kernel_files() -> list[Path]:
 
 def file_stem() -> str:
     """A name that changes with the platform and with every source that shapes the code."""
-    key = hashlib.sha256()
-    for path in [*sorted(NATIVE.glob("*.py")), *kernel_files()]:
-        key.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
-    return f"kernels-{sys.platform}-{platform.machine()}-{key.hexdigest()[:20]}"
+    paths = [*sorted(NATIVE.glob("*.py")), *kernel_files()]
+    key = _checksum(
+        b"".join(f"{path.parent.name}/{path.name}".encode() + path.read_bytes() for path in paths)
+    )
+    return f"kernels-{sys.platform}-{platform.machine()}-{key.hex()}"
+
+
+def _checksum(content: bytes) -> bytes:
+    """Against accidents only. Importing hashlib would cost every start 3 ms and 3 MB."""
+    return (zlib.crc32(content) << 32 | zlib.adler32(content)).to_bytes(CHECKSUM_BYTES, "big")
 
 
 def target_machine(for_linker: bool = False) -> Any:
@@ -56,7 +62,7 @@ def machine_code(stem: str) -> bytes:
 
 def save(path: Path, code: bytes) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_atomically(path, hashlib.sha256(code).digest() + code)
+    write_atomically(path, _checksum(code) + code)
 
 
 def compile_in_subprocess(*flags: str) -> bytes:
@@ -104,4 +110,4 @@ def _read(path: Path) -> bytes | None:
     except OSError:
         return None
     checksum, code = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
-    return code if hashlib.sha256(code).digest() == checksum else None
+    return code if _checksum(code) == checksum else None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from detmetrics import threads
 from detmetrics.findings import InputError, excerpt, refusal
 from detmetrics.formats.coco.batches import ScannedRecords, scan
+from detmetrics.formats.coco.entries import Entries
 from detmetrics.formats.coco.record_kernels import FIELDS, Needs
 from detmetrics.formats.coco.records import Records, bits, collect, no_columns
 from detmetrics.formats.json.chunks import padded
@@ -36,11 +37,14 @@ class Contents:
     archived: Sequence[str] = ()  # the names in its zip file
 
 
-def read(data: Input, label: str, noun: str, needs: Needs) -> Contents:
-    """`label` stands for the file name in messages about data that is in memory."""
+def read(data: Input, label: str, noun: str, needs: Needs, *, lean: bool = False) -> Contents:
+    """`label` stands for the file name in messages about data that is in memory.
+
+    `lean` lets a file's lists be `Entries`, which serve for a catalogue and nothing else.
+    """
     if isinstance(data, str | os.PathLike):
         with open_json(data) as source:
-            return _read_source(source, noun, needs)
+            return _read_source(source, noun, needs, lean)
     if isinstance(data, np.ndarray):
         return Contents(label, _from_array(data, label, noun, needs), None)
     if isinstance(data, list | tuple):
@@ -61,7 +65,7 @@ def read_and_keep(
     """Also gives a way to the file's text as it is now, whatever becomes of the file."""
     with open_json(path) as source:
         source.kept = kept = Column(np.empty(0, np.uint8))
-        contents = _read_source(source, noun, needs)
+        contents = _read_source(source, noun, needs, lean=False)
     return contents, partial(np.ndarray.tobytes, kept.values())
 
 
@@ -96,7 +100,7 @@ def array_as_dicts(array: NDArray[Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _read_source(source: Source, noun: str, needs: Needs) -> Contents:
+def _read_source(source: Source, noun: str, needs: Needs, lean: bool) -> Contents:
     document = Document(source, partial(scan, needs, Recycler()))
 
     def read_records() -> Records | None:
@@ -111,10 +115,13 @@ def _read_source(source: Source, noun: str, needs: Needs) -> Contents:
         packaging = document.has_byte_order_mark, source.archived
         if document.peek() != b"{":
             return Contents(source.name, read_records(), None, *packaging)
-        records, lists = None, {}
+        records = None
+        lists: dict[str, Any] = {}
         for key in document.keys():  # noqa: SIM118
             if key == "annotations":
                 records = read_records()
+            elif key in LISTS and lean and document.peek() == b"[":
+                lists[key] = Entries(key, document.items())
             elif key in LISTS:
                 lists[key] = document.value()
             else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detmetrics.arrays import lengths_of
 from detmetrics.formats.json.chunks import padded
-from detmetrics.formats.json.document import decode
+from detmetrics.formats.json.document import decode_list
 from detmetrics.formats.json.number_kernels import DEFERRED
 from detmetrics.formats.json.syntax_kernels import PADDING
 from detmetrics.formats.json.token_kernels import NO_TOKEN, TokenTable, encode_tokens
@@ -44,9 +44,7 @@ class Tokens:
         return codes
 
     def values(self, source: str) -> list[Any]:
-        items = self._table.pool[: self._table.starts[self._count]][:-1]
-        opening, closing = np.frombuffer(b"[]", np.uint8)
-        return decode(np.concatenate([[opening], items, [closing]]), source)
+        return decode_list(self._table.pool[: self._table.starts[self._count]][:-1], source)
 
     def _grow(self, tokens: int, pool_bytes: int) -> None:
         old, starts = self._table, self._table.starts[: self._count + 1]

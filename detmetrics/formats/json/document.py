@@ -17,7 +17,7 @@ from detmetrics.formats.json import failure_kernels as failures
 from detmetrics.formats.json.chunks import Chunk, padded, read_chunks
 from detmetrics.formats.json.failure_kernels import failure, place_and_reason
 from detmetrics.formats.json.source import Source
-from detmetrics.formats.json.syntax_kernels import MAX_DEPTH, end_of_value, skip_space
+from detmetrics.formats.json.syntax_kernels import MAX_DEPTH, end_of_items, end_of_value, skip_space
 from detmetrics.memory import collector_paused
 from detmetrics.native import U8
 
@@ -106,6 +106,17 @@ class Document(Generic[AnyScan]):
     def value(self) -> Any:
         return decode(self.skip(), self._source.name)
 
+    def items(self) -> Iterator[list[Any]]:
+        """The items of the array that comes next, about a chunk of them at a time."""
+        self._take(b"[")
+        more = not self._take(b"]")
+        while more:
+            self.peek()
+            start, self._at = self._at, end_of_items(self._chunk.text, self._at)
+            text = self._chunk.text[start : self._at] if self._at > start else self.skip()
+            yield decode_list(text, self._source.name)
+            more = self._goes_on(b"]")
+
     def keys(self) -> Iterator[str]:
         """The keys of the object that comes next. The caller reads or skips each one's value."""
         self._take(b"{")
@@ -117,9 +128,7 @@ class Document(Generic[AnyScan]):
             if not self._take(b":"):
                 raise self._broken(failure(self._at, failures.EXPECTED_COLON))
             yield key
-            more = self._take(b",")
-            if not more and not self._take(b"}"):
-                raise self._broken(failure(self._at, failures.EXPECTED_COMMA))
+            more = self._goes_on(b"}")
 
     def records(self, noun: str) -> Iterator[AnyScan]:
         """The records of the array that comes next."""
@@ -138,6 +147,12 @@ class Document(Generic[AnyScan]):
             self._at = scan.stop
             if not (self._ran_out(scan.outcome) and self._extend()):
                 raise self._broken(scan.outcome, within=f" in {noun} {count + 1}")
+
+    def _goes_on(self, closer: bytes) -> bool:
+        more = self._take(b",")
+        if not more and not self._take(closer):
+            raise self._broken(failure(self._at, failures.EXPECTED_COMMA))
+        return more
 
     def _take(self, character: bytes) -> bool:
         found = self.peek() == character
@@ -186,10 +201,15 @@ class Document(Generic[AnyScan]):
         return refusal("broken-json", f"{self._source.name}: at {where}{within}: {problem}")
 
 
-def decode(text: U8, source: str) -> Any:
+def decode_list(items: U8, source: str) -> list[Any]:
+    """Of values with commas between them."""
+    return decode(b"".join([b"[", items.data, b"]"]), source)
+
+
+def decode(text: U8 | bytes, source: str) -> Any:
     """The value of text whose syntax has been checked."""
     try:
         with collector_paused():
-            return json.loads(text.tobytes())
+            return json.loads(bytes(text))
     except ValueError:  # Python bounds the length of an integer
         raise refusal("too-large", f"{source}: it has an integer of thousands of digits") from None

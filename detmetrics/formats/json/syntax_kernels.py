@@ -117,6 +117,17 @@ def end_of_value(text: U8, at: int) -> int:
     return skip_value(text, at)
 
 
+@kernel
+def end_of_items(text: U8, at: int) -> int:
+    """The end of the last of an array's next items that is known to be whole and sound, or `at`."""
+    whole, more = at, True
+    while more:
+        end = skip_value(text, at)
+        more, at = advance(text, end, CLOSE_ARRAY)
+        whole = end if at >= 0 else whole
+    return whole
+
+
 @subroutine
 def skip_value(text: U8, at: int) -> int:
     """Check one value of any kind and return the position after it."""

@@ -20,7 +20,7 @@ from contenders import OUR_OPTIONS
 
 HERE = Path(__file__).parent
 LAYOUTS = ["plain", "shuffled", "pretty"]
-ODD_BOXES = ["one-image", "million-images", "one-class", "equal-scores", "string-ids"]
+ODD_BOXES = ["one-image", "million-images", "one-class", "equal-scores"]
 API_PEERS = ("hotcoco", "ultrafast-pycocotools")
 RUST_PEERS = (*API_PEERS, "vernier")
 
@@ -125,23 +125,29 @@ def our_command(gt, results, task):
     return ["eval", gt, results, *(f"{flags[k]}={value}" for k, value in OUR_OPTIONS[task].items())]
 
 
-def run_once(name, gt, results, task):
-    command = [HERE / "contenders.py", name, gt, results, task]
-    if name == OUR_COMMAND:
-        command = ["-m", "detmetrics", *our_command(gt, results, task), "--json"]
+def run_process(arguments, folder):
+    """Python's output, its seconds and its peak megabytes."""
     start = time.perf_counter()
     child = subprocess.Popen(
-        [sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=HERE
+        [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=folder
     )
     output = child.stdout.read().decode()
     _, child.returncode, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - start
     if child.returncode:
-        sys.exit(f"{name} failed on {results}:\n{output}")
+        sys.exit(f"{arguments} failed:\n{output}")
+    return output, seconds, usage.ru_maxrss * RSS_UNIT / 1e6
+
+
+def run_once(name, gt, results, task):
+    command = [HERE / "contenders.py", name, gt, results, task]
+    if name == OUR_COMMAND:
+        command = ["-m", "detmetrics", *our_command(gt, results, task), "--json"]
+    output, seconds, megabytes = run_process(command, HERE)
     answer, _ = json.JSONDecoder().raw_decode(output, output.index("{"))
     stats = answer.get("stats") or list(answer["metrics"].values())
     stats = [-1 if value is None or math.isnan(value) else value for value in stats]
-    return stats, Timing(answer.get("seconds", math.nan), seconds, usage.ru_maxrss * RSS_UNIT / 1e6)
+    return stats, Timing(answer.get("seconds", math.nan), seconds, megabytes)
 
 
 def race(names, runs, folder, job):

@@ -10,7 +10,7 @@ from detmetrics.findings import refusal
 from detmetrics.native import F64, I32, I64, Bools, I64Grid
 from detmetrics.sorting_kernels import group_stably
 
-ROWS_PER_TASK = 1 << 20
+ROWS_PER_TASK = 1 << 18
 _TAKERS: dict[int, Any] = {
     1: (index_kernels.take_bytes, np.uint8),
     4: (index_kernels.take_halves, np.int32),

@@ -12,8 +12,9 @@ from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import bits
 from detmetrics.formats.coco.regions import read_masks
 from detmetrics.geometry.boxes import crowd_flags
-from detmetrics.geometry.masks import paired_ious, pixels_of, runs_in, string_of
+from detmetrics.geometry.masks import paired_ious, pixels_of, string_of
 from detmetrics.geometry.rle_kernels import Masks
+from detmetrics.geometry.strings import string_of_pixels
 from detmetrics.native import F64Grid
 
 Rle = Mapping[str, Any]
@@ -50,7 +51,7 @@ def encode_mask(mask: ArrayLike) -> dict[str, Any]:
     >>> encode_mask([[0, 1], [0, 1]])
     {'size': [2, 2], 'counts': '22'}
     """
-    return _first_rle(read_segmentations([_run_list(mask, "mask")], "mask"))
+    return _first_rle(read_segmentations([_encoded(mask, "mask")], "mask"))
 
 
 def decode_mask(rle: Rle) -> NDArray[np.bool_]:
@@ -88,10 +89,10 @@ def _first_rle(masks: Masks) -> dict[str, Any]:
 def _as_rles(masks: MaskSet, source: str) -> list[Rle]:
     if isinstance(masks, Mapping):
         raise refusal("wrong-type", f"{source}: expected a list of masks; put the RLE in a list")
-    return [mask if isinstance(mask, Mapping) else _run_list(mask, source) for mask in masks]
+    return [mask if isinstance(mask, Mapping) else _encoded(mask, source) for mask in masks]
 
 
-def _run_list(mask: ArrayLike, source: str) -> Rle:
+def _encoded(mask: ArrayLike, source: str) -> Rle:
     pixels = np.asarray(mask)
     if pixels.ndim != 2 or pixels.dtype.kind not in "biuf":
         found = f"{pixels.dtype} with shape {pixels.shape}"
@@ -99,5 +100,4 @@ def _run_list(mask: ArrayLike, source: str) -> Rle:
     if pixels.dtype.kind == "f" and not ((pixels == 0) | (pixels == 1)).all():
         advice = "if they are probabilities, apply a threshold first"
         raise refusal("wrong-type", f"{source}: a mask has floats other than 0 and 1; {advice}")
-    runs = runs_in(pixels != 0, (0, 0), pixels.shape)
-    return {"size": pixels.shape, "counts": runs.tolist()}
+    return {"size": list(pixels.shape), "counts": string_of_pixels(pixels).decode()}

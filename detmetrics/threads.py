@@ -69,7 +69,9 @@ def stream(
                 under_way.append(future)
                 task = next(tasks)
             future.set_result(work(task))
-        except Exception as error:  # StopIteration too: the end takes its place in the line
+        except StopIteration:  # a new one, as the traceback of this would keep the tasks alive
+            future.set_exception(StopIteration())  # the end takes its place in the line
+        except Exception as error:
             future.set_exception(error)
         return future.exception() is None
 

@@ -16,7 +16,9 @@ import pytest
 from scenes import SAMPLE
 from test_png import png_file
 
+import detmetrics
 from detmetrics import InputError, atomic, evaluate, progress
+from detmetrics.checks import fixing
 from detmetrics.cli import main
 from detmetrics.formats import files
 from detmetrics.formats.coco import records
@@ -329,3 +331,17 @@ def test_npy_is_read_once(write, monkeypatch):
     path = write(npy(np.eye(3, dtype=int)), "a.npy")
     monkeypatch.setattr(label_maps, "read_bytes", lambda _: (path.read_bytes(), path.unlink())[0])
     assert label_maps.read_label_map(str(path), None).pixels.tolist() == np.eye(3).tolist()
+
+
+def test_results_that_change_between_the_check_and_the_repair(write, tmp_path, monkeypatch):
+    results = json.loads((SAMPLE / "results_xyxy.json").read_bytes())
+    path, load = write(results), fixing.load_document
+
+    def load_after_a_change(*arguments):
+        write(results[1:])
+        return load(*arguments)
+
+    monkeypatch.setattr(fixing, "load_document", load_after_a_change)
+    with pytest.raises(detmetrics.InputError, match="it changed while"):
+        detmetrics.check(path, SAMPLE / "gt.json", fix=tmp_path / "fixed.json")
+    assert not (tmp_path / "fixed.json").exists()

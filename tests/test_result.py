@@ -1,6 +1,7 @@
 """Integrators, curves, matches and exports."""
 
 import csv
+import gc
 import io
 import json
 import pickle
@@ -12,6 +13,7 @@ from scenes import sample, scene
 
 import detmetrics
 from detmetrics import OptionError, evaluate
+from detmetrics.memory import collector_paused
 
 ELEVEN_LEVELS = np.arange(0, 1.1, 0.1)
 
@@ -141,3 +143,14 @@ def test_exports(tmp_path):
 
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["per_class"][-1]["AP"] is None
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+
+
+def test_nothing_waits_for_the_collector(write):
+    """A cycle through the thread pools would hold on to every buffer."""
+    gt, results = sample()
+    path = write(results * 100)
+    quietly(gt, path, "segm", threads=2)
+    gc.collect()
+    with collector_paused():
+        quietly(gt, path, "segm", threads=2)
+        assert gc.collect() == 0

@@ -179,7 +179,8 @@ def _repair(
     examine: Callable[[inputs.Contents], _Examination],
     path: Path,
 ) -> None:
-    result, document, changes = examination.result, fixing.load_document(results), fixing.Changes()
+    result, changes = examination.result, fixing.Changes()
+    document = fixing.load_document(results, contents.opened)
     records = document if isinstance(document, list) else document["annotations"]
     fixing.respell(records, changes)
     if changes:

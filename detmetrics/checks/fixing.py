@@ -18,6 +18,7 @@ from detmetrics.checks.submission import Submission
 from detmetrics.diagnosis.box_mistakes import AS_WRITTEN
 from detmetrics.findings import refusal
 from detmetrics.formats.coco.inputs import Input, array_as_dicts, plain_value
+from detmetrics.formats.files import refusing, require_unchanged
 from detmetrics.formats.json.source import open_json
 from detmetrics.geometry.masks import string_of
 from detmetrics.geometry.pose_kernels import Poses
@@ -29,7 +30,7 @@ _NUMBER = re.compile(r"\s*-?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
 Changes = Counter[str]  # how many records each kind of change touched
 
 
-def load_document(results: Input) -> Any:
+def load_document(results: Input, opened: os.stat_result | None) -> Any:
     """A copy that can be edited, of input that has been read without a fault of syntax."""
     if isinstance(results, np.ndarray):
         return array_as_dicts(results)
@@ -45,8 +46,11 @@ def load_document(results: Input) -> Any:
             "unreadable", f"{results}: a pipe cannot be read again for the repair; save it first"
         )
     with open_json(results) as source:
+        with refusing(source.name, source.failures):
+            text = source.stream.read()
+            require_unchanged(source.file, opened or source.opened)
         try:
-            return json.loads(source.stream.read())
+            return json.loads(text)
         except ValueError as error:
             raise refusal("broken-json", f"{results}: {error}") from None
 

@@ -1,12 +1,12 @@
 """From segmentations as written to validated `Masks`, and what can be done with those."""
 
-import itertools
+import contextlib
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
-from detmetrics import threads
+from detmetrics import progress, threads
 from detmetrics.arrays import lengths_of, spans_of, starts_of
 from detmetrics.findings import Audit, excerpt
 from detmetrics.geometry import pixel_kernels, rle_kernels, shape_kernels
@@ -20,11 +20,12 @@ from detmetrics.geometry.shape_kernels import (
     Canvas,
     Shapes,
 )
+from detmetrics.memory import Column
 from detmetrics.native import F64, I32, I64, U8, BoolGrid, Bools, F64Grid, I64Grid
 from detmetrics.sorting_kernels import sort_space
 
 NUMBERS_PER_TASK = 1 << 18
-EDGES_PER_TASK = 1 << 18
+EDGES_PER_TASK = 1 << 17
 CHARACTERS_PER_TASK = 1 << 21
 STAGE = "decoding masks"
 
@@ -197,12 +198,16 @@ def _with_encoded(masks: Masks, shapes: Shapes, rows: I64, most_edges: I64) -> M
     """The masks with these rows encoded, their strings following those that were given."""
     masks = masks._replace(spans=masks.spans.copy())
 
-    parts = threads.split(starts_of(most_edges[rows]), EDGES_PER_TASK)
-    chosen = [rows[part] for part in parts]
-    texts = [masks.text, *threads.run(STAGE, partial(encoded, shapes, masks, most_edges), chosen)]
-    for part, offset in zip(parts, itertools.accumulate(map(len, texts)), strict=False):
-        masks.spans[rows[part]] += offset
-    return masks._replace(text=np.concatenate(texts))
+    parts = [rows[part] for part in threads.split(starts_of(most_edges[rows]), EDGES_PER_TASK)]
+    text = Column(masks.text)
+    text.append(masks.text, 1)
+    encode = partial(encoded, shapes, masks, most_edges)
+    with contextlib.closing(threads.stream(encode, parts, len(parts))) as strings:
+        for done, (part, own) in enumerate(zip(parts, strings, strict=True), 1):
+            masks.spans[part] += len(text.values())
+            text.append(own, len(parts))
+            progress.report(STAGE, done / len(parts))
+    return masks._replace(text=text.values())
 
 
 def _refuse_faults(faults: U8, shapes: Shapes, sizes: I64Grid, audit: Audit) -> None:

@@ -34,11 +34,11 @@ class PairCounter:
         if len(a) == 0:
             return np.empty((0, 3), np.int64)
         if len(a) <= PIXELS_AT_A_TIME:
-            return self._count(a, b, name)
+            return self._count(a, b)
         parts = (slice(at, at + PIXELS_AT_A_TIME) for at in range(0, len(a), PIXELS_AT_A_TIME))
-        return summed((self._count(a[part], b[part], name) for part in parts), name)
+        return summed((self._count(a[part], b[part]) for part in parts), name)
 
-    def _count(self, a: NDArray[Any], b: NDArray[Any], name: str) -> I64Grid:
+    def _count(self, a: NDArray[Any], b: NDArray[Any]) -> I64Grid:
         if a.ndim == b.ndim == 1 and (first := _as_bytes(a)) and (second := _as_bytes(b)):
             count = pair_kernels.count_byte_pairs(first[0], second[0], self._cells, self._rows)
             rows = self._rows[:count].copy()

@@ -35,6 +35,7 @@ class Contents:
     lists: dict[str, Any] | None  # "images" and "categories"; None if the records came bare
     has_byte_order_mark: bool = False
     archived: Sequence[str] = ()  # the names in its zip file
+    opened: os.stat_result | None = None  # of its file
 
 
 def read(data: Input, label: str, noun: str, needs: Needs, *, lean: bool = False) -> Contents:
@@ -112,7 +113,7 @@ def _read_source(source: Source, noun: str, needs: Needs, lean: bool) -> Content
         return collect(source.name, noun, needs, batches)
 
     with document.reading():
-        packaging = document.has_byte_order_mark, source.archived
+        packaging = document.has_byte_order_mark, source.archived, source.opened
         if document.peek() != b"{":
             return Contents(source.name, read_records(), None, *packaging)
         records = None

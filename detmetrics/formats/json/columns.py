@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.arrays import lengths_of
 from detmetrics.formats.json.chunks import padded
 from detmetrics.formats.json.document import decode_list
 from detmetrics.formats.json.number_kernels import DEFERRED
@@ -35,7 +34,7 @@ class Tokens:
     def encode(self, text: U8, spans: I64Grid) -> I32:
         """The code of the value in each span of the text; NO_TOKEN for an empty span."""
         most_tokens = self._count + len(spans)
-        new_bytes = lengths_of(spans).sum() + len(spans)  # with their commas
+        new_bytes = len(text) + len(spans)  # at most, with their commas
         most_bytes = self._table.starts[self._count] + new_bytes + PADDING
         if most_tokens >= len(self._table.starts) or most_bytes > len(self._table.pool):
             self._grow(2 * most_tokens, 2 * most_bytes)

@@ -17,6 +17,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 OUR_OPTIONS = {
     **{task: {"iou_type": task} for task in ("bbox", "segm", "keypoints")},
     **{f"lvis {task}": {"iou_type": task, "protocol": "lvis"} for task in ("bbox", "segm")},
@@ -40,7 +41,7 @@ def vernier(task):
     from vernier import instance
 
     def run(gt, results):
-        gt, results, threads = Path(gt).read_bytes(), Path(results).read_bytes(), os.cpu_count()
+        gt, results, threads = Path(gt).read_bytes(), Path(results).read_bytes(), CORES
         if task.startswith("lvis"):
             truth = instance.CocoDataset.from_lvis_json(gt)
             match = getattr(instance, f"evaluate_{task.split()[1]}_grid")

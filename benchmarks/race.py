@@ -135,7 +135,7 @@ def run_process(arguments, folder):
     _, child.returncode, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - start
     if child.returncode:
-        sys.exit(f"{arguments} failed:\n{output}")
+        raise ChildProcessError(f"{arguments} failed:\n{output}")
     return output, seconds, usage.ru_maxrss * RSS_UNIT / 1e6
 
 
@@ -148,6 +148,15 @@ def run_once(name, gt, results, task):
     stats = answer.get("stats") or list(answer["metrics"].values())
     stats = [-1 if value is None or math.isnan(value) else value for value in stats]
     return stats, Timing(answer.get("seconds", math.nan), seconds, megabytes)
+
+
+def can_read(peer, folder, job):
+    try:
+        run_once(peer, folder / job.gt, folder / job.results, job.task)
+    except ChildProcessError as error:
+        print(f"  {peer} is left out: {str(error).splitlines()[-1]}", file=sys.stderr)
+        return False
+    return True
 
 
 def race(names, runs, folder, job):
@@ -188,15 +197,33 @@ def print_row(*cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(JOBS))
+    parser.add_argument("workloads", nargs="*", help="default: all")
     parser.add_argument("--inputs", nargs="+", help="only these, such as plain or stream")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--folder", type=Path, default=HERE / "workloads")
     parser.add_argument("--pycocotools", action="store_true", help="race it too, which is slow")
+    parser.add_argument("--threads", type=int, help="let every contender use this many cores")
+    parser.add_argument(
+        "--files",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("GT", "RESULTS", "TASK"),
+        help="race on your own COCO files; the task is bbox, segm or keypoints",
+    )
     options = parser.parse_args()
+    if options.threads:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     root = options.folder.resolve()
-    folders = {name: workload_folder(root, name, options.seed) for name in options.workloads}
+    workloads = options.workloads or ([] if options.files else JOBS)
+    folders = {name: workload_folder(root, name, options.seed) for name in workloads}
+    for gt, results, task in options.files:
+        folder = Path(gt).resolve().parent
+        folders[folder.name] = folder
+        JOBS.setdefault(folder.name, []).append(
+            Job(task, Path(gt).name, Path(results).resolve(), task)
+        )
 
     print("Each cell is detmetrics / the best peer in that column.\n")
     print_row("Workload", "Input", "Files to numbers", "Process", "Command", "Peak memory")
@@ -205,6 +232,8 @@ def main():
         for job in JOBS[workload]:
             if options.inputs and job.label not in options.inputs:
                 continue
+            if workload not in workloads:
+                job = job._replace(peers=[p for p in job.peers if can_read(p, folder, job)])
             has_command = not job.task.startswith(("batches", "training", "analysis"))
             names = [US, *job.peers] + [OUR_COMMAND] * has_command
             names += ["pycocotools"] * (

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from detmetrics.analysis.comparison import confidence_intervals as confidence_intervals
     from detmetrics.analysis.confusion import Confusion as Confusion
     from detmetrics.analysis.confusion import confusion_matrix as confusion_matrix
-    from detmetrics.analysis.confusion import worst_images as worst_images
+    from detmetrics.analysis.images import worst_images as worst_images
     from detmetrics.analysis.slices import Slices as Slices
     from detmetrics.analysis.slices import slices as slices
     from detmetrics.analysis.thresholds import Thresholds as Thresholds
@@ -53,7 +53,8 @@ _PUBLIC = {
     "analysis.breakdown": ["Breakdown", "error_breakdown"],
     "analysis.calibration": ["Calibration", "calibration"],
     "analysis.comparison": ["Comparison", "Intervals", "compare", "confidence_intervals"],
-    "analysis.confusion": ["Confusion", "confusion_matrix", "worst_images"],
+    "analysis.confusion": ["Confusion", "confusion_matrix"],
+    "analysis.images": ["worst_images"],
     "analysis.slices": ["Slices", "slices"],
     "analysis.thresholds": ["Thresholds", "choose_threshold"],
     "report.html.writing": ["write_report"],

@@ -61,9 +61,11 @@ class Column:
 def keep_freed_arrays() -> None:
     """Have glibc reuse the memory of temporary arrays, instead of mapping fresh pages for each.
 
-    It does so for every size up to that of the largest block that it has seen freed.
+    It does so for every size up to that of the largest block that it has seen freed. The second
+    block therefore lies in the heap, and numpy's request for huge pages outlives it there.
     """
-    np.empty(16 << 20, np.uint8)
+    np.empty(24 << 20, np.uint8)
+    np.empty(23 << 20, np.uint8)
 
 
 @contextlib.contextmanager

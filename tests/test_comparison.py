@@ -161,8 +161,8 @@ def test_an_interval_is_t_times_the_spread_of_full_evaluations():
 
 def test_the_seed_alone_decides():
     a, b = (quietly(SAMPLE / "gt.json", SAMPLE / f"results_{name}.json") for name in "ab")
-    with detmetrics.threads.limited_to(1):
-        alone = detmetrics.compare(a, b, samples=50).to_dict()
+    on_one_thread = quietly(SAMPLE / "gt.json", SAMPLE / "results_a.json", threads=1)
+    alone = detmetrics.compare(on_one_thread, b, samples=50).to_dict()
     assert detmetrics.compare(a, b, samples=50).to_dict() == alone
     assert detmetrics.compare(a, b, samples=50, seed=1).to_dict() != alone
 

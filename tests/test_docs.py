@@ -11,6 +11,7 @@ from scenes import ROOT
 
 import detmetrics
 from detmetrics.cli import main
+from detmetrics.cli.program import COMMANDS
 from detmetrics.native.store import PACKAGE
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -64,3 +65,9 @@ def test_every_finding_is_listed():
     assert used - {"all-point"} == listed
     table = re.findall(r"^\| `.*", (ROOT / "docs" / "findings.md").read_text("utf-8"), re.M)
     assert all(len([cell for cell in row.split("|") if cell.strip()]) == 3 for row in table)
+
+
+def test_the_reference_is_complete():
+    text = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert set(detmetrics.__all__) <= set(re.findall(r"`(\w+)`", text))
+    assert tuple(re.findall(r"^\| `(\w+) [A-Z]", text, re.M)) == COMMANDS

@@ -124,5 +124,5 @@ def test_eval_imports_none_of_this():
         "print(*sys.modules)"
     )
     words = set(subprocess.check_output([sys.executable, "-c", program], cwd=SAMPLE).split())
-    assert b"detmetrics.cli.score_command" in words
+    assert b"detmetrics.cli.eval_command" in words
     assert not words & {b"detmetrics.general", b"sklearn", b"scipy", b"matplotlib"}

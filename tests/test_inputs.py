@@ -234,3 +234,19 @@ def test_results_with_their_own_numbering(reference):
     own["images"] = [image | {"id": 25 - image["id"]} for image in gt["images"]]
     own["annotations"] = [r | {"image_id": 25 - r["image_id"]} for r in own["annotations"]]
     assert_same_bits(quietly(gt, own), reference["bbox"])
+
+
+@pytest.mark.parametrize("chunk_bytes", [7, 64, 333])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_images_are_read_piece_by_piece(chunk_bytes, indent, write, monkeypatch):
+    gt, results = sample()
+    gt["images"][3] |= {"notes": [{"a": "}, {"}, {"b": [12345, None]}], "last": 678}
+    whole = evaluate(gt, results)
+    monkeypatch.setattr("detmetrics.formats.json.chunks.CHUNK_BYTES", chunk_bytes)
+    text = json.dumps(gt, indent=indent).encode()
+    assert evaluate(write(text), results).to_dict() == whole.to_dict()
+    with pytest.raises(InputError, match="no comma before a closing bracket"):
+        evaluate(write(text.replace(b"]", b",]", 3).replace(b"null,]", b"null]")), results)
+    gt["images"][20] = 1234567
+    with pytest.raises(InputError, match=r'image 21 of "images" needs an "id".*: 1234567$'):
+        evaluate(write(gt), results)

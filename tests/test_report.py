@@ -194,8 +194,9 @@ def test_missing_and_damaged_images_are_named(tmp_path):
         ),
         lambda gt, results: quietly(*scene(1), class_agnostic=True, iou_thresholds=0.3),
         lambda gt, results: detmetrics.evaluate_semantic([[0, 1]], [[0, 1]]),
+        lambda gt, results: detmetrics.evaluate_semantic([[0, 1, 2]], [[1, 2, 0]]),
     ],
-    ids=["nothing found", "all found", "odd scores", "equal maps"],
+    ids=["nothing found", "all found", "odd scores", "equal maps", "all wrong"],
 )
 def test_extremes_still_give_conclusions(make, tmp_path):
     report = detmetrics.write_report(make(*sample()), tmp_path / "r.html", images=SAMPLE / "images")

@@ -1,12 +1,17 @@
-"""What every analysis returns."""
+"""What all analyses share."""
 
 import dataclasses
+import functools
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from detmetrics import export
 from detmetrics.findings import Finding
+from detmetrics.threads import limited_to
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 NOT_IN_JSON = {"json": False}
 
@@ -34,3 +39,14 @@ class Analysis:
     def __repr__(self) -> str:
         numbers = (f"{name}={round(value, 3)}" for name, value in self.metrics.items())
         return f"<{type(self).__name__}: {' '.join(list(numbers)[:4])}>"
+
+
+def on_its_threads(function: Function) -> Function:
+    """Let a function of a result use as many threads as the evaluation did."""
+
+    @functools.wraps(function)
+    def limited(*arguments: Any, **options: Any) -> Any:
+        with limited_to(getattr(arguments[0], "_threads", None) if arguments else None):
+            return function(*arguments, **options)
+
+    return cast(Function, limited)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from detmetrics.analysis import error_kernels
-from detmetrics.analysis.base import NOT_IN_JSON, Analysis
+from detmetrics.analysis.base import NOT_IN_JSON, Analysis, on_its_threads
 from detmetrics.analysis.error_kernels import (
     BACKGROUND,
     CLASS,
@@ -40,6 +40,7 @@ class Breakdown(Analysis):
     missed: I32 = field(metadata=NOT_IN_JSON)  # the objects that no detection comes near
 
 
+@on_its_threads
 def error_breakdown(
     result: DetectionResult, *, iou: float | None = None, background_iou: float | None = None
 ) -> Breakdown:
@@ -52,6 +53,7 @@ def error_breakdown(
             By default 0.1, or half of `iou` if that is less.
     """
     outcomes = Outcomes(result, iou)
+    check_number("for the breakdown, iou", outcomes.iou, 0.01, 1)
     if background_iou is None:
         background_iou = min(BACKGROUND_IOU, outcomes.iou / 2)
     check_number("background_iou", background_iou, 0.001, outcomes.iou)

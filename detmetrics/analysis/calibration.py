@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics import export
-from detmetrics.analysis.base import Analysis
+from detmetrics.analysis.base import Analysis, on_its_threads
 from detmetrics.analysis.calibration_kernels import DETECTIONS, HITS, SCORES, fill_bins
 from detmetrics.analysis.outcomes import Outcomes
 from detmetrics.arrays import ratio
@@ -25,6 +25,7 @@ class Calibration(Analysis):
     bins: list[dict[str, float]]  # the reliability curve
 
 
+@on_its_threads
 def calibration(
     result: DetectionResult, *, iou: float | None = None, bins: int = 10
 ) -> Calibration:

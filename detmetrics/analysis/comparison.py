@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from detmetrics import export
-from detmetrics.analysis.base import Analysis
+from detmetrics.analysis.base import Analysis, on_its_threads
 from detmetrics.analysis.reweighting import Result, Reweighted, reweighted
 from detmetrics.findings import Finding, listing, refusal
 from detmetrics.native import F64, I64, F64Grid, I64Grid
@@ -49,6 +49,7 @@ class Comparison(Intervals):
         return f"<Comparison: {self.verdict}, {self.headline} {numbers}>"
 
 
+@on_its_threads
 def confidence_intervals(
     result: Result, *, samples: int = 1000, confidence: float = 0.95, seed: int = 0
 ) -> Intervals:
@@ -74,6 +75,7 @@ def confidence_intervals(
     )
 
 
+@on_its_threads
 def compare(
     a: Result, b: Result, *, samples: int = 1000, confidence: float = 0.95, seed: int = 0
 ) -> Comparison:

@@ -1,4 +1,4 @@
-"""Which classes a detector mixes up, and in which images it errs most, at a score threshold."""
+"""Which classes a detector mixes up, at a score threshold."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from detmetrics import export
-from detmetrics.analysis.base import NOT_IN_JSON, Analysis
+from detmetrics.analysis.base import NOT_IN_JSON, Analysis, on_its_threads
 from detmetrics.analysis.counts import Counts
 from detmetrics.analysis.outcomes import Outcomes
 from detmetrics.arrays import occurs
 from detmetrics.detection.matching import HIGHEST_THRESHOLD, MatchedPairs, match_greedily
 from detmetrics.detection.overlap_kernels import Pairs
 from detmetrics.detection.result import DetectionResult
-from detmetrics.formats.names import image_labels
 from detmetrics.native import I32, Bools, I64Grid
 
 
@@ -57,6 +56,7 @@ class Confusion(Analysis):
         return super().details() | {"most_confused": self.most_confused(), "confusion": matrix}
 
 
+@on_its_threads
 def confusion_matrix(
     result: DetectionResult, threshold: float | None = None, *, iou: float | None = None
 ) -> Confusion:
@@ -111,36 +111,3 @@ def _mixed_up(outcomes: Outcomes, false: I32, unfound: Bools) -> MatchedPairs:
     order = np.argsort(-outcomes.detections.scores[columns[0]], kind="stable")
     pairs = Pairs._make(column[order] for column in columns)
     return match_greedily(pairs, (outcomes.iou,), unfound, np.zeros_like(unfound))
-
-
-def worst_images(
-    result: DetectionResult,
-    count: int | None = 10,
-    *,
-    threshold: float | None = None,
-    iou: float | None = None,
-) -> list[dict[str, Any]]:
-    """The images with the most false positives and misses, or with `count=None` all of them.
-
-    `threshold` and `iou` are as for `confusion_matrix`.
-    """
-    outcomes = Outcomes(result, iou)
-    hits, false, _ = outcomes.kept(outcomes.threshold_or_best(threshold))
-    catalogue, covered = outcomes.truth.catalogue, outcomes.matching.scope.images
-    sides = (
-        outcomes.detections.images.take(hits),
-        outcomes.detections.images.take(false),
-        outcomes.truth.images[outcomes.matching.counted[0]],
-    )
-    counts = Counts._make(np.bincount(images, minlength=len(covered)) for images in sides)
-    errors = counts.false_positives + counts.objects - counts.true_positives
-    order = np.lexsort([counts.true_positives, -errors])
-    order, names = order[covered[order]][:count], image_labels(catalogue)
-    columns = {"objects": counts.objects, **counts.columns()}
-    return export.rows_of(
-        {
-            "name": [str(names[image]) for image in order],
-            "id": [catalogue.image_ids[image] for image in order],
-            **{name: values[order].tolist() for name, values in columns.items()},
-        }
-    )

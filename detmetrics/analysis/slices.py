@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from detmetrics import threads
-from detmetrics.analysis.base import Analysis
+from detmetrics.analysis.base import Analysis, on_its_threads
 from detmetrics.analysis.reweighting import Result, reweighted
 from detmetrics.findings import about_names, bad_option, excerpt, refusal
 from detmetrics.formats.image_fields import Field, read_field
@@ -33,6 +33,7 @@ class Slices(Analysis):
     rows: list[dict[str, Any]]
 
 
+@on_its_threads
 def slices(result: Result, by: Values, metadata: FilePath | None = None) -> Slices:
     """The metrics for each value that the images have, as if those images were scored alone.
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from detmetrics import export
 from detmetrics.analysis.breakdown import Breakdown, error_breakdown
 from detmetrics.analysis.calibration import Calibration, calibration
-from detmetrics.analysis.confusion import Confusion, confusion_matrix, worst_images
+from detmetrics.analysis.confusion import Confusion, confusion_matrix
+from detmetrics.analysis.images import worst_images
 from detmetrics.analysis.slices import Slices, Values, slices
 from detmetrics.detection.result import DetectionResult
 from detmetrics.findings import Finding

@@ -1,24 +1,20 @@
 """Which score threshold to ship, and how well it will do on other images."""
 
-import decimal
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from detmetrics import threads
-from detmetrics.analysis.base import NOT_IN_JSON, Analysis
+from detmetrics.analysis.base import NOT_IN_JSON, Analysis, on_its_threads
 from detmetrics.analysis.counts import Counts
-from detmetrics.analysis.goals import KEEP_NOTHING, Choice, Goal, make_goal
+from detmetrics.analysis.fitting import Fit, Scored
+from detmetrics.analysis.goals import Goal, make_goal
 from detmetrics.analysis.outcomes import Outcomes
-from detmetrics.arrays import gather
 from detmetrics.detection.result import DetectionResult
 from detmetrics.findings import Finding, about_names, check_number, warn_of
-from detmetrics.native import F64, I32, I64, Bools
-from detmetrics.operating_points import OperatingPoints, operating_points
+from detmetrics.operating_points import OperatingPoints
 
 MOST_FOLDS = 100
 NEARLY_ALL = 0.98  # a threshold that keeps this share of the detections lies at the file's edge
@@ -44,6 +40,7 @@ class Thresholds(Analysis):
         return self.metrics["threshold"]
 
 
+@on_its_threads
 def choose_threshold(
     result: DetectionResult,
     *,
@@ -76,7 +73,7 @@ def choose_threshold(
     check_number("folds", folds, 2 if folds else 0, MOST_FOLDS, whole=True)
     check_number("seed", seed, 0, whole=True)
     outcomes = Outcomes(result, iou)
-    images, scored = outcomes.matching.scope.images, _Scored.of(outcomes)
+    images, scored = outcomes.matching.scope.images, Scored.of(outcomes)
     folds = min(folds, result.image_count) * (result.image_count > 1)
     fold_of = np.full(len(images), -1)
     fold_of[images] = np.random.default_rng(seed).permutation(result.image_count) % max(folds, 1)
@@ -129,100 +126,7 @@ def choose_threshold(
     )
 
 
-class _Cut(NamedTuple):
-    threshold: float
-    next_lower: float  # the best score that is dropped
-    met: bool
-    share_kept: float
-
-    @classmethod
-    def at(cls, points: OperatingPoints, choice: Choice) -> "_Cut":
-        point, scores = choice.point, points.thresholds
-        if point == KEEP_NOTHING:
-            return cls(math.inf, -math.inf, choice.met, 0)
-        kept, total = points.true_positives[[point, -1]] + points.false_positives[[point, -1]]
-        next_lower = scores[point + 1] if kept < total else -math.inf
-        return cls(float(scores[point]), float(next_lower), bool(choice.met), kept / total)
-
-    @property
-    def rounded(self) -> float:
-        """The same cut in as few decimals as will do, and three at the least."""
-        exact = decimal.Decimal(repr(self.threshold))
-        for places in range(3, 18) if exact.is_finite() else ():
-            floor = math.floor(exact.scaleb(places)) / 10**places
-            if self.next_lower < floor <= self.threshold:
-                return floor
-        return self.threshold
-
-
-class _Fit(NamedTuple):
-    points: OperatingPoints
-    shared: _Cut
-    by_label: list[_Cut]  # a class without objects takes the shared one
-
-
-class _Scored(NamedTuple):
-    """The true and false positives in order of label, and the objects that count."""
-
-    scores: F64
-    hits: Bools
-    images: I32
-    labels: I32
-    object_images: I32
-    object_labels: I32
-    label_count: int
-
-    @classmethod
-    def of(cls, outcomes: Outcomes) -> "_Scored":
-        hits, counted = np.zeros_like(outcomes.false_positive), outcomes.matching.counted[0]
-        hits[outcomes.hits.places] = True
-        judged = hits | outcomes.false_positive
-        rows = outcomes.matching.ranking.rows[judged]
-        return cls(
-            gather(outcomes.detections.scores, rows),
-            hits[judged],
-            gather(outcomes.detections.images, rows),
-            gather(outcomes.labels, rows),
-            outcomes.truth.images[counted],
-            outcomes.object_labels[counted],
-            len(outcomes.objects),
-        )
-
-    def fit(self, goal: Goal, images: Bools) -> _Fit:
-        scores, hits, labels, objects = self._within(images)
-        image_count = int(np.count_nonzero(images))
-
-        def cut(points: OperatingPoints) -> _Cut:
-            return _Cut.at(points, goal.choose(points, image_count))
-
-        shared = cut(points := operating_points(scores, hits, int(objects.sum())))
-        starts = labels.searchsorted(np.arange(self.label_count + 1, dtype=np.int32))
-        spans = itertools.starmap(slice, itertools.pairwise(starts.tolist()))
-        by_label = [
-            cut(operating_points(scores[own], hits[own], count)) if count else shared
-            for own, count in zip(spans, objects.tolist(), strict=True)
-        ]
-        return _Fit(points, shared, by_label)
-
-    def tally(self, fit: _Fit, images: Bools) -> tuple[Counts, Counts]:
-        """At the shared threshold, and at each class's own."""
-        scores, hits, labels, objects = self._within(images)
-
-        def counts(kept: Bools) -> Counts:
-            tallies = np.bincount(2 * labels[kept] + hits[kept], minlength=2 * self.label_count)
-            return Counts(tallies[1::2], tallies[::2], objects)
-
-        own = np.array([each.threshold for each in fit.by_label])
-        return counts(scores >= fit.shared.threshold), counts(scores >= own.take(labels))
-
-    def _within(self, images: Bools) -> tuple[F64, Bools, I32, I64]:
-        chosen = np.flatnonzero(images.take(self.images))
-        object_labels = self.object_labels[images.take(self.object_images)]
-        objects = np.bincount(object_labels, minlength=self.label_count)
-        return self.scores.take(chosen), self.hits.take(chosen), self.labels.take(chosen), objects
-
-
-def _remarks(goal: Goal, fit: _Fit, outcomes: Outcomes) -> Iterator[Finding]:
+def _remarks(goal: Goal, fit: Fit, outcomes: Outcomes) -> Iterator[Finding]:
     points, shared = fit.points, fit.shared
     if not shared.met:
         instead = (

@@ -1,13 +1,15 @@
 """Writing a repaired copy. Fields that need no repair stay as they are, known or not."""
 
 import io
+import itertools
 import json
 import os
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,6 +76,13 @@ def respell(records: list[dict[str, Any]], changes: Changes) -> None:
             changes["took RLE counts out of b'...'"] += 1
 
 
+class Edit(NamedTuple):
+    row: int
+    key: str
+    value: Any
+    change: str
+
+
 def apply(
     records: list[dict[str, Any]],
     submission: Submission,
@@ -82,54 +91,66 @@ def apply(
     repairs: Repairs,
     changes: Changes,
 ) -> list[dict[str, Any]]:
-    def put(row: int, key: str, value: Any, change: str) -> None:
+    edits = [_id_edits(submission, reference, repairs)]
+    if repairs.boxes != AS_WRITTEN:
+        edits.append(_box_edits(trials, repairs))
+    if repairs.scale_keypoints:
+        edits.append(_keypoint_edits(records, trials, repairs))
+    if "segm" in submission.parts:
+        edits.append(_mask_edits(records, trials, repairs, "bbox" in submission.parts))
+    for row, key, value, change in itertools.chain(*edits):
         if records[row].get(key) != value:
             records[row][key] = value
             changes[change] += 1
+    dropped = set() if repairs.repeats is None else set(repairs.repeats.tolist())
+    changes["dropped exact repeats"] += len(dropped)
+    return [record for row, record in enumerate(records) if row not in dropped]
 
+
+def _id_edits(submission: Submission, reference: Reference, repairs: Repairs) -> Iterator[Edit]:
     catalogue = reference.any_table.catalogue
     classes = submission.classes if repairs.classes is None else repairs.classes
     for key, indices, ids in (
         ("image_id", submission.images, catalogue.image_ids),
         ("category_id", classes, catalogue.class_ids),
     ):
+        change = f'set "{key}" to the ground truth\'s'
         for row, index in enumerate(indices.tolist()):
             if index >= 0:
-                put(row, key, ids[index], f'set "{key}" to the ground truth\'s')
-    if repairs.boxes != AS_WRITTEN:
-        rows, regions = trials.part("bbox", repairs)
-        change = (
-            f"converted boxes: {' and '.join(each.repair for each in repairs.boxes.mistakes())}"
-        )
-        for row, box in zip(rows.tolist(), regions.boxes.round(6).tolist(), strict=True):
-            put(row, "bbox", box, change)
-    if repairs.scale_keypoints:
-        rows, (_, poses, _) = trials.part("keypoints", repairs)
-        assert isinstance(poses, Poses)
-        for row, points in zip(rows.tolist(), poses.points.round(6).tolist(), strict=True):
-            flags = records[row]["keypoints"][2::3]
-            values = [
-                value for point, flag in zip(points, flags, strict=True) for value in (*point, flag)
-            ]
-            put(row, "keypoints", values, "scaled keypoints to pixels")
-    if "segm" in submission.parts:
-        rows, (boxes, masks, _) = trials.part("segm", repairs)
-        assert isinstance(masks, Masks)
-        change = "transposed masks" if repairs.transpose_masks else "encoded masks as RLE strings"
-        for index, row in enumerate(rows.tolist()):
-            old = records[row]["segmentation"]
-            mask = {"size": masks.sizes[index].tolist(), "counts": string_of(masks, index)}
-            put(row, "segmentation", (old if isinstance(old, dict) else {}) | mask, change)
-            if "bbox" in submission.parts and not records[row].get("bbox"):
-                put(
-                    row,
-                    "bbox",
-                    boxes[index].tolist(),
-                    "gave masks without a box the box around them",
-                )
-    dropped = set() if repairs.repeats is None else set(repairs.repeats.tolist())
-    changes["dropped exact repeats"] += len(dropped)
-    return [record for row, record in enumerate(records) if row not in dropped]
+                yield Edit(row, key, ids[index], change)
+
+
+def _box_edits(trials: Trials, repairs: Repairs) -> Iterator[Edit]:
+    rows, regions = trials.part("bbox", repairs)
+    change = f"converted boxes: {' and '.join(each.repair for each in repairs.boxes.mistakes())}"
+    for row, box in zip(rows.tolist(), regions.boxes.round(6).tolist(), strict=True):
+        yield Edit(row, "bbox", box, change)
+
+
+def _keypoint_edits(
+    records: list[dict[str, Any]], trials: Trials, repairs: Repairs
+) -> Iterator[Edit]:
+    rows, (_, poses, _) = trials.part("keypoints", repairs)
+    assert isinstance(poses, Poses)
+    for row, points in zip(rows.tolist(), poses.points.round(6).tolist(), strict=True):
+        flagged = zip(points, records[row]["keypoints"][2::3], strict=True)
+        values = [value for point, flag in flagged for value in (*point, flag)]
+        yield Edit(row, "keypoints", values, "scaled keypoints to pixels")
+
+
+def _mask_edits(
+    records: list[dict[str, Any]], trials: Trials, repairs: Repairs, with_boxes: bool
+) -> Iterator[Edit]:
+    rows, (boxes, masks, _) = trials.part("segm", repairs)
+    assert isinstance(masks, Masks)
+    change = "transposed masks" if repairs.transpose_masks else "encoded masks as RLE strings"
+    for index, row in enumerate(rows.tolist()):
+        old = records[row]["segmentation"]
+        mask = {"size": masks.sizes[index].tolist(), "counts": string_of(masks, index)}
+        yield Edit(row, "segmentation", (old if isinstance(old, dict) else {}) | mask, change)
+        if with_boxes and not records[row].get("bbox"):
+            box = boxes[index].tolist()
+            yield Edit(row, "bbox", box, "gave masks without a box the box around them")
 
 
 def save(records: list[dict[str, Any]], path: Path) -> None:

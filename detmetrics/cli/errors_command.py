@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Output:
-    from detmetrics.analysis.confusion import worst_images
+    from detmetrics.analysis.images import worst_images
     from detmetrics.analysis.survey import survey
     from detmetrics.report.errors import errors_text
 

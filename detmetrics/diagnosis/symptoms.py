@@ -54,8 +54,7 @@ def about_scores(scores: F64, source: str) -> Iterator[Finding]:
     elif lowest >= HIGH_CUT and highest <= 1:
         message = (
             f"no score is below {lowest:.3g}. Detections below such a cut can only raise "
-            "AP, so save "
-            "them down to 0.001"
+            "AP, so save them down to 0.001"
         )
         yield Finding("score-cut", "note", f"{source}: {message}")
 

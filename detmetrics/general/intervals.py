@@ -30,7 +30,7 @@ def add_intervals(
 ) -> None:
     """`score` gets the rows of one resample, some of them several times."""
     names = [name for name in result.metrics if name not in without]
-    result.confidence = bootstrap.confidence
+    result.bootstrap = bootstrap
     result.intervals = dict.fromkeys(names, (nan, nan))
     if result.rows < FEWEST_UNITS:
         result.findings.append(undefined(["the intervals"], f"they need {FEWEST_UNITS} rows"))

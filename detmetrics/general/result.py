@@ -8,6 +8,7 @@ from typing import Any
 
 from detmetrics import export
 from detmetrics.findings import Finding
+from detmetrics.resampling import Bootstrap
 
 Metrics = dict[str, float]
 Intervals = dict[str, tuple[float, float]]
@@ -31,15 +32,15 @@ class GeneralResult:
         self.findings = list(findings) if rows else [undefined(["all scores"], "there are no rows")]
         self.per_class = list(per_class)
         self.intervals: Intervals = {}
-        self.confidence: float | None = None  # of the intervals
+        self.bootstrap: Bootstrap | None = None  # of the intervals
         self.columns: dict[str, list[str]] = {}  # of a table: the headings read for each argument
         self._class_metric = class_metric
 
     def to_dict(self) -> dict[str, Any]:
         """What `detmetrics score --json` prints. Undefined numbers are None."""
         report = export.report(self.metrics, self.per_class, self.findings)
-        if self.confidence:
-            report |= {"confidence": self.confidence, "intervals": export.plain(self.intervals)}
+        if self.bootstrap:
+            report |= export.plain({"intervals": self.intervals, "bootstrap": self.bootstrap})
         return {"task": self.task, "rows": self.rows, **report}
 
     def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
@@ -50,7 +51,7 @@ class GeneralResult:
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """A row of the metrics, any intervals, then the classes. Given a path, also saves it."""
         rows: list[dict[str, Any]] = [{"name": "(all)", **self.metrics}]
-        for end, name in enumerate(["(low)", "(high)"] if self.confidence else []):
+        for end, name in enumerate(["(low)", "(high)"] if self.bootstrap else []):
             rows.append({"name": name} | {key: ends[end] for key, ends in self.intervals.items()})
         blank = dict.fromkeys(itertools.chain(*self.per_class[:1], rows[0]))
         return export.to_csv([blank | row for row in [*rows, *self.per_class]], path)

@@ -170,6 +170,9 @@ def _miscalibration(calibration: Calibration) -> Iterator[str]:
 
 def _evenness(result: SemanticResult) -> str:
     ious = [row["IoU"] for row in result.per_class if row["pixels"] and row["IoU"] >= 0]
+    if (lost := sum(iou < NOTABLE for iou in ious)) >= len(ious) / 2:
+        evidence = f"{lost:,} of {len(ious):,} have an IoU below {NOTABLE}"
+        return f"Many classes are hardly found: {evidence}."
     return f"No class lags far behind the median: IoU runs from {min(ious):.3f} to {max(ious):.3f}."
 
 
@@ -196,3 +199,6 @@ def _spread_of_errors(result: SemanticResult) -> Iterator[str]:
         claim = "Errors gather in a few images" if share >= 1 / 3 else "Errors are spread widely"
         evidence = f"the worst {tenth:,} of {len(wrong):,} hold {share:.0%} of the wrong pixels"
         yield f"{claim}: {evidence}."
+    else:
+        evidence = f"with {counted(result.image_count, 'image')}, expect other numbers on others"
+        yield f"The set is very small: {evidence}."

@@ -27,15 +27,15 @@ def general_text(result: GeneralResult) -> str:
         parts.append(_class_table(result, rates))
         if result.confusion.ndim == 2 and len(result.classes) <= MOST_CLASSES_IN_MATRIX:
             parts.append(_matrix(result))
-        if not result.confidence:  # the table of classes shows these
+        if not result.bootstrap:  # the table of classes shows these
             names = [name for name in names if name.rpartition("_")[0] not in rates]
     return "\n\n".join([f"{headline}\n{read}".rstrip(), _metric_table(result, names), *parts])
 
 
 def _metric_table(result: GeneralResult, names: list[str]) -> str:
     header, rows = ["metric", "value"], [[result.metrics[name]] for name in names]
-    if result.confidence:
-        header += [f"{100 * result.confidence:g}% from", "to"]
+    if result.bootstrap:
+        header += [f"{100 * result.bootstrap.confidence:g}% from", "to"]
         for name, row in zip(names, rows, strict=True):
             row += result.intervals.get(name, (math.nan, math.nan))
     cells: list[Any] = rows

@@ -9,9 +9,10 @@ from detmetrics.report.text import class_table, table
 def threshold_text(choice: Thresholds) -> str:
     columns = {"fitted": choice.metrics, "held out": choice.held_out}
     parts = [f"For {choice.goal} at IoU {choice.iou:g}, {advice(choice)}."]
+    several = sum(row["objects"] > 0 for row in choice.per_class) > 1
     if not choice.met:
         parts = [f"The goal, {choice.goal} at IoU {choice.iou:g}, cannot be met; {advice(choice)}."]
-    if len(choice.per_class) > 1:
+    if several:
         columns["by class: fitted"] = choice.with_class_thresholds
         columns["by class: held out"] = choice.held_out_with_class_thresholds
     columns = {heading: numbers for heading, numbers in columns.items() if numbers}
@@ -19,7 +20,7 @@ def threshold_text(choice: Thresholds) -> str:
         [key, *(each[key] for each in columns.values())] for key in choice.with_class_thresholds
     ]
     parts.append(table(["metric", *columns], rows))
-    if len(choice.per_class) > 1:
+    if several:
         shown = [
             row | {"threshold": score_text(row["rounded_threshold"])} for row in choice.per_class
         ]

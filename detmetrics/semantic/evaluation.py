@@ -1,36 +1,29 @@
 """From two sets of label maps to a result."""
 
-import contextlib
-import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from detmetrics import progress, threads
 from detmetrics.arrays import as_array
-from detmetrics.findings import Finding, refusal, warn_of
-from detmetrics.formats.options import ClassNames, spelled
+from detmetrics.findings import refusal, warn_of
+from detmetrics.formats.options import ClassNames
 from detmetrics.memory import keep_freed_arrays
-from detmetrics.native import I64Grid
-from detmetrics.semantic.coding import WHITE, Codings, decide
+from detmetrics.semantic.coding import decide
 from detmetrics.semantic.colours import Colours
-from detmetrics.semantic.counting import Counted, colours_of, count_image
 from detmetrics.semantic.file_pairs import FilePairs, pair_folders, pair_lists
 from detmetrics.semantic.mistakes import Evidence
-from detmetrics.semantic.pairs import PairCounter, PairCounts
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.semantic.scores import ImageCells, image_cells, joined
+from detmetrics.semantic.scores import joined
 from detmetrics.semantic.settings import AUTO, Ignore, Settings, make_settings
+from detmetrics.semantic.tally import Tally, about_palettes, count_images, names_of
 from detmetrics.threads import limited_to
 
-MOST_IMAGES_PER_TASK = 32
 IMAGES_SAMPLED = 3
-MOST_PALETTES_COMPARED = 16
 
 
 def evaluate_semantic(
@@ -83,18 +76,8 @@ def evaluate_semantic(
     >>> evaluate_semantic([[0, 0], [1, 255]], [[0, 1], [1, 1]])
     <SemanticResult: mIoU=0.500 pixel_accuracy=0.667, images=1 classes=2 findings=0>
     """
-    options = dict(locals())
-    for name in (
-        "gt",
-        "predictions",
-        "only_common",
-        "gt_suffix",
-        "pred_suffix",
-        "executor",
-        "threads",
-    ):
-        del options[name]
-    settings = make_settings(**options)
+    given = locals()
+    settings = make_settings(**{name: given[name] for name in signature(make_settings).parameters})
     if all(
         isinstance(side, str | os.PathLike) and Path(side).is_dir() for side in (gt, predictions)
     ):
@@ -146,97 +129,20 @@ def _pair_items(truth: list[Any], predicted: list[Any]) -> FilePairs:
 def _evaluate(images: FilePairs, settings: Settings, executor: Executor | None) -> SemanticResult:
     """Single images are scored on the way, by what a few of them suggest that the values mean."""
     count = len(images.names)
-    sample = _count(images, range(0, count, -(-count // IMAGES_SAMPLED)), settings)
+    sample = count_images(images, range(0, count, -(-count // IMAGES_SAMPLED)), settings)
     guess = decide(np.concatenate([each.rows for each in sample]), settings)
-    tally = _Tally(images, settings, guess, executor)
+    tally = Tally(images, settings, guess, executor)
     if (codings := decide(tally.total.rows, settings)) != guess:
-        tally = _Tally(images, settings, codings, executor)
+        tally = Tally(images, settings, codings, executor)
 
     def where(side: int, value: int) -> str:
         """This reads the images again, as only errors need it."""
-        counted = _count(images, range(count), settings)
-        return _names(
-            images, next(i for i, each in enumerate(counted) if value in each.rows[:, side])
-        )[side]
+        counted = count_images(images, range(count), settings)
+        index = next(i for i, each in enumerate(counted) if value in each.rows[:, side])
+        return names_of(images, index)[side]
 
     evidence = Evidence(tally.total.rows, codings, settings, where, tally.ones_beside_white)
-    findings = [*images.findings, *_about_palettes(tally.palettes)]
+    findings = [*images.findings, *about_palettes(tally.palettes)]
     are_files = all(isinstance(item, str) for item in (*images.truth, *images.predicted))
     kept = images if are_files else FilePairs(images.names, (), ())  # never the caller's arrays
     return SemanticResult(evidence, count, kept, joined(tally.cells), findings)
-
-
-def _count(images: FilePairs, indices: range, settings: Settings) -> Iterator[Counted]:
-    counter = PairCounter()
-    for index in indices:
-        threads.stop_if_abandoned()
-        items = images.truth[index], images.predicted[index]
-        yield count_image(counter, items, _names(images, index), settings)
-
-
-def _names(images: FilePairs, index: int) -> tuple[str, str]:
-    truth, predicted, name = images.truth[index], images.predicted[index], images.names[index]
-    return (
-        truth if isinstance(truth, str) else f"{name} of the ground truth",
-        predicted if isinstance(predicted, str) else f"{name} of the predictions",
-    )
-
-
-def _count_part(
-    settings: Settings, codings: Codings, part: tuple[int, FilePairs]
-) -> tuple[I64Grid, ImageCells, list[Counted]]:
-    first, images = part
-    counted = list(_count(images, range(len(images.names)), settings))
-    rows = [each.rows for each in counted]
-    return np.concatenate(rows), image_cells(rows, codings, first), counted
-
-
-class _Tally:
-    """One pass over all images. What it keeps of each is three numbers for each of its classes."""
-
-    def __init__(
-        self, images: FilePairs, settings: Settings, codings: Codings, executor: Executor | None
-    ) -> None:
-        self.total = PairCounts("the label maps")
-        self.cells: list[ImageCells] = []
-        self.palettes: dict[bytes, set[int]] = {}  # with the indices in use
-        self.ones_beside_white = False
-
-        tasks = threads.batches(len(images.names), MOST_IMAGES_PER_TASK)
-        parts = ((task.start, images.part(slice(task.start, task.stop))) for task in tasks)
-        count = partial(_count_part, settings, codings)
-        with contextlib.closing(threads.stream_on(executor, count, parts, len(tasks))) as batches:
-            for rows, cells, counted in batches:
-                self.total.add(rows)
-                self.cells.append(cells)
-                self._note(counted)
-                progress.report("reading label maps", len(self.cells) / len(tasks))
-
-    def _note(self, counted: list[Counted]) -> None:
-        for rows, palettes in counted:
-            if not self.ones_beside_white:
-                values = set(rows[:, 0].tolist())
-                self.ones_beside_white = not values <= {0, WHITE} and not values <= {0, 1}
-            for side, palette in enumerate(palettes):
-                if palette and (
-                    palette in self.palettes or len(self.palettes) < MOST_PALETTES_COMPARED
-                ):
-                    self.palettes.setdefault(palette, set()).update(rows[:, side].tolist())
-
-
-def _about_palettes(palettes: dict[bytes, set[int]]) -> Iterator[Finding]:
-    """Whether one colour has two indices, as it does when each file chose its own palette."""
-    colours = {palette: colours_of(np.arange(256), palette) for palette in palettes}
-    for first, second in itertools.permutations(palettes, 2):
-        for index in palettes[first]:
-            colour = colours[first][index]
-            if (
-                colours[second][index] != colour
-                and colour in colours[second][list(palettes[second])]
-            ):
-                message = (
-                    "the files' palettes give one colour different indices, and the index is "
-                    f"taken as the label; if the colours count, pass {spelled('colors')}"
-                )
-                yield Finding("palettes-differ", "warning", message)
-                return

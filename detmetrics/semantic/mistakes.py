@@ -85,21 +85,24 @@ def remarks(evidence: Evidence) -> Iterator[Finding]:
     if void := int(own.pixels[own.predicted == VOID].sum()):
         message = f"{void:,} pixels that count are predicted as no class; each is a miss"
         yield finding("predicted-void", message)
-    actual = evidence.histogram(0)
+    for code, message in _about_ignoring(evidence, own):
+        yield finding(code, message)
+
+
+def _about_ignoring(evidence: Evidence, own: Labelled) -> Iterator[tuple[str, str]]:
+    codings, settings, actual = evidence.codings, evidence.settings, evidence.histogram(0)
     if WHITE in codings.ignore and set(actual) == {0, WHITE} and (settings.num_classes or 2) <= 2:
         message = "the ground truth holds only 0 and 255, and 255 is ignored; for black and white"
-        yield finding("white-ignored", f"{message} masks, leave out {spelled('ignore')}")
+        yield "white-ignored", f"{message} masks, leave out {spelled('ignore')}"
     if settings.ignore is None and WHITE in actual and max(actual) > WHITE and not codings.binary:
         fate = "ignored" if WHITE in codings.ignore else "a class"
-        yield finding(
+        yield (
             "white-ignored",
             f"labels go beyond 255, which is {fate}; say so with {spelled('ignore')}",
         )
     for label, name in settings.names.items():
         if settings.ignore is None and loose_class(name) in VOID_NAMES and label in own.truth:
-            yield finding(
-                "void-scored", f"{name!r} is scored as a class; see {spelled('ignore', label)}"
-            )
+            yield "void-scored", f"{name!r} is scored as a class; see {spelled('ignore', label)}"
 
 
 def unknown_colours(evidence: Evidence) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics import export
+from detmetrics import export, threads
 from detmetrics.arrays import defined_mean
 from detmetrics.findings import Finding, InputError
 from detmetrics.native import I64Grid
@@ -42,6 +42,7 @@ class SemanticResult:
             {0: "background", 1: "foreground"} if evidence.codings.binary else {}
         )
         self.class_names = [names.get(label, str(label)) for label in range(len(self.confusion))]
+        self._threads = threads.thread_count()
         self._images, self._by_image = images, by_image
         self._codings, self._settings = evidence.codings, evidence.settings
 

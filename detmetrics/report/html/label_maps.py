@@ -2,6 +2,7 @@
 
 from detmetrics import plots
 from detmetrics.export import distinct_names
+from detmetrics.findings import refusal
 from detmetrics.report.conclusions import about_label_maps
 from detmetrics.report.html.map_gallery import map_gallery
 from detmetrics.report.html.page import Figure, Page, Section, Table
@@ -13,6 +14,8 @@ LISTED = 12
 
 
 def label_map_page(result: SemanticResult, photographs: Photographs) -> Page:
+    if not result.pixels:
+        raise refusal("no-objects", "every pixel is ignored, so there is nothing to report")
     named = zip(distinct_names(result.per_class), result.per_class, strict=True)
     classes = [
         [name, *(row[key] for key in CLASS_COLUMNS)] for name, row in named if row["IoU"] >= 0

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from detmetrics.analysis.base import on_its_threads
 from detmetrics.analysis.reweighting import Result
 from detmetrics.analysis.slices import Values, slices
 from detmetrics.atomic import write_atomically
@@ -22,6 +23,7 @@ class Report(NamedTuple):
     findings: list[Finding]
 
 
+@on_its_threads
 def write_report(
     result: Result,
     path: FilePath,

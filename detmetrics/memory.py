@@ -12,8 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-WORTH_HUGE_PAGES = 4 << 20
-
 
 class Recycler:
     """Like `np.empty`, but an array's memory is used again once it and all its views are gone."""
@@ -48,7 +46,6 @@ class Column:
         if stop > len(self._room):
             capacity = max(2 * stop, int(1.25 * batches_expected * len(values)))
             filled, block = self.values(), _pages(capacity * values[:1].nbytes)
-            _prefer_huge_pages(block)
             self._room = np.frombuffer(block, values.dtype).reshape(capacity, *values.shape[1:])
             self._room[: self._count] = filled
         self._room[self._count : stop] = values
@@ -61,11 +58,9 @@ class Column:
 def keep_freed_arrays() -> None:
     """Have glibc reuse the memory of temporary arrays, instead of mapping fresh pages for each.
 
-    It does so for every size up to that of the largest block that it has seen freed. The second
-    block therefore lies in the heap, and numpy's request for huge pages outlives it there.
+    It does so for every size up to that of the largest block that it has seen freed.
     """
-    np.empty(24 << 20, np.uint8)
-    np.empty(23 << 20, np.uint8)
+    np.empty(16 << 20, np.uint8)
 
 
 @contextlib.contextmanager
@@ -80,15 +75,12 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _prefer_huge_pages(block: mmap.mmap) -> None:
-    """As numpy does. It suits a block that is filled from its start."""
-    if len(block) >= WORTH_HUGE_PAGES and hasattr(mmap, "MADV_HUGEPAGE"):
-        with contextlib.suppress(OSError):  # the system may have none
-            block.madvise(mmap.MADV_HUGEPAGE)
-
-
 def _pages(size: int) -> mmap.mmap:
-    """Unlike numpy's memory, this costs only the pages that are written to, and is given back."""
+    """Unlike numpy's memory, this costs only the pages that are written to, and is given back.
+
+    Huge pages would save a twentieth of the time, or add a third where a virtual machine's host
+    has to find them first.
+    """
     try:
         return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     except OSError as error:

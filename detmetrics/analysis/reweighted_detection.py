@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from detmetrics import threads
 from detmetrics.analysis.integration import empty_curve, make_tally, rule_of, totals
 from detmetrics.analysis.precision_kernels import Tally, Ties, weighted_precisions
 from detmetrics.arrays import distinct, gather, occurs, ratio, starts_of
@@ -16,6 +18,8 @@ from detmetrics.detection.summary import Metric, metrics_of
 from detmetrics.formats.names import image_labels
 from detmetrics.native import I32, I64, Bools, F64Cube, F64Grid, I64Grid
 from detmetrics.tables import Id
+
+STAGE = "preparing the curves"
 
 
 class ReweightedDetection:
@@ -32,7 +36,7 @@ class ReweightedDetection:
         )
 
         numbers = scope.images.cumsum(dtype=np.int32) - 1  # of the images that are covered
-        self._images = numbers.take(gather(result._detections.images, matching.ranking.rows))
+        self._images = gather(numbers, gather(result._detections.images, matching.ranking.rows))
         self._labels = np.arange(len(scope.label_ids), dtype=np.int32).repeat(
             np.diff(matching.ranking.label_starts)
         )
@@ -41,9 +45,11 @@ class ReweightedDetection:
             make_tally(labels[own], len(scope.label_ids), images[own], np.ones(own.sum(), np.int64))
             for own in matching.counted
         ]
-        self._hits = {m: self._hits_of(m) for m in self._metrics if not m.is_precision}
-        views, ties = {(m.area, m.cap) for m in self._metrics if m.is_precision}, self._tie_starts()
-        self._curves = {v: _Curves(matching, self._images, self._labels, ties, *v) for v in views}
+        recalls = [metric for metric in self._metrics if not metric.is_precision]
+        self._hits = dict(zip(recalls, threads.run(STAGE, self._hits_of, recalls), strict=True))
+        views = list({(m.area, m.cap) for m in self._metrics if m.is_precision})
+        curves_of = partial(_Curves, matching, self._images, self._labels, self._tie_starts())
+        self._curves = dict(zip(views, threads.run(STAGE, curves_of, views), strict=True))
 
         count, counted = len(self.image_ids), matching.counted
         self.truth_sizes = np.bincount(images[counted[0]], minlength=count)
@@ -88,15 +94,16 @@ class ReweightedDetection:
         )
 
     def _hits_of(self, metric: Metric) -> Tally:
-        """At how many of the metric's thresholds each detection is a hit."""
+        """At how many of the metric's thresholds each pair is a hit."""
         matching = self._matching
-        times = np.zeros(len(self._labels), np.int64)
+        pairs, times = matching.pairs, np.zeros(len(matching.pairs.places), np.int64)
         for threshold in self._thresholds(metric):
-            pairs = matching.pairs.in_lane(matching.lane(metric.area, threshold))
-            times[pairs.places] += matching.counted[metric.area].take(pairs.objects)
-        places = np.flatnonzero((times > 0) & (matching.ranking.turns < metric.cap))
+            times += pairs.wins(matching.lane(metric.area, threshold))
+        times *= gather(matching.counted[metric.area], pairs.objects)
+        kept = (times > 0) & (gather(matching.ranking.turns, pairs.places) < metric.cap)
+        places = pairs.places[kept]
         label_count = len(matching.scope.label_ids)
-        return make_tally(self._labels[places], label_count, self._images[places], times[places])
+        return make_tally(self._labels[places], label_count, self._images[places], times[kept])
 
     def _tie_starts(self) -> I64:
         """Where each run of one label, score and image starts, and where the last one stops.
@@ -115,9 +122,9 @@ class _Curves:
     """What the curves of one area range and cap are made of, at every threshold."""
 
     def __init__(
-        self, matching: Matching, images: I32, labels: I32, tie_starts: I64, area: int, cap: int
+        self, matching: Matching, images: I32, labels: I32, tie_starts: I64, view: tuple[int, int]
     ) -> None:
-        protocol, ranking = matching.protocol, matching.ranking
+        protocol, ranking, (area, cap) = matching.protocol, matching.ranking, view
         self._rule, self._thresholds = rule_of(protocol.integrator), len(protocol.iou_thresholds)
         within_cap = ranking.turns < cap
         listed = within_cap & protocol.area_ranges[area].holds(matching.ranked_areas)

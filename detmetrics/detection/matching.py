@@ -40,9 +40,12 @@ class MatchedPairs(NamedTuple):
     def take(self, indices: I64) -> "MatchedPairs":
         return MatchedPairs._make(column.take(indices, axis=-1) for column in self)
 
-    def in_lane(self, lane: int) -> "MatchedPairs":
+    def wins(self, lane: int) -> Bools:
         word, bit = divmod(lane, LANES_PER_WORD)
-        return self.take(np.flatnonzero(self.won[word] & np.uint64(1 << bit)))
+        return self.won[word] & np.uint64(1 << bit) != 0
+
+    def in_lane(self, lane: int) -> "MatchedPairs":
+        return self.take(np.flatnonzero(self.wins(lane)))
 
 
 class Fates(NamedTuple):

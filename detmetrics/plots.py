@@ -30,17 +30,18 @@ INCHES_PER_LETTER = 0.075
 
 
 def pr_curves(
-    result: DetectionResult, categories: Iterable[Id] | None = None, *, iou: float | None = None
+    result: DetectionResult,
+    categories: Id | Iterable[Id] | None = None,
+    *,
+    iou: float | None = None,
 ) -> Plot:
     """Interpolated precision against recall: the mean, and these classes or all of them."""
     outcomes = Outcomes(result, iou)
     recall, curves = outcomes.envelopes
-    chosen = (
-        list(curves)
-        if categories is None
-        else list(map(outcomes.matching.scope.label_of, categories))
-    )
-    chosen = [each for each in chosen if each in curves]
+    chosen = list(curves)
+    if categories is not None:
+        keys = [categories] if isinstance(categories, int | str) else categories
+        chosen = [each for each in map(outcomes.matching.scope.label_of, keys) if each in curves]
     plot, axes = new_plot("recall", f"precision at IoU {outcomes.iou:g}")
     if categories is not None or len(chosen) <= len(COLOURS):
         names = distinct_names(result.per_class)

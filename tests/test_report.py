@@ -209,6 +209,10 @@ def test_plots_show_the_numbers():
     *_, star, mean = plots.pr_curves(a).axes[0].lines
     assert np.mean(mean.get_ydata()) == pytest.approx(a.metrics["AP50"])
     assert np.mean(star.get_ydata()) == pytest.approx(a.per_class[3]["AP50"])
+    assert [line.get_label() for line in plots.pr_curves(a, "star").axes[0].lines] == [
+        "star",
+        "mean",
+    ]
     choice = detmetrics.choose_threshold(a)
     assert (
         max(plots.threshold_curves(choice).axes[0].lines[2].get_ydata())

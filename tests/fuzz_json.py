@@ -2,6 +2,7 @@
 
 import codecs
 import functools
+import json
 import random
 import re
 from unittest import mock
@@ -10,8 +11,12 @@ import documents
 from fuzz_tools import must_accept, mutated
 
 from detmetrics import InputError, threads
-from detmetrics.formats.coco.record_kernels import FIELDS
+from detmetrics.formats.coco.batches import scan
+from detmetrics.formats.coco.record_kernels import FIELDS, Needs
 from detmetrics.formats.json import chunks
+from detmetrics.formats.json.document import Document
+from detmetrics.formats.json.source import open_json
+from detmetrics.memory import Recycler
 
 PIECES = [
     *(bytes([byte]) for byte in b'{}[],:"\\.eE+-019 \t\n\0\x7f\x80\xff'),
@@ -38,6 +43,26 @@ def with_other_token(rng, text):
     return text[: token.start()] + other.encode() + text[token.end() :] if token else text + b" "
 
 
+def check_items(text, path):
+    """The lists of images and categories are read piece by piece, and may hold anything."""
+    try:
+        expected = repr(
+            json.loads(text.removeprefix(codecs.BOM_UTF8).decode(errors="surrogatepass"))
+        )
+    except ValueError:
+        expected = None
+    with open_json(path) as source:
+        document = Document(source, functools.partial(scan, Needs(0, 0), Recycler()))
+        try:
+            with document.reading():
+                items = [item for piece in document.items() for item in piece]
+        except InputError as error:
+            if expected is None or STATED_LIMIT.search(str(error)):
+                return
+            raise AssertionError(text) from error
+    assert repr(items) == expected, text
+
+
 def trial(rng, path):
     text = seed_document(rng.randrange(5000))
     for _ in range(rng.choice([1, 1, 1, 2, 3])):
@@ -49,6 +74,8 @@ def trial(rng, path):
         mock.patch.object(chunks, "CHUNK_BYTES", chunk_bytes),
         threads.limited_to(2 if rng.random() < 0.1 else 1),
     ):
+        if text.startswith(b"["):
+            check_items(text, path)
         try:
             expected = documents.expected(text.removeprefix(codecs.BOM_UTF8))
         except ValueError as error:

@@ -24,9 +24,8 @@ def kernel_files() -> list[Path]:
 def file_stem() -> str:
     """A name that changes with the platform and with every source that shapes the code."""
     paths = [*sorted(NATIVE.glob("*.py")), *kernel_files()]
-    key = _checksum(
-        b"".join(f"{path.parent.name}/{path.name}".encode() + path.read_bytes() for path in paths)
-    )
+    sources = (path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes() for path in paths)
+    key = _checksum(b"".join(sources))
     return f"kernels-{sys.platform}-{platform.machine()}-{key.hex()}"
 
 

@@ -184,6 +184,15 @@ def test_results_that_cannot_be_compared():
     ]:
         with pytest.raises(InputError, match=problem):
             detmetrics.compare(whole, other)
+    orders = ["001", "001", "002"], ["001", "002", "001"]
+    repeated = (
+        detmetrics.evaluate_semantic(
+            *([MASKS / side / f"{n}.png" for n in order] for side in ("gt", "pred_a"))
+        )
+        for order in orders
+    )
+    with pytest.raises(InputError, match="share a name"):
+        detmetrics.compare(*repeated)
     evaluator = detmetrics.SemanticEvaluator(2)
     evaluator.update([[0, 1]], [[0, 1]])
     with pytest.raises(OptionError, match="image_ids"):

@@ -88,10 +88,8 @@ def compare(
     _check_comparable(first, second)
     # Where labels come as a folder, predictions can add images and classes without ground truth.
     image_count, partners = _align(first.image_ids, second.image_ids)
-    names, classes = (
-        list(a.metrics),
-        [_classes_with_truth(a, first), _classes_with_truth(b, second)],
-    )
+    names = list(a.metrics)
+    classes = [_classes_with_truth(a, first), _classes_with_truth(b, second)]
     if list(classes[0].values()) != list(classes[1].values()):
         raise refusal("not-comparable", "the two results have different classes")
     of_a, of_b = ([*range(len(names)), *(len(names) + k for k in each)] for each in classes)
@@ -100,10 +98,8 @@ def compare(
         own = np.ascontiguousarray(weights[:, : len(first.image_ids)])
         return second.scores(weights.take(partners, axis=1))[:, of_b] - first.scores(own)[:, of_a]
 
-    scores, class_images = (
-        bootstrap.run(differences, image_count),
-        first.class_images[list(classes[0])],
-    )
+    scores = bootstrap.run(differences, image_count)
+    class_images = first.class_images[list(classes[0])]
     margins = np.append(
         bootstrap.margins(scores[:, : len(names)], first.metric_images),
         bootstrap.margins(scores[:, len(names) :], class_images, jointly=True),
@@ -157,6 +153,8 @@ def _align(first: Sequence[Id], second: Sequence[Id]) -> tuple[int, I64]:
     """The number of images that either has, and where the second's stand if the first's lead."""
     if first == second:
         return len(first), np.arange(len(first))
+    if len(set(first)) < len(first) or len(set(second)) < len(second):
+        raise refusal("not-comparable", "some images share a name, so give both in the same order")
     places = {id_: place for place, id_ in enumerate(dict.fromkeys([*first, *second]))}
     return len(places), np.array([places[id_] for id_ in second])
 

@@ -25,6 +25,7 @@ from detmetrics.tables import IouType
 
 RUINOUS_SHARE = 0.2  # of AP, or of the results
 MOST_MISSING_IMAGES = 0.4
+BOXES_JUDGED = 4000  # without labels
 FEWEST_HITS = 20  # for the labels to speak against a renumbering
 NOTICEABLE = 0.001  # in AP, or as a share of the results
 STILL_HITTING = 0.1  # the precision among the lowest scores at which a cut costs AP
@@ -71,7 +72,7 @@ class Diagnosis:
             verdict = judge_by_labels(regions.boxes[sample.rows], extents[sample.rows], sample)
         if not verdict and (len(sample.rows) == 0 or look_relative(regions.boxes)):
             listed = np.flatnonzero(self._submission.images[rows] != UNLISTED)
-            listed = listed[sample_of(listed, 4000)]
+            listed = listed[sample_of(listed, BOXES_JUDGED)]
             verdict = judge_by_geometry(regions.boxes[listed], extents[listed])
         if verdict:
             if verdict.reading.swapped and not self._reference.knows_images:  # sizes are the masks'
@@ -147,11 +148,8 @@ class Diagnosis:
                 )
             return
         kind: IouType = "bbox" if "bbox" in self._submission.parts else self._main
-        (rows, regions), sample, codes = (
-            self._trials.part(kind, self.repairs),
-            self._sample(kind),
-            records.columns["category_id"],
-        )
+        rows, regions = self._trials.part(kind, self.repairs)
+        sample, codes = self._sample(kind), records.columns["category_id"]
         if len(ids) == 0 or self._submission.joined_by_name:
             return
         found = renumbering_by_labels(
@@ -171,10 +169,8 @@ class Diagnosis:
             )
 
     def _repeats(self) -> Iterator[Suspicion]:
-        detections, rows = (
-            self._trials.detections(self._main, self.repairs),
-            self._trials.part(self._main, self.repairs).rows,
-        )
+        detections = self._trials.detections(self._main, self.repairs)
+        rows = self._trials.part(self._main, self.repairs).rows
         repeats = rows[symptoms.repeated_rows(detections, np.arange(len(rows)))]
         if problem := symptoms.repeats(len(repeats), len(rows), NOTICEABLE):
             severity: Severity = "error" if len(repeats) > RUINOUS_SHARE * len(rows) else "warning"

@@ -8,10 +8,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from detmetrics.findings import excerpt, refusal
 from detmetrics.formats.csv_tables import read_table
 from detmetrics.formats.files import read_json, read_text
 from detmetrics.formats.options import FilePath
+from detmetrics.native import I64
 from detmetrics.semantic.pairs import COLOUR
 from detmetrics.semantic.presets import Rgb
 
@@ -35,6 +39,11 @@ class ColourTable(NamedTuple):
 
 def packed(rgb: Sequence[int]) -> int:
     return COLOUR + int.from_bytes(bytes(rgb), "little")
+
+
+def packed_pixels(pixels: NDArray[Any]) -> I64:
+    """Of N x 3 bytes."""
+    return COLOUR + pixels @ np.array([1, 1 << 8, 1 << 16], np.int64)
 
 
 def unpacked(value: int) -> tuple[int, ...]:

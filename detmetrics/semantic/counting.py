@@ -10,7 +10,7 @@ from detmetrics.arrays import as_array
 from detmetrics.findings import InputError, refusal
 from detmetrics.formats.options import spelled
 from detmetrics.native import I64, I64Grid
-from detmetrics.semantic.colours import packed
+from detmetrics.semantic.colours import packed_pixels
 from detmetrics.semantic.label_maps import LabelMap, as_label_map, read_label_map, resized
 from detmetrics.semantic.pairs import PairCounter
 from detmetrics.semantic.settings import Settings
@@ -81,7 +81,7 @@ def through_palette(values: I64, palette: bytes | None, settings: Settings) -> I
 def colours_of(indices: I64, palette: bytes) -> I64:
     """Packed colours. An index past the palette's end is black."""
     entries = np.frombuffer(palette.ljust(3 * 256, b"\0"), np.uint8, 3 * 256).reshape(-1, 3)
-    return packed((0, 0, 0)) + entries[indices] @ np.array([1, 1 << 8, 1 << 16])
+    return packed_pixels(entries[indices])
 
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:

@@ -130,13 +130,8 @@ def _last_crowds(truth: Segments, part: slice) -> Bools:
     """As in panopticapi, only the last crowd of an image and class excuses what lies on it."""
     crowds = np.flatnonzero(truth.crowd[part])
     images = truth.starts.searchsorted(part.start + crowds, "right")
-    last = dict(
-        zip(
-            zip(images.tolist(), truth.classes[part][crowds].tolist(), strict=True),
-            crowds,
-            strict=True,
-        )
-    )
+    cells = zip(images.tolist(), truth.classes[part][crowds].tolist(), strict=True)
+    last = dict(zip(cells, crowds, strict=True))
     chosen = np.zeros(part.stop - part.start, bool)
     chosen[list(last.values())] = True
     return chosen

@@ -14,9 +14,9 @@ from detmetrics.figures import GRID, INK, RED
 from detmetrics.native import F64, I64Grid
 from detmetrics.report.html.page import Card, Gallery
 from detmetrics.report.html.pictures import Photographs, embedded
+from detmetrics.semantic.colours import packed_pixels
 from detmetrics.semantic.counting import load, through_palette
 from detmetrics.semantic.label_maps import resized
-from detmetrics.semantic.pairs import COLOUR
 from detmetrics.semantic.presets import VOID
 from detmetrics.semantic.result import SemanticResult
 
@@ -94,7 +94,7 @@ def _labels(result: SemanticResult, image: int) -> tuple[I64Grid, I64Grid, tuple
 
     def classes(side: int) -> I64Grid:
         small = resized(maps[side], shape).flat[: shape[0] * shape[1]].astype(np.int64)
-        values = COLOUR + small @ (1 << np.arange(0, 24, 8)) if maps[side].coloured else small
+        values = packed_pixels(small) if maps[side].coloured else small
         raw, places = np.unique(values, return_inverse=True)
         labels = result._codings.side(side).labels(
             through_palette(raw, maps[side].palette, settings)

@@ -1,11 +1,16 @@
 """What each threshold keeps of a scored list. Equal scores are kept or dropped together."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from detmetrics.arrays import ratio
 from detmetrics.native import F64, I64, Bools
+
+
+def f_score(hits: Any, kept: Any, positives: Any, beta: float = 1.0) -> F64:
+    """From counts, or arrays of them. Recall weighs beta times as much as precision."""
+    return ratio((1 + beta**2) * hits, beta**2 * positives + kept)
 
 
 class OperatingPoints(NamedTuple):
@@ -26,7 +31,7 @@ class OperatingPoints(NamedTuple):
 
     def f_score(self, beta: float = 1.0) -> F64:
         kept = self.true_positives + self.false_positives
-        return ratio((1 + beta**2) * self.true_positives, beta**2 * self.positives + kept)
+        return f_score(self.true_positives, kept, self.positives, beta)
 
     def break_even(self) -> int:
         """The point at which precision and recall are closest, other than by both being 0."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from detmetrics.analysis.breakdown import KINDS, Breakdown
+from detmetrics.analysis.breakdown import Breakdown
 from detmetrics.analysis.calibration import Calibration
 from detmetrics.analysis.comparison import Comparison
 from detmetrics.analysis.confusion import Confusion
@@ -85,7 +85,7 @@ def threshold_curves(choice: Thresholds) -> Plot:
 
 def error_costs(breakdown: Breakdown) -> Plot:
     """The AP that mending each kind of error would gain."""
-    kinds = sorted(KINDS, key=lambda kind: -breakdown.metrics[kind])
+    kinds = breakdown.dearest_first
     costs = [breakdown.metrics[kind] for kind in kinds]
     return _bars(kinds, costs, f"AP lost at IoU {breakdown.iou:g}", max(*costs, 0.001) * 1.15)
 

@@ -39,6 +39,10 @@ class Breakdown(Analysis):
     objects: I32 = field(metadata=NOT_IN_JSON)  # by detection: which one its error is about, or -1
     missed: I32 = field(metadata=NOT_IN_JSON)  # the objects that no detection comes near
 
+    @property
+    def dearest_first(self) -> list[str]:
+        return sorted(KINDS, key=lambda kind: -self.metrics[kind])
+
 
 @on_its_threads
 def error_breakdown(

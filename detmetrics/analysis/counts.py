@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from detmetrics.arrays import defined_mean, ratio
 from detmetrics.native import F64, I64
+from detmetrics.operating_points import f_score
 
 
 class Counts(NamedTuple):
@@ -21,7 +22,7 @@ class Counts(NamedTuple):
         return {
             "precision": ratio(hits, kept),
             "recall": ratio(hits, self.objects),
-            "F1": ratio(2 * hits, kept + self.objects),
+            "F1": f_score(hits, kept, self.objects),
         }
 
     def tallies(self) -> dict[str, I64]:

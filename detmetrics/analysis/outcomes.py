@@ -38,9 +38,8 @@ class Outcomes:
         self.objects = matching.object_counts[0]  # by label
         if not self.objects.any():
             raise refusal("no-objects", "the ground truth has no object that counts")
-        index = matching.protocol.threshold_index(USUAL_IOU) or 0
-        index = index if iou is None else result._threshold(iou)
-        self._index = index
+        usual = matching.protocol.threshold_index(USUAL_IOU) or 0
+        self._index = index = usual if iou is None else result._threshold(iou)
         self.iou = round(matching.protocol.iou_thresholds[index], 12)
         pairs, hits, self.false_positive = matching.fates(0, index)  # the last by place
         self.hits = pairs.take(np.flatnonzero(hits))

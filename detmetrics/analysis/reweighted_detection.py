@@ -16,7 +16,7 @@ from detmetrics.detection.matching import Matching
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.summary import Metric, metrics_of
 from detmetrics.formats.names import image_labels
-from detmetrics.native import I32, I64, Bools, F64Cube, F64Grid, I64Grid
+from detmetrics.native import I32, I64, F64Cube, F64Grid, I64Grid
 from detmetrics.tables import Id
 
 STAGE = "preparing the curves"
@@ -55,7 +55,7 @@ class ReweightedDetection:
         self.truth_sizes = np.bincount(images[counted[0]], minlength=count)
         self.metric_images = np.array(
             [
-                occurs(images[counted[m.area] & self._covered(m).take(labels)], count).sum()
+                occurs(images[counted[m.area] & m.covers(scope).take(labels)], count).sum()
                 for m in self._metrics
             ]
         )
@@ -67,7 +67,7 @@ class ReweightedDetection:
         precision = {v: each.score(weights, objects[v[0]]) for v, each in self._curves.items()}
 
         def by_label(metric: Metric) -> F64Grid:
-            if not (thresholds := self._thresholds(metric)):
+            if not (thresholds := metric.thresholds(self._matching.protocol)):
                 return np.full(objects[0].shape, np.nan)
             if metric.is_precision:
                 return precision[metric.area, metric.cap][:, thresholds].mean(axis=1)
@@ -76,28 +76,16 @@ class ReweightedDetection:
             )
 
         def overall(metric: Metric) -> NDArray[Any]:
-            values = by_label(metric)[:, self._covered(metric)]
+            values = by_label(metric)[:, metric.covers(self._matching.scope)]
             return ratio(np.nansum(values, axis=1), np.count_nonzero(values >= 0, axis=1))
 
         return np.column_stack([*map(overall, self._metrics), by_label(self._metrics[0])])
-
-    def _thresholds(self, metric: Metric) -> list[int]:
-        protocol = self._matching.protocol
-        if metric.iou is None:
-            return list(range(len(protocol.iou_thresholds)))
-        return [] if (index := protocol.threshold_index(metric.iou)) is None else [index]
-
-    def _covered(self, metric: Metric) -> Bools:
-        frequencies = np.array(self._matching.scope.label_frequencies)
-        return (
-            frequencies == metric.frequency if metric.frequency else np.ones_like(frequencies, bool)
-        )
 
     def _hits_of(self, metric: Metric) -> Tally:
         """At how many of the metric's thresholds each pair is a hit."""
         matching = self._matching
         pairs, times = matching.pairs, np.zeros(len(matching.pairs.places), np.int64)
-        for threshold in self._thresholds(metric):
+        for threshold in metric.thresholds(matching.protocol):
             times += pairs.wins(matching.lane(metric.area, threshold))
         times *= gather(matching.counted[metric.area], pairs.objects)
         kept = (times > 0) & (gather(matching.ranking.turns, pairs.places) < metric.cap)

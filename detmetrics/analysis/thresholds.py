@@ -14,7 +14,7 @@ from detmetrics.analysis.goals import Goal, make_goal
 from detmetrics.analysis.outcomes import Outcomes
 from detmetrics.detection.result import DetectionResult
 from detmetrics.findings import Finding, about_names, check_number, warn_of
-from detmetrics.operating_points import OperatingPoints
+from detmetrics.operating_points import OperatingPoints, f_score
 
 MOST_FOLDS = 100
 NEARLY_ALL = 0.98  # a threshold that keeps this share of the detections lies at the file's edge
@@ -93,9 +93,8 @@ def choose_threshold(
         numbers = counts.overall()
         numbers["fp_per_image"] = numbers["FP"] / result.image_count
         if beta is not None:
-            weighted = (1 + beta**2) * numbers["TP"]
-            total = weighted + beta**2 * numbers["FN"] + numbers["FP"]
-            numbers[f"micro_F{beta:g}"] = weighted / (total or math.nan)
+            hits, false, missed = (numbers[key] for key in ("TP", "FP", "FN"))
+            numbers[f"micro_F{beta:g}"] = float(f_score(hits, hits + false, hits + missed, beta))
         if costs is not None:
             numbers["cost"] = costs[0] * numbers["FN"] + costs[1] * numbers["FP"]
         return numbers

@@ -10,7 +10,8 @@ from detmetrics.detection.curve_kernels import Samples
 from detmetrics.detection.curves import sample_curves
 from detmetrics.detection.matching import Matching
 from detmetrics.detection.protocol import Protocol
-from detmetrics.native import F64, I64
+from detmetrics.detection.scope import Scope
+from detmetrics.native import F64, I64, Bools
 from detmetrics.tables import FREQUENCIES
 
 STANDARD_CAP = 100
@@ -28,6 +29,16 @@ class Metric(NamedTuple):
     def column(self) -> str:
         """Its name for a single class."""
         return "AP" if self.name == "mAP" else self.name
+
+    def thresholds(self, protocol: Protocol) -> list[int]:
+        """The indices of those that it is the mean over; none if the protocol lacks its IoU."""
+        if self.iou is None:
+            return list(range(len(protocol.iou_thresholds)))
+        return [] if (index := protocol.threshold_index(self.iou)) is None else [index]
+
+    def covers(self, scope: Scope) -> Bools:
+        """By label."""
+        return np.array([self.frequency in (None, own) for own in scope.label_frequencies], bool)
 
 
 class Score(NamedTuple):
@@ -116,10 +127,9 @@ def summarise(matching: Matching) -> dict[Metric, Score]:
 def _score(metric: Metric, matching: Matching, labels: I64, samples: Samples) -> Score:
     cells = samples.precision if metric.is_precision else samples.recall
     if metric.iou is not None:
-        index = matching.protocol.threshold_index(metric.iou)
-        cells = cells[:0] if index is None else cells[index]
+        cells = cells[metric.thresholds(matching.protocol)]
     if metric.frequency:
-        covered = np.array(matching.scope.label_frequencies)[labels] == metric.frequency
+        covered = metric.covers(matching.scope)[labels]
         labels, cells = labels[covered], cells.compress(covered, axis=-1)
     by_label = np.full(len(matching.scope.label_ids), np.nan)
     if not cells.size:

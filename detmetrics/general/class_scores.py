@@ -11,6 +11,7 @@ from detmetrics.general.answers import Answers
 from detmetrics.general.curves import SUMMARIES
 from detmetrics.general.result import Metrics
 from detmetrics.native import F64, I64, BoolGrid, F64Grid
+from detmetrics.operating_points import f_score
 from detmetrics.semantic.confusion import ConfusionMatrix
 
 CELLS_AT_A_TIME = 1 << 18
@@ -110,11 +111,11 @@ def _count_cells(answers: Answers) -> Scored:
 
 def _rates(hits: Any, actual: Any, predicted: Any, rows: int, choices: Choices) -> dict[str, F64]:
     """From the counts of each class, or from their sums."""
-    fpr, weight = ratio(predicted - hits, rows - actual), choices.beta**2
+    fpr = ratio(predicted - hits, rows - actual)
     return {
         "precision": ratio(hits, predicted),
         "recall": ratio(hits, actual),
-        choices.f_name: ratio((1 + weight) * hits, weight * actual + predicted),
+        choices.f_name: f_score(hits, predicted, actual, choices.beta),
         "specificity": 1 - fpr,
         "FPR": fpr,
         "Jaccard": ratio(hits, actual + predicted - hits),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.analysis.breakdown import KINDS, Breakdown
+from detmetrics.analysis.breakdown import Breakdown
 from detmetrics.analysis.calibration import Calibration
 from detmetrics.analysis.survey import Survey
 from detmetrics.analysis.thresholds import Thresholds
@@ -84,7 +84,7 @@ def _warnings(findings: Iterable[Finding]) -> Iterator[str]:
 
 def _dearest_error(breakdown: Breakdown) -> str:
     costs, before = breakdown.metrics, breakdown.metrics["AP"]
-    first, second, *_ = sorted(KINDS, key=lambda kind: -costs[kind])
+    first, second, *_ = breakdown.dearest_first
     where = f"AP at IoU {breakdown.iou:g}"
     if costs[first] < WORTH_THE_TROUBLE:
         evidence = f"{where} is {before:.3f}, and none costs as much as {WORTH_THE_TROUBLE}"

@@ -54,7 +54,7 @@ def summary_table(result: DetectionResult) -> tuple[list[str], list[list[str | f
 
 def _shown_metrics(protocol: Protocol) -> list[Metric]:
     metrics = metrics_of(protocol)
-    return [m for m in metrics if m.iou is None or protocol.threshold_index(m.iou) is not None]
+    return [m for m in metrics if m.thresholds(protocol)]
 
 
 def _description(metric: Metric, result: DetectionResult) -> list[str | float]:

@@ -47,11 +47,10 @@ def errors_text(survey: Survey) -> str:
 
 
 def error_rows(breakdown: Breakdown) -> list[list[Any]]:
-    """The dearest first."""
-    rows = [
-        [kind, MEANINGS[kind], breakdown.counts[kind], breakdown.metrics[kind]] for kind in KINDS
+    return [
+        [kind, MEANINGS[kind], breakdown.counts[kind], breakdown.metrics[kind]]
+        for kind in breakdown.dearest_first
     ]
-    return sorted(rows, key=lambda row: -row[-1])
 
 
 def slice_rows(slices: Slices) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """The results on label maps as plain text."""
 
-from detmetrics.report.text import NO_BOUNDS, Bounds, class_table, counted, table
+from detmetrics.report.text import NO_BOUNDS, Bounds, class_table, counted, records_table, table
 from detmetrics.semantic.panoptic import PanopticResult
 from detmetrics.semantic.result import SemanticResult
 
@@ -27,8 +27,7 @@ def semantic_text(result: SemanticResult, bounds: Bounds = NO_BOUNDS) -> str:
             )
         )
     if result.image_count > 1:
-        worst = [list(row.values()) for row in result.worst_images(EXAMPLES)]
-        parts.append(table(["worst images", "mIoU", "pixel_accuracy"], worst))
+        parts.append(records_table("worst images", result.worst_images(EXAMPLES)))
     return "\n\n".join(parts)
 
 

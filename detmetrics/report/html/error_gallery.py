@@ -89,8 +89,7 @@ def _worst(outcomes: Outcomes, survey: Survey, has_photograph: Bools) -> list[_E
     missed = breakdown.missed[has_photograph[truth.images[breakdown.missed]]]
     rows = _varied(missed, truth.areas, outcomes.object_labels)
     by_kind.append([_Error(MISSED, int(truth.images[row]), NO_DETECTION, row) for row in rows])
-    order = sorted(range(len(KINDS)), key=lambda kind: -breakdown.metrics[KINDS[kind]])
-    turns = itertools.zip_longest(*(by_kind[kind] for kind in order))
+    turns = itertools.zip_longest(*(by_kind[KINDS.index(kind)] for kind in breakdown.dearest_first))
     return [error for turn in turns for error in turn if error]
 
 

@@ -19,6 +19,7 @@ from pycocotools import mask as rle
 IMAGES, WIDTH, HEIGHT = 24, 320, 240
 RADII = {"disc": [1] * 20, "square": [1] * 4, "triangle": [1] * 3, "star": [1, 0.5] * 5}
 CLASS_IDS = {name: number for number, name in enumerate(RADII, 1)}
+PANOPTIC_IMAGES, BACKGROUND_ID = 4, 5
 
 
 class Shape(NamedTuple):
@@ -105,6 +106,17 @@ def save_image(image, path):
     image.save(path, optimize=True)
 
 
+def save_panoptic(shapes, path):
+    """Later shapes cover earlier ones, and the background is stuff. Returns the annotation."""
+    ids = np.ones((HEIGHT, WIDTH), np.uint8)
+    for id_, shape in enumerate(shapes, 2):
+        ids[rle.decode(shape.mask()) > 0] = id_
+    save_image(Image.fromarray(np.dstack([ids, 0 * ids, 0 * ids])), path)
+    categories = [BACKGROUND_ID, *(CLASS_IDS[shape.name] for shape in shapes)]
+    segments = [{"id": id_, "category_id": categories[id_ - 1]} for id_ in np.unique(ids).tolist()]
+    return {"image_id": int(path.stem), "file_name": path.name, "segments_info": segments}
+
+
 def as_lines(records):
     return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]"
 
@@ -123,6 +135,7 @@ def save_lines(lines, path):
 def main(folder):
     rng = random.Random(7)
     images, annotations, results = [], [], {name: [] for name in DETECTORS}
+    panoptic = {"gt": [], "pred": []}
     for image_id in range(1, IMAGES + 1):
         shapes, file_name = scene(rng), f"{image_id:03}.png"
         images.append({"id": image_id, "file_name": file_name, "width": WIDTH, "height": HEIGHT})
@@ -148,6 +161,10 @@ def main(folder):
                 save_lines(lines, folder / "predictions_a" / f"{image_id:03}.txt")
             confident = [shape for score, shape in reversed(found) if score >= 0.4]
             save_image(label_map(confident), folder / "masks" / f"pred_{name}" / file_name)
+            if name == "b" and image_id <= PANOPTIC_IMAGES:
+                for side, own in ("gt", shapes), ("pred", confident):
+                    path = folder / "panoptic" / side / file_name
+                    panoptic[side].append(save_panoptic(own, path))
             results[name] += [
                 {
                     "image_id": image_id,
@@ -163,6 +180,11 @@ def main(folder):
     lists = {"images": images, "categories": categories, "annotations": annotations}
     members = ",\n".join(f'"{key}": {as_lines(records)}' for key, records in lists.items())
     (folder / "gt.json").write_text(f"{{\n{members}\n}}\n")
+    kinds = [category | {"isthing": 1} for category in categories]
+    kinds.append({"id": BACKGROUND_ID, "name": "background", "isthing": 0})
+    for side, records in panoptic.items():
+        text = f'{{"categories": {as_lines(kinds)},\n"annotations": {as_lines(records)}}}\n'
+        (folder / "panoptic" / f"{side}.json").write_text(text)
     corners = [
         r | {"bbox": [*r["bbox"][:2], *(round(sum(r["bbox"][n::2]), 2) for n in (0, 1))]}
         for r in results["a"]

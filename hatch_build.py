@@ -9,9 +9,11 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from packaging.tags import platform_tags
 
+OLDEST_C_LIBRARIES = {"manylinux": "manylinux_2_17", "musllinux": "musllinux_1_1"}
+
 
 def link(store, library):
-    """Make a shared library if there is a working linker. It loads faster than an object file."""
+    """Make a shared library if there is a working linker. It loads without LLVM."""
     if sys.platform != "linux" or not shutil.which("cc"):
         return False
     code = library.with_suffix(".o")
@@ -19,22 +21,38 @@ def link(store, library):
     return subprocess.run(["cc", "-shared", "-nostdlib", "-o", library, code]).returncode == 0
 
 
+def platform_tag():
+    """The code needs only memset and its kin, so on Linux any C library of our kind will do."""
+    tags = list(platform_tags())
+    plain = next(tag for tag in tags if not tag.startswith(tuple(OLDEST_C_LIBRARIES)))
+    for kind, oldest in OLDEST_C_LIBRARIES.items():
+        if any(tag.startswith(kind) for tag in tags):
+            return plain.replace("linux", oldest, 1)
+    return plain
+
+
 class MachineCodeHook(BuildHookInterface):
     def initialize(self, version, build_data):
         self.folder = tempfile.TemporaryDirectory()
         if version == "editable":  # its sources will change, so it compiles on first use
+            build_data["dependencies"] += self.build_requirements("numba", "llvmlite")
             return
         sys.path.insert(0, self.root)
         from detmetrics.native import store
 
-        path = Path(self.folder.name, f"{store.file_stem()}.so")
-        if not link(store, path):
-            path = path.with_suffix(".bin")
-            store.save(path, store.compile_in_subprocess())
-        build_data["force_include"][str(path)] = f"detmetrics/native/{path.name}"
-        # The code needs no particular C library, so the plain Linux tag suits it.
-        platform = next(tag for tag in platform_tags() if not tag.startswith(("many", "musl")))
-        build_data.update(pure_python=False, tag=f"py3-none-{platform}")
+        code = Path(self.folder.name, f"{store.file_stem()}.so")
+        if not link(store, code):
+            code = code.with_suffix(".bin")
+            store.save(code, store.compile_in_subprocess())
+            build_data["dependencies"] += self.build_requirements("llvmlite")
+        key = code.with_name(store.KEY_FILE)
+        key.write_text(store.key_of_sources(), "ascii")
+        for path in code, key:
+            build_data["force_include"][str(path)] = f"detmetrics/native/{path.name}"
+        build_data.update(pure_python=False, tag=f"py3-none-{platform_tag()}")
 
     def finalize(self, version, build_data, artifact_path):
         self.folder.cleanup()
+
+    def build_requirements(self, *names):
+        return [each for each in self.metadata.build.requires if each.startswith(names)]

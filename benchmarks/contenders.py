@@ -32,8 +32,16 @@ def detmetrics(task):
 
     native.load()
     if task.startswith(("voc", "yolo")):  # which it would otherwise import on meeting such files
-        for module in ("recognise", "truth", "xml_formats"):
-            importlib.import_module(f"detmetrics.formats.labels.{module}")
+        for module in (
+            "recognise",
+            "shapes.ground_truth",
+            "cvat",
+            "voc",
+            "csv_boxes",
+            "devkit",
+            "yolo",
+        ):
+            importlib.import_module(f"detmetrics.formats.{module}")
     return lambda gt, results: evaluate(gt, results, **OUR_OPTIONS[task]).stats
 
 

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from detmetrics import compat as compat
+    from detmetrics import general as general
+    from detmetrics import plots as plots
     from detmetrics.analysis.breakdown import Breakdown as Breakdown
     from detmetrics.analysis.breakdown import error_breakdown as error_breakdown
     from detmetrics.analysis.calibration import Calibration as Calibration
@@ -21,34 +24,42 @@ if TYPE_CHECKING:
     from detmetrics.analysis.slices import slices as slices
     from detmetrics.analysis.thresholds import Thresholds as Thresholds
     from detmetrics.analysis.thresholds import choose_threshold as choose_threshold
+    from detmetrics.api.detection import evaluate as evaluate
+    from detmetrics.api.detection import evaluate_protocols as evaluate_protocols
+    from detmetrics.api.detection import load_ground_truth as load_ground_truth
+    from detmetrics.api.evaluator import Evaluator as Evaluator
+    from detmetrics.api.masks import decode_mask as decode_mask
+    from detmetrics.api.masks import encode_mask as encode_mask
+    from detmetrics.api.masks import encode_polygons as encode_polygons
+    from detmetrics.api.masks import mask_iou as mask_iou
+    from detmetrics.api.panoptic import evaluate_panoptic as evaluate_panoptic
+    from detmetrics.api.semantic import evaluate_semantic as evaluate_semantic
+    from detmetrics.api.semantic_evaluator import SemanticEvaluator as SemanticEvaluator
     from detmetrics.checks.check import CheckResult as CheckResult
     from detmetrics.checks.check import check as check
-    from detmetrics.detection.evaluation import evaluate as evaluate
-    from detmetrics.detection.evaluation import evaluate_protocols as evaluate_protocols
-    from detmetrics.detection.evaluation import load_ground_truth as load_ground_truth
-    from detmetrics.detection.evaluator import Evaluator as Evaluator
-    from detmetrics.detection.protocol import Integrator as Integrator
+    from detmetrics.detection.metrics import Metric as Metric
+    from detmetrics.detection.protocol import COCO as COCO
+    from detmetrics.detection.protocol import COCO_KEYPOINTS as COCO_KEYPOINTS
+    from detmetrics.detection.protocol import LVIS as LVIS
+    from detmetrics.detection.protocol import VOC07 as VOC07
+    from detmetrics.detection.protocol import VOC12 as VOC12
     from detmetrics.detection.protocol import Protocol as Protocol
     from detmetrics.detection.result import DetectionResult as DetectionResult
     from detmetrics.findings import Finding as Finding
     from detmetrics.findings import InputError as InputError
     from detmetrics.findings import InputWarning as InputWarning
     from detmetrics.findings import OptionError as OptionError
-    from detmetrics.formats.pairing import LoadedGroundTruth as LoadedGroundTruth
+    from detmetrics.formats.joining.pairing import LoadedGroundTruth as LoadedGroundTruth
     from detmetrics.geometry.boxes import box_iou as box_iou
-    from detmetrics.masks import decode_mask as decode_mask
-    from detmetrics.masks import encode_mask as encode_mask
-    from detmetrics.masks import encode_polygons as encode_polygons
-    from detmetrics.masks import mask_iou as mask_iou
+    from detmetrics.panoptic.result import PanopticResult as PanopticResult
     from detmetrics.report.html.writing import write_report as write_report
-    from detmetrics.semantic.confusion import ConfusionMatrix as ConfusionMatrix
-    from detmetrics.semantic.evaluation import evaluate_semantic as evaluate_semantic
-    from detmetrics.semantic.evaluator import SemanticEvaluator as SemanticEvaluator
-    from detmetrics.semantic.panoptic import PanopticResult as PanopticResult
-    from detmetrics.semantic.panoptic import evaluate_panoptic as evaluate_panoptic
+    from detmetrics.results import Result as Result
     from detmetrics.semantic.result import SemanticResult as SemanticResult
+    from detmetrics.stats.average_precision import Integrator as Integrator
+    from detmetrics.stats.confusion import ConfusionMatrix as ConfusionMatrix
 
 # Each name is imported at its first use, so that importing the package costs nothing.
+_MODULES = ("compat", "general", "plots")
 _PUBLIC = {
     "analysis.breakdown": ["Breakdown", "error_breakdown"],
     "analysis.calibration": ["Calibration", "calibration"],
@@ -57,21 +68,25 @@ _PUBLIC = {
     "analysis.images": ["worst_images"],
     "analysis.slices": ["Slices", "slices"],
     "analysis.thresholds": ["Thresholds", "choose_threshold"],
-    "report.html.writing": ["write_report"],
+    "api.detection": ["evaluate", "evaluate_protocols", "load_ground_truth"],
+    "api.evaluator": ["Evaluator"],
+    "api.masks": ["decode_mask", "encode_mask", "encode_polygons", "mask_iou"],
+    "api.panoptic": ["evaluate_panoptic"],
+    "api.semantic": ["evaluate_semantic"],
+    "api.semantic_evaluator": ["SemanticEvaluator"],
     "checks.check": ["CheckResult", "check"],
-    "detection.evaluation": ["evaluate", "evaluate_protocols", "load_ground_truth"],
-    "detection.evaluator": ["Evaluator"],
-    "detection.protocol": ["Integrator", "Protocol"],
+    "detection.metrics": ["Metric"],
+    "detection.protocol": ["COCO", "COCO_KEYPOINTS", "LVIS", "Protocol", "VOC07", "VOC12"],
     "detection.result": ["DetectionResult"],
     "findings": ["Finding", "InputError", "InputWarning", "OptionError"],
-    "formats.pairing": ["LoadedGroundTruth"],
+    "formats.joining.pairing": ["LoadedGroundTruth"],
     "geometry.boxes": ["box_iou"],
-    "semantic.confusion": ["ConfusionMatrix"],
-    "semantic.evaluation": ["evaluate_semantic"],
-    "semantic.evaluator": ["SemanticEvaluator"],
-    "semantic.panoptic": ["PanopticResult", "evaluate_panoptic"],
+    "panoptic.result": ["PanopticResult"],
+    "report.html.writing": ["write_report"],
+    "results": ["Result"],
     "semantic.result": ["SemanticResult"],
-    "masks": ["decode_mask", "encode_mask", "encode_polygons", "mask_iou"],
+    "stats.average_precision": ["Integrator"],
+    "stats.confusion": ["ConfusionMatrix"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 
@@ -79,9 +94,11 @@ if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return importlib.import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return [*__all__, *_MODULES, "__version__"]

@@ -1,30 +1,69 @@
 """What we have to say about the input: findings beside a result, or the reason for having none."""
 
-import copy
 import reprlib
+import sys
 import warnings
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import inf
-from numbers import Integral, Real
-from typing import Any, Literal
-
-import numpy as np
-
-from detmetrics.native import I64, Bools
+from typing import Any, Literal, get_args
 
 Severity = Literal["error", "warning", "note"]
 MOST_EXAMPLES = 5
+
+# The registry of codes, by their usual severity. docs/findings.md gives each one's cause and cure.
+ErrorCode = Literal[
+    "ambiguous-image", "bad-area", "bad-class-list", "bad-id", "bad-mask-size", "bad-option",
+    "bad-polygon", "bad-record", "bad-rle", "below-limit", "box-too-large", "broken-json",
+    "broken-xml", "byte-order-mark", "images-renumbered", "label-out-of-range", "mask-not-a-string",
+    "mask-too-large", "missing-extra", "missing-field", "missing-image-size", "missing-prediction",
+    "negative-size", "no-metadata", "no-scores", "not-a-list", "not-coco", "not-comparable",
+    "not-finite", "not-labels", "not-lvis", "out-of-memory", "segment-mismatch", "too-large",
+    "unclear-boxes", "unclear-classes", "unclear-columns", "unknown-category", "unknown-colour",
+    "unknown-format", "unknown-image", "unreadable", "unsupported-shape", "unwritable",
+    "worse-than-baseline", "wrong-keypoint-count", "wrong-mask-size", "wrong-type", "zip-layout",
+]  # fmt: skip
+WarningCode = Literal[
+    "already-cut", "annotation-id-zero", "area-mismatch", "blended-labels", "box-as-mask",
+    "box-outside-image", "boxes-centred", "boxes-normalised", "boxes-resized", "boxes-swapped",
+    "boxes-xyxy", "classes-joined-by-name", "classes-merged", "classes-renumbered",
+    "classes-without-detections", "constant-scores", "crossed-sides", "degenerate-box",
+    "duplicate-annotation-id", "duplicate-category-id", "duplicate-image-id", "duplicate-results",
+    "federated-labels", "goal-not-met", "ids-or-stems", "ignore-flag-unused",
+    "images-without-detections", "images-without-labels", "keypoints-normalised", "labels-differ",
+    "labels-shifted", "labels-without-image", "masks-transposed", "missing-area", "no-detections",
+    "no-keypoints", "no-objects", "odd-polygon", "palettes-differ", "predicted-void",
+    "pycocotools-needs-field", "quoted-id", "repeated-images", "self-intersecting-polygon",
+    "several-annotations", "short-polygon", "unclear-scores", "unlabelled-task",
+    "unlisted-category", "unlisted-image", "void-scored", "white-ignored", "zero-areas",
+]  # fmt: skip
+NoteCode = Literal[
+    "cap-cuts-objects", "cap-of-ap", "difficult-counted", "few-images", "image-not-shown",
+    "narrow-interval", "no-image-sizes", "not-checked", "not-probabilities", "read-as", "score-cut",
+    "sized-by-box", "undefined-score",
+]  # fmt: skip
+Code = ErrorCode | WarningCode | NoteCode
+SEVERITIES: dict[str, Severity] = {
+    **dict.fromkeys(get_args(ErrorCode), "error"),
+    **dict.fromkeys(get_args(WarningCode), "warning"),
+    **dict.fromkeys(get_args(NoteCode), "note"),
+}
 
 
 @dataclass(frozen=True)
 class Finding:
     """One kind of problem, however many records have it.
 
-    An error leaves no result, a warning can change a number, and a note explains one.
+    Attributes:
+        code: A stable name, such as "boxes-xyxy".
+        severity: An "error" leaves no result, a "warning" can change a number, a "note" explains.
+        message: It names the file and the first record.
+        count, examples: How many records have it, and up to five of them.
+
+    >>> detmetrics.check("data/results_xyxy.json", "data/gt.json")[0].code
+    'boxes-xyxy'
     """
 
-    code: str
+    code: Code
     severity: Severity
     message: str
     count: int = 1
@@ -32,7 +71,12 @@ class Finding:
 
 
 class InputError(ValueError):
-    """The input was refused. `findings` holds each reason."""
+    """The input was refused. `findings` holds each reason.
+
+    >>> detmetrics.evaluate("absent.json", [])
+    Traceback (most recent call last):
+    detmetrics.findings.InputError: absent.json: cannot be read: No such file or directory
+    """
 
     def __init__(self, *findings: Finding) -> None:
         super().__init__(*findings)
@@ -43,87 +87,49 @@ class InputError(ValueError):
 
 
 class OptionError(InputError):
-    """An option has a value that makes no sense."""
+    """An option is unknown, or has a value that makes no sense. `findings` says which.
+
+    >>> detmetrics.evaluate("data/gt.json", [], max_det=300)
+    Traceback (most recent call last):
+    detmetrics.findings.OptionError: there is no option 'max_det'; did you mean max_dets?
+    """
 
 
 class InputWarning(UserWarning):
-    """The input was scored, but something in it can change a number."""
+    """The input was scored, but something in it can change a number. To refuse such input:
+
+    >>> warnings.simplefilter("error", InputWarning)
+    """
 
 
-def warn_of(findings: Iterable[Finding], stacklevel: int = 3) -> None:
-    """One Python warning, at the user's call, for all that can change a number."""
-    if messages := [finding.message for finding in findings if finding.severity == "warning"]:
-        warnings.warn("\n".join(messages), InputWarning, stacklevel=stacklevel)
+def warn_of(findings: Iterable[Finding]) -> None:
+    """One Python warning, at the user's own call, for all that can change a number."""
+    if messages := [each.message for each in findings if each.severity == "warning"]:
+        frame, level = sys._getframe(), 1  # noqa: SLF001
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("detmetrics."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn("\n".join(messages), InputWarning, stacklevel=level)
 
 
-def refusal(code: str, message: str) -> InputError:
+def finding(code: Code, message: str, count: int = 1, severity: Severity | None = None) -> Finding:
+    """By default of the code's usual severity."""
+    return Finding(code, severity or SEVERITIES[code], message, count)
+
+
+def input_error(code: Code, message: str) -> InputError:
     return InputError(Finding(code, "error", message))
 
 
-def about_names(code: str, severity: Severity, message: str, names: Sequence[Any]) -> Finding:
+def about_names(
+    code: Code, message: str, names: Sequence[Any], severity: Severity | None = None
+) -> Finding:
     """A finding about images or classes, which ends by listing them."""
-    examples = tuple(map(str, names[:MOST_EXAMPLES]))
-    return Finding(code, severity, f"{message}: {listing(names)}", len(names), examples)
+    message, examples = f"{message}: {listing(names)}", tuple(map(str, names[:MOST_EXAMPLES]))
+    return Finding(code, severity or SEVERITIES[code], message, len(names), examples)
 
 
 def bad_option(message: str) -> OptionError:
     return OptionError(Finding("bad-option", "error", message))
-
-
-def check_choice(option: str, value: Any, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise bad_option(f"{option} is {excerpt(value)}; use one of: {', '.join(choices)}")
-
-
-def check_number(
-    option: str, value: Any, lowest: float = -inf, highest: float = inf, *, whole: bool = False
-) -> None:
-    """Refuse all but a finite number within these bounds, which are included."""
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and lowest <= value <= highest and abs(value) < inf):
-        bounds = f" from {lowest:,}" * (lowest > -inf) + f" to {highest:,}" * (highest < inf)
-        kind = "an integer" if whole else "a number"
-        raise bad_option(f"{option} is {excerpt(value)}; give {kind}{bounds}")
-
-
-class Audit:
-    """Collects the findings about one list of records, such as a file's annotations."""
-
-    def __init__(self, source: str, name_record: Callable[[int], str]) -> None:
-        self.source = source
-        self.findings: list[Finding] = []
-        self.refused: list[I64] = []  # the rows of each error
-        self._name_record = name_record
-        self._own_rows: Callable[[I64], I64] = lambda rows: rows
-
-    def among(self, chosen: Bools) -> "Audit":
-        """The same audit, for code that sees only the chosen rows."""
-        part = copy.copy(self)
-        part._own_rows = lambda rows: self._own_rows(np.flatnonzero(chosen)[rows])
-        return part
-
-    def add(self, code: str, severity: Severity, message: str) -> None:
-        """Report on the records as a whole."""
-        self.findings.append(Finding(code, severity, f"{self.source}: {message}"))
-
-    def flag(
-        self, code: str, severity: Severity, affected: Bools, problem: str | Callable[[int], str]
-    ) -> None:
-        """Report the affected records, if any. `problem` ends a sentence about the first."""
-        if not affected.any():
-            return
-        rows = np.flatnonzero(affected)
-        own_rows = self._own_rows(rows)
-        self.refused += [own_rows] * (severity == "error")
-        examples = tuple(map(self._name_record, own_rows[:MOST_EXAMPLES].tolist()))
-        problem = problem if isinstance(problem, str) else problem(int(rows[0]))
-        others = f" (first of {len(rows):,} such records)" if len(rows) > 1 else ""
-        message = f"{self.source}: {examples[0]} {problem}{others}"
-        self.findings.append(Finding(code, severity, message, len(rows), examples))
-
-    def stop_on_errors(self) -> None:
-        if errors := [finding for finding in self.findings if finding.severity == "error"]:
-            raise InputError(*errors)
 
 
 _excerpts = reprlib.Repr()

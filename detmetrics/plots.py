@@ -1,4 +1,4 @@
-"""The report's plots as matplotlib figures, which `savefig` writes and notebooks show."""
+"""The report's plots. Each gives a matplotlib figure, which `savefig` writes and notebooks show."""
 
 import math
 from collections.abc import Iterable
@@ -10,15 +10,15 @@ from detmetrics.analysis.breakdown import Breakdown
 from detmetrics.analysis.calibration import Calibration
 from detmetrics.analysis.comparison import Comparison
 from detmetrics.analysis.confusion import Confusion
-from detmetrics.analysis.outcomes import Outcomes
 from detmetrics.analysis.thresholds import Thresholds
-from detmetrics.arrays import ratio
-from detmetrics.detection.result import DetectionResult
-from detmetrics.export import distinct_names
-from detmetrics.figures import BLUE, COLOURS, GREEN, INK, MUTED, RED, Plot, label, new_plot
+from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.native import I64, F64Grid, I64Grid
+from detmetrics.results import on_its_threads
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.tables import Id
+from detmetrics.util.arrays import ratio
+from detmetrics.util.export import distinct_names
+from detmetrics.util.figures import BLUE, COLOURS, GREEN, INK, MUTED, RED, Plot, label, new_plot
+from detmetrics.util.ids import Id
 
 MOST_FAINT_CURVES = 80
 MOST_POINTS = 400
@@ -29,20 +29,26 @@ OTHERS = "(other classes)"
 INCHES_PER_LETTER = 0.075
 
 
+@on_its_threads
 def pr_curves(
     result: DetectionResult,
     categories: Id | Iterable[Id] | None = None,
     *,
     iou: float | None = None,
 ) -> Plot:
-    """Interpolated precision against recall: the mean, and these classes or all of them."""
-    outcomes = Outcomes(result, iou)
-    recall, curves = outcomes.envelopes
+    """A figure of interpolated precision against recall at one `iou` of a `result`.
+
+    It shows the mean, and these `categories` or all of them.
+
+    >>> figure = pr_curves(detmetrics.evaluate("data/gt.json", "data/results_a.json"), "star")
+    """
+    matches = matches_at(result, iou)
+    recall, curves = matches.envelopes
     chosen = list(curves)
     if categories is not None:
         keys = [categories] if isinstance(categories, int | str) else categories
-        chosen = [each for each in map(outcomes.matching.scope.label_of, keys) if each in curves]
-    plot, axes = new_plot("recall", f"precision at IoU {outcomes.iou:g}")
+        chosen = [each for each in map(matches.matching.scope.label_of, keys) if each in curves]
+    plot, axes = new_plot("recall", f"precision at IoU {matches.iou:g}")
     if categories is not None or len(chosen) <= len(COLOURS):
         names = distinct_names(result.per_class)
         for each in chosen:
@@ -51,9 +57,9 @@ def pr_curves(
         by_area = sorted((curves[each] for each in chosen), key=np.sum)
         spread = by_area[:: math.ceil(len(chosen) / MOST_FAINT_CURVES)]
         name = (
-            f"{len(spread)} of {len(chosen):,} classes"
-            if len(spread) < len(chosen)
-            else "each class"
+            "each class"
+            if len(spread) == len(chosen)
+            else f"{len(spread)} of {len(chosen):,} classes"
         )
         lines = [np.column_stack([recall, curve]) for curve in spread]
         axes.add_collection(LineCollection(lines, color=BLUE, alpha=0.2, linewidth=0.8, label=name))
@@ -66,7 +72,11 @@ def pr_curves(
 
 
 def threshold_curves(choice: Thresholds) -> Plot:
-    """Micro precision, recall and F1 against the score threshold, with the chosen one marked."""
+    """A figure of micro precision, recall and F1 against the threshold, with the `choice` marked.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> figure = threshold_curves(detmetrics.choose_threshold(result))
+    """
     points = choice.points
     plot, axes = new_plot("score threshold", f"at IoU {choice.iou:g}")
     shown = np.arange(len(points.thresholds))
@@ -84,26 +94,33 @@ def threshold_curves(choice: Thresholds) -> Plot:
 
 
 def error_costs(breakdown: Breakdown) -> Plot:
-    """The AP that mending each kind of error would gain."""
-    kinds = breakdown.dearest_first
+    """A figure of the AP that fixing each kind of error in a `breakdown` would gain.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> figure = error_costs(detmetrics.error_breakdown(result))
+    """
+    kinds = breakdown.costliest_first
     costs = [breakdown.metrics[kind] for kind in kinds]
     return _bars(kinds, costs, f"AP lost at IoU {breakdown.iou:g}", max(*costs, 0.001) * 1.15)
 
 
 def class_ious(result: SemanticResult) -> Plot:
-    """The IoU of each class, or of the twenty weakest."""
+    """A figure of the IoU of each class of a `result`, or of the twenty weakest.
+
+    >>> figure = class_ious(detmetrics.evaluate_semantic("data/masks/gt", "data/masks/pred_a"))
+    """
     rows = sorted((row for row in result.per_class if row["IoU"] >= 0), key=lambda row: row["IoU"])
     shown = rows[:MOST_BARS]
-    title = (
-        "IoU"
-        if len(rows) <= MOST_BARS
-        else f"IoU of the {MOST_BARS} weakest of {len(rows):,} classes"
-    )
+    title = "IoU" if shown == rows else f"IoU of the {MOST_BARS} weakest of {len(rows):,} classes"
     return _bars([row["name"] for row in shown], [row["IoU"] for row in shown], title, 1.12)
 
 
 def reliability(calibration: Calibration) -> Plot:
-    """Precision against mean score. Points below the diagonal are overconfident."""
+    """A figure of a `calibration`'s precision against mean score. Below the diagonal is too sure.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> figure = reliability(detmetrics.calibration(result))
+    """
     bins = [each for each in calibration.bins if each["detections"]]
     plot, axes = new_plot("mean score", f"precision at IoU {calibration.iou:g}")
     axes.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=1, label="calibrated")
@@ -115,13 +132,13 @@ def reliability(calibration: Calibration) -> Plot:
 
 
 def confusion(source: Confusion | SemanticResult) -> Plot:
-    """Shaded by the share of each row. Of many classes, the most confused, and the rest as one."""
+    """A figure of a `source`'s confusion matrix: the most confused classes, and the rest as one.
+
+    >>> figure = confusion(detmetrics.evaluate_semantic("data/masks/gt", "data/masks/pred_a"))
+    """
     names, is_detection = distinct_names(source.per_class), isinstance(source, Confusion)
-    if isinstance(source, Confusion):
-        true, predicted, counts = source.cells[source.cells[:, 2] > 0].T
-    else:
-        true, predicted = source.confusion.nonzero()
-        counts = source.confusion[true, predicted]
+    cells = source.cells if isinstance(source, Confusion) else source.matrix.cells
+    true, predicted, counts = cells[cells[:, 2] > 0].T
     shown = _most_confused(true, predicted, counts, len(names))
     places = np.full(len(names) + 1, len(shown))
     places[shown], places[-1] = range(len(shown)), len(shown) + 1
@@ -136,7 +153,11 @@ def confusion(source: Confusion | SemanticResult) -> Plot:
 
 
 def differences(comparison: Comparison) -> Plot:
-    """B minus A with its interval, overall and for the classes that differ most."""
+    """A figure of a `comparison`: B minus A, overall and for the classes that differ most.
+
+    >>> a, b = (detmetrics.evaluate("data/gt.json", f"data/results_{n}.json") for n in "ab")
+    >>> figure = differences(detmetrics.compare(a, b, samples=50))
+    """
     rows = zip(distinct_names(comparison.per_class), comparison.per_class, strict=True)
     largest = sorted(rows, key=lambda row: -abs(row[1]["difference"]))[:MOST_BARS]
     name = comparison.headline

@@ -1,30 +1,39 @@
 """The validated, read-only columns that every reader produces and every later stage consumes.
 
-Row i is record i of the input. `images` and `classes` are indices into the catalogue, and -1 marks
-a row that takes no part.
+In `GroundTruth` and `Detections`, row i is record i of the input. `images` and `classes` are
+indices into the catalogue, and -1 marks a row that takes no part.
 """
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from detmetrics.arrays import freeze
-from detmetrics.findings import Finding
-from detmetrics.geometry.pose_kernels import Poses
-from detmetrics.geometry.quads import Quads
-from detmetrics.geometry.rle_kernels import Masks
-from detmetrics.native import F64, I32, Bools, F64Grid
+import numpy as np
+from numpy.typing import NDArray
 
-Id = int | str
-IouType = Literal["bbox", "segm", "keypoints", "obb"]
+from detmetrics.findings import Finding, excerpt
+from detmetrics.geometry.iou_types import Geometry
+from detmetrics.native import F64, I32, I64, Bools, F64Grid
+from detmetrics.util.arrays import freeze
+from detmetrics.util.ids import Id, as_ids, locate
+
 KeyedBy = Literal["ids", "listed numbers", "bare numbers", "names"]  # of classes; "ids" are COCO's
-Geometry = Masks | Poses | Quads | None
 
+SEGMENT_ID_BITS = 24  # red, green and blue
 FREQUENCIES = ("r", "c", "f")  # rare, common and frequent classes
 
 
 class ClassesInImages(NamedTuple):
     images: I32
     classes: I32
+
+    @classmethod
+    def of(
+        cls, ids_by_image: Sequence[Sequence[Any]], class_ids: Sequence[Id]
+    ) -> "ClassesInImages":
+        images = np.arange(len(ids_by_image), dtype=np.int32).repeat(list(map(len, ids_by_image)))
+        return cls(images, locate(as_ids(list(itertools.chain(*ids_by_image))), class_ids).indices)
 
 
 class Federation(NamedTuple):
@@ -47,11 +56,15 @@ class Catalogue:
     keyed_by: KeyedBy = "ids"
     federation: Federation | None = None
 
+    @property
+    def image_labels(self) -> list[Id]:
+        """What to call each image: its file name, or else its id."""
+        return [name or id_ for name, id_ in zip(self.image_names, self.image_ids, strict=True)]
+
 
 class Regions(NamedTuple):
-    """The part of a table that depends on the IoU type."""
+    """The part of a table that depends on the kind of region."""
 
-    boxes: F64Grid
     geometry: Geometry
     areas: F64
 
@@ -60,13 +73,17 @@ class Regions(NamedTuple):
 class Instances:
     images: I32
     classes: I32
-    boxes: F64Grid  # x, y, width, height
-    geometry: Geometry  # what is compared, unless that is the boxes
+    geometry: Geometry  # what is compared
     areas: F64  # what decides between small, medium and large
     findings: tuple[Finding, ...]
 
+    @property
+    def boxes(self) -> F64Grid:
+        """Around each region: x, y, width, height."""
+        return self.geometry.boxes
+
     def __post_init__(self) -> None:
-        freeze(*vars(self).values(), *(self.geometry or ()))
+        freeze(*vars(self).values(), *self.geometry)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,3 +101,49 @@ class Detections(Instances):
     scores: F64
     source: str
     paired_by_name: bool = False  # so that an image without detections may be one without a partner
+    ordered: bool = True  # whether the order of the images means anything, as it does in a file
+
+
+class LabelMap(NamedTuple):
+    """The values of one image or of a batch, before anyone asks what they mean."""
+
+    pixels: NDArray[Any]  # integers, with a last axis of 3 for colours
+    coloured: bool = False
+    palette: bytes | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape[: -1 if self.coloured else None]
+
+    @property
+    def flat(self) -> NDArray[Any]:
+        return self.pixels.reshape(-1, 3) if self.coloured else self.pixels.reshape(-1)
+
+
+class ImagePairs(NamedTuple):
+    """Two sides' label maps, each a path or an array."""
+
+    names: Sequence[str]
+    truth: Sequence[Any] = ()
+    predicted: Sequence[Any] = ()
+    findings: Sequence[Finding] = ()
+
+    def part(self, rows: slice) -> "ImagePairs":
+        return ImagePairs(self.names[rows], self.truth[rows], self.predicted[rows])
+
+
+class Segments(NamedTuple):
+    """One side's panoptic segments, by image and then in the file's order."""
+
+    source: str
+    image_ids: list[Id]
+    paths: list[str]
+    starts: I64  # by image
+    ids: I64
+    classes: I32
+    crowd: Bools
+    stated_areas: F64
+
+    def name(self, row: int) -> str:
+        image = self.image_ids[int(self.starts.searchsorted(row, "right")) - 1]
+        return f"segment {self.ids[row]} of image {excerpt(image)}"

@@ -5,8 +5,6 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from detmetrics import native
-
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -15,12 +13,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _kernels():
-    """A checkout compiles them here, so that no test sees the notice."""
-    native.load()
 
 
 @pytest.fixture(scope="session")

@@ -1,18 +1,19 @@
 """The docs' examples run and print what they show, and their tables keep up with the code."""
 
-import ast
 import doctest
 import inspect
 import re
 import shlex
+from typing import get_args
 
 import pytest
-from scenes import ROOT
 
 import detmetrics
 from detmetrics.cli import main
 from detmetrics.cli.program import COMMANDS
+from detmetrics.findings import SEVERITIES, Severity
 from detmetrics.native.store import PACKAGE
+from tests.support.scenes import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -54,17 +55,25 @@ def test_every_option_is_listed(page, function):
     assert listed == list(inspect.signature(getattr(detmetrics, function)).parameters)[2:]
 
 
-def test_every_finding_is_listed():
-    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "findings.md").read_text("utf-8"), re.M)
-    listed = set(re.findall(r"`(.*?)`", " ".join(rows)))
-    used = set()
-    for path in PACKAGE.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                used.update(re.findall(r"^[a-z]+(?:-[a-z]+)+$|^un(?:read|writ)able$", node.value))
-    assert used - {"all-point"} == listed
-    table = re.findall(r"^\| `.*", (ROOT / "docs" / "findings.md").read_text("utf-8"), re.M)
-    assert all(len([cell for cell in row.split("|") if cell.strip()]) == 3 for row in table)
+def test_every_finding_is_listed_under_its_severity():
+    sections = (ROOT / "docs" / "findings.md").read_text("utf-8").split("\n## ")[1:]
+    listed = []
+    for section in sections:
+        rows = re.findall(r"^\| `.*", section, re.M)
+        assert all(len([cell for cell in row.split("|") if cell.strip()]) == 3 for row in rows)
+        codes = re.findall(r"`(.*?)`", " ".join(row.split("|")[1] for row in rows))
+        if (severity := section.split()[0].lower()[:-1]) in get_args(Severity):
+            assert {SEVERITIES[code] for code in codes} == {severity}
+        listed += codes
+    assert sorted(listed) == sorted(SEVERITIES)
+
+
+def test_every_registered_finding_is_raised_somewhere():
+    """mypy sees to the reverse."""
+    sources = "".join(
+        p.read_text("utf-8") for p in PACKAGE.rglob("*.py") if p.name != "findings.py"
+    )
+    assert [code for code in SEVERITIES if f'"{code}"' not in sources] == ["bad-option"]
 
 
 def test_the_reference_is_complete():

@@ -1,42 +1,56 @@
 """How sure a number is, and whether one model beats another, by resampling the images."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from detmetrics import export
-from detmetrics.analysis.base import Analysis, on_its_threads
-from detmetrics.analysis.reweighting import Result, Reweighted, reweighted
-from detmetrics.findings import Finding, listing, refusal
+from detmetrics.analysis.reweighting import Reweightable, Reweighted, reweighted
+from detmetrics.findings import Finding, finding, input_error, listing
 from detmetrics.native import F64, I64, F64Grid, I64Grid
-from detmetrics.resampling import FEWEST_UNITS, Bootstrap
-from detmetrics.tables import Id
+from detmetrics.results import Result, on_its_threads
+from detmetrics.stats.bootstrap import FEWEST_UNITS, Bootstrap, interval_ends, named_intervals
+from detmetrics.util.export import Row, rows_of
+from detmetrics.util.ids import Id
 
 Verdict = Literal["better", "worse", "unclear"]
 MAY_BE_NEGATIVE = ("kappa", "MCC")
 ROUNDING = 1e-12  # a difference of no more than this is none
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Intervals(Analysis):
-    """A result's `metrics` with their `intervals`, and a score for each class with its own."""
+class Intervals(Result):
+    """What `confidence_intervals` returns: a result's `metrics`, and their `intervals`.
 
-    intervals: dict[str, tuple[float, float]]
-    class_score: str  # AP or IoU
-    bootstrap: Bootstrap
+    A row of `per_class` has the class's `images`, its AP or IoU, and that one's `low` and `high`.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> list(confidence_intervals(result, samples=50).per_class[0])
+    ['name', 'id', 'images', 'AP', 'low', 'high']
+    """
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Intervals):
-    """`metrics` and `intervals` are of B minus A. The `verdict` is on B, by the first metric."""
+@dataclass(eq=False, repr=False)
+class Comparison(Result):
+    """What `compare` returns. `metrics`, `intervals` and `per_class` are of B minus A.
+
+    Attributes:
+        verdict: Whether B is "better" or "worse" by the first metric, or that is "unclear".
+        a, b: The metrics of each.
+        images: How many were resampled.
+        class_score: What the classes are compared by: "AP" or "IoU".
+
+    >>> a, b = (detmetrics.evaluate("data/gt.json", f"data/results_{n}.json") for n in "ab")
+    >>> compare(a, b, samples=50).verdict
+    'better'
+    """
 
     verdict: Verdict
     a: dict[str, float]
     b: dict[str, float]
     images: int
+    class_score: str
+    in_json = ("verdict", "a", "b", "images", "class_score")
 
     @property
     def headline(self) -> str:
@@ -51,38 +65,66 @@ class Comparison(Intervals):
 
 @on_its_threads
 def confidence_intervals(
-    result: Result, *, samples: int = 1000, confidence: float = 0.95, seed: int = 0
+    result: Reweightable, *, samples: int = 1000, confidence: float = 0.95, seed: int = 0
 ) -> Intervals:
     """Where each metric, and each class's AP or IoU, would lie on other images of the same kind.
 
-    `result` is from `evaluate` or `evaluate_semantic`. Each interval holds on its own.
+    Args:
+        result: From `evaluate` or `evaluate_semantic`.
+        samples, seed: How many resamples of the images to draw, and from which seed.
+        confidence: With which each interval holds on its own.
+
+    Returns:
+        A (low, high) for each metric and each class.
+
+    >>> result = detmetrics.evaluate_semantic("data/masks/gt", "data/masks/pred_b")
+    >>> [round(end, 3) for end in confidence_intervals(result).intervals["mIoU"]]
+    [0.731, 0.856]
     """
     bootstrap, model = Bootstrap(samples, confidence, seed), reweighted(result)
     scores = bootstrap.run(model.scores, len(model.image_ids))
     margins = bootstrap.margins(scores, np.append(model.metric_images, model.class_images))
-    names, values = list(result.metrics), _numbers(result, model)
-    floors = np.zeros(len(values))
-    floors[: len(names)] = [-(name in MAY_BE_NEGATIVE) for name in names]
-    lows, highs = np.maximum(values - margins, floors), np.minimum(values + margins, 1)
-    columns = {model.class_score: values, "low": lows, "high": highs}
-    return Intervals(
-        result.metrics,
-        _class_rows(result.per_class, model.class_images, columns),
-        [*result.findings, *_about_size(model)],
-        _by_name(names, lows, highs),
-        model.class_score,
-        bootstrap,
-    )
+    values, column = _numbers(result), result.class_column
+    ranges = [(-1 if name in MAY_BE_NEGATIVE else 0, 1) for name in result.metrics]
+    ends = interval_ends(values, margins, ranges + [(0, 1)] * len(result.per_class))
+    columns = {column: values, "low": ends[:, 0], "high": ends[:, 1]}
+    per_class = _class_rows(result.per_class, model.class_images, columns)
+    found = Intervals(result.metrics, per_class, [*result.findings, *_about_size(model)])
+    found.intervals, found.bootstrap = named_intervals(result.metrics, ends), bootstrap
+    found.class_column = column
+    return found
+
+
+def add_confidence_intervals(result: Reweightable, found: Intervals) -> None:
+    """Give a result its intervals, and its table of classes the columns AP_low and AP_high."""
+    result.intervals, result.bootstrap = found.intervals, found.bootstrap
+    result.findings = found.findings
+    ends = [next(iter(found.intervals.values())), *((r["low"], r["high"]) for r in found.per_class)]
+    for row, (low, high) in zip(result.tables["classes"], ends, strict=True):
+        row |= {f"{result.class_column}_low": low, f"{result.class_column}_high": high}
 
 
 @on_its_threads
 def compare(
-    a: Result, b: Result, *, samples: int = 1000, confidence: float = 0.95, seed: int = 0
+    a: Reweightable,
+    b: Reweightable,
+    *,
+    samples: int = 1000,
+    confidence: float = 0.95,
+    seed: int = 0,
 ) -> Comparison:
     """Whether B beats A, by scoring both on the same resamples of the images.
 
-    They are two results of `evaluate`, or of `evaluate_semantic`, on one ground truth. The
-    intervals of the classes are widened so that all of them hold at once.
+    Args:
+        a, b: Two results of `evaluate`, or of `evaluate_semantic`, on one ground truth.
+        samples, confidence, seed: As for `confidence_intervals`.
+
+    Returns:
+        The verdict and the differences. The intervals of the classes hold all at once.
+
+    >>> a, b = (detmetrics.evaluate("data/gt.json", f"data/results_{n}.json") for n in "ab")
+    >>> compare(a, b)
+    <Comparison: better, AP +0.278 (+0.177 to +0.380)>
     """
     bootstrap, first, second = Bootstrap(samples, confidence, seed), reweighted(a), reweighted(b)
     _check_comparable(first, second)
@@ -91,7 +133,7 @@ def compare(
     names = list(a.metrics)
     classes = [_classes_with_truth(a, first), _classes_with_truth(b, second)]
     if list(classes[0].values()) != list(classes[1].values()):
-        raise refusal("not-comparable", "the two results have different classes")
+        raise input_error("not-comparable", "the two results have different classes")
     of_a, of_b = ([*range(len(names)), *(len(names) + k for k in each)] for each in classes)
 
     def differences(weights: I64Grid) -> F64Grid:
@@ -104,47 +146,42 @@ def compare(
         bootstrap.margins(scores[:, : len(names)], first.metric_images),
         bootstrap.margins(scores[:, len(names) :], class_images, jointly=True),
     )
-    before, after = _numbers(a, first)[of_a], _numbers(b, second)[of_b]
+    before, after = _numbers(a)[of_a], _numbers(b)[of_b]
     changes = after - before
-    lows, highs = np.maximum(changes - margins, -1), np.minimum(changes + margins, 1)
-    verdicts = np.select([lows > ROUNDING, highs < -ROUNDING], ["better", "worse"], "unclear")
+    lows, highs = (ends := interval_ends(changes, margins, [(-1, 1)])).T
+    of_rise_and_fall = ["better", "worse"] if first.higher_is_better else ["worse", "better"]
+    verdicts = np.select([lows > ROUNDING, highs < -ROUNDING], of_rise_and_fall, "unclear")
     columns = {"a": before, "b": after, "difference": changes, "low": lows, "high": highs}
     rows = [a.per_class[label] for label in classes[0]]
     return Comparison(
         dict(zip(names, changes.tolist(), strict=False)),
         _class_rows(rows, class_images, columns | {"verdict": verdicts}),
         [*_findings_of(a, b), *_about_size(first)],
-        _by_name(names, lows, highs),
-        first.class_score,
-        bootstrap,
         verdicts[0].item(),
         a.metrics,
         b.metrics,
         image_count,
+        a.class_column,
+        intervals=named_intervals(names, ends),
+        bootstrap=bootstrap,
+        class_column="difference",
     )
 
 
-def _numbers(result: Result, model: Reweighted) -> F64:
+def _numbers(result: Result) -> F64:
     """In the order of `Reweighted.scores`."""
-    return np.array(
-        [*result.metrics.values(), *(row[model.class_score] for row in result.per_class)]
-    )
+    by_class = (row[result.class_column] for row in result.per_class)
+    return np.array([*result.metrics.values(), *by_class])
 
 
-def _by_name(names: list[str], lows: F64, highs: F64) -> dict[str, tuple[float, float]]:
-    return dict(zip(names, zip(lows.tolist(), highs.tolist(), strict=True), strict=False))
-
-
-def _class_rows(
-    per_class: list[dict[str, Any]], images: I64, columns: dict[str, Any]
-) -> list[dict[str, Any]]:
+def _class_rows(per_class: list[Row], images: I64, columns: dict[str, Any]) -> list[Row]:
     """The columns end in a value for each class."""
     identity = {key: [row[key] for row in per_class] for key in ("name", "id")}
-    own = {name: values[len(values) - len(images) :].tolist() for name, values in columns.items()}
-    return export.rows_of(identity | {"images": images.tolist()} | own)
+    own = {name: values[len(values) - len(images) :] for name, values in columns.items()}
+    return rows_of({**identity, "images": images, **own})
 
 
-def _classes_with_truth(result: Result, model: Reweighted) -> dict[int, str]:
+def _classes_with_truth(result: Reweightable, model: Reweighted) -> dict[int, str]:
     labels = np.flatnonzero(model.class_images).tolist()
     return {label: result.per_class[label]["name"] for label in labels}
 
@@ -154,32 +191,33 @@ def _align(first: Sequence[Id], second: Sequence[Id]) -> tuple[int, I64]:
     if first == second:
         return len(first), np.arange(len(first))
     if len(set(first)) < len(first) or len(set(second)) < len(second):
-        raise refusal("not-comparable", "some images share a name, so give both in the same order")
+        raise input_error(
+            "not-comparable", "some images share a name, so give both in the same order"
+        )
     places = {id_: place for place, id_ in enumerate(dict.fromkeys([*first, *second]))}
     return len(places), np.array([places[id_] for id_ in second])
 
 
 def _check_comparable(first: Reweighted, second: Reweighted) -> None:
     if first.rules != second.rules:
-        raise refusal("not-comparable", "the two results were scored by different rules")
+        raise input_error("not-comparable", "the two results were scored by different rules")
     own, other = (
         {(id_, size) for id_, size in zip(m.image_ids, m.truth_sizes.tolist(), strict=True) if size}
         for m in (first, second)
     )
     if differing := sorted({str(id_) for id_, _ in own ^ other}):
         problem = f"the two results differ in the ground truth of the images {listing(differing)}"
-        raise refusal("not-comparable", f"{problem}; score both on the same images")
+        raise input_error("not-comparable", f"{problem}; score both on the same images")
     if not own:
-        raise refusal("no-objects", "the ground truth has nothing that counts")
+        raise input_error("no-objects", "the ground truth has nothing that counts")
 
 
 def _findings_of(a: Result, b: Result) -> Iterator[Finding]:
     """Those that only one has say which."""
-    yield from (finding for finding in a.findings if finding in b.findings)
+    yield from (each for each in a.findings if each in b.findings)
     for name, own, other in (("A", a, b), ("B", b, a)):
-        for finding in own.findings:
-            if finding not in other.findings:
-                yield dataclasses.replace(finding, message=f"{name}: {finding.message}")
+        alone = (each for each in own.findings if each not in other.findings)
+        yield from (replace(each, message=f"{name}: {each.message}") for each in alone)
 
 
 def _about_size(model: Reweighted) -> Iterator[Finding]:
@@ -191,4 +229,4 @@ def _about_size(model: Reweighted) -> Iterator[Finding]:
         message = (
             f"{subject} ground truth in fewer than {FEWEST_UNITS} images, too few for an interval"
         )
-        yield Finding("few-images", "note", message, int(scarce))
+        yield finding("few-images", message, int(scarce))

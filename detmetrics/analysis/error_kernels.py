@@ -9,7 +9,7 @@ CLASS, LOCALISATION, BOTH, DUPLICATE, BACKGROUND, MISSED = range(6)
 NO_OBJECT = -1
 
 
-class Blame(NamedTuple):
+class ErrorKinds(NamedTuple):
     """By detection."""
 
     kinds: I32
@@ -17,8 +17,8 @@ class Blame(NamedTuple):
 
 
 @kernel
-def blame_detections(
-    pairs: Pairs, labels: I32, object_labels: I32, iou: float, background: float, blame: Blame
+def classify_errors(
+    pairs: Pairs, labels: I32, object_labels: I32, iou: float, background: float, errors: ErrorKinds
 ) -> None:
     """Judge each detection by the nearest object of its own class, and that of any other."""
     pair = 0
@@ -34,8 +34,8 @@ def blame_detections(
             pair += 1
         kind = _kind(own_iou, other_iou, iou, background)
         if kind != BACKGROUND:
-            blame.kinds[row] = kind
-            blame.objects[row] = other if kind == CLASS or kind == BOTH else own
+            errors.kinds[row] = kind
+            errors.objects[row] = other if kind == CLASS or kind == BOTH else own
 
 
 @helper
@@ -50,20 +50,20 @@ def _kind(own_iou: float, other_iou: float, iou: float, background: float) -> in
 
 
 @kernel
-def find_places(
-    label_starts: I64, rows: I32, scores: F64, order: I32, guests: I32, labels: I32, places: I32
+def find_ranks(
+    label_starts: I64, rows: I32, scores: F64, order: I32, newcomers: I32, labels: I32, ranks: I32
 ) -> None:
-    """The place before which each guest would stand in the ranking of another label.
+    """The rank before which each newcomer would stand among the detections of a label.
 
     `order` settles equal scores.
     """
-    for index, guest in enumerate(guests):
+    for index, newcomer in enumerate(newcomers):
         low, high = label_starts[labels[index]], label_starts[labels[index] + 1]
         while low < high:
             middle = (low + high) // 2
-            lead = scores[rows[middle]] - scores[guest]
-            if lead > 0 or (lead == 0 and order[rows[middle]] <= order[guest]):
+            lead = scores[rows[middle]] - scores[newcomer]
+            if lead > 0 or (lead == 0 and order[rows[middle]] <= order[newcomer]):
                 low = middle + 1
             else:
                 high = middle
-        places[index] = low
+        ranks[index] = low

@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.analysis.counts import Counts
 from detmetrics.analysis.goals import KEEP_NOTHING, Choice, Goal
-from detmetrics.analysis.outcomes import Outcomes
-from detmetrics.arrays import gather
+from detmetrics.detection.at_iou import MatchesAtIou
 from detmetrics.native import F64, I32, I64, Bools
-from detmetrics.operating_points import OperatingPoints, operating_points
+from detmetrics.stats.counts import Counts
+from detmetrics.stats.operating_points import OperatingPoints, operating_points
+from detmetrics.util.arrays import gather
 
 
-class Cut(NamedTuple):
+class ScoreCut(NamedTuple):
     threshold: float
     next_lower: float  # the best score that is dropped
     met: bool
     share_kept: float
 
     @classmethod
-    def at(cls, points: OperatingPoints, choice: Choice) -> "Cut":
+    def at(cls, points: OperatingPoints, choice: Choice) -> "ScoreCut":
         point, scores = choice.point, points.thresholds
         if point == KEEP_NOTHING:
             return cls(math.inf, -math.inf, choice.met, 0)
@@ -34,8 +34,8 @@ class Cut(NamedTuple):
     def rounded(self) -> float:
         """The same cut in as few decimals as will do, and three at the least."""
         exact = decimal.Decimal(repr(self.threshold))
-        for places in range(3, 18) if exact.is_finite() else ():
-            floor = math.floor(exact.scaleb(places)) / 10**places
+        for ranks in range(3, 18) if exact.is_finite() else ():
+            floor = math.floor(exact.scaleb(ranks)) / 10**ranks
             if self.next_lower < floor <= self.threshold:
                 return floor
         return self.threshold
@@ -43,15 +43,15 @@ class Cut(NamedTuple):
 
 class Fit(NamedTuple):
     points: OperatingPoints
-    shared: Cut
-    by_label: list[Cut]  # a class without objects takes the shared one
+    shared: ScoreCut
+    by_label: list[ScoreCut]  # a class without objects takes the shared one
 
 
-class Scored(NamedTuple):
+class JudgedDetections(NamedTuple):
     """The true and false positives in order of label, and the objects that count."""
 
     scores: F64
-    hits: Bools
+    tp: Bools
     images: I32
     labels: I32
     object_images: I32
@@ -59,44 +59,44 @@ class Scored(NamedTuple):
     label_count: int
 
     @classmethod
-    def of(cls, outcomes: Outcomes) -> "Scored":
-        hits, counted = np.zeros_like(outcomes.false_positive), outcomes.matching.counted[0]
-        hits[outcomes.hits.places] = True
-        judged = hits | outcomes.false_positive
-        rows = outcomes.matching.ranking.rows[judged]
+    def of(cls, matches: MatchesAtIou) -> "JudgedDetections":
+        tp = np.zeros_like(matches.false_positive)
+        tp[matches.tp_pairs.ranks] = True
+        judged = tp | matches.false_positive
+        rows = matches.matching.ranking.rows[judged]
         return cls(
-            gather(outcomes.detections.scores, rows),
-            hits[judged],
-            gather(outcomes.detections.images, rows),
-            gather(outcomes.labels, rows),
-            outcomes.truth.images[counted],
-            outcomes.object_labels[counted],
-            len(outcomes.objects),
+            gather(matches.detections.scores, rows),
+            tp[judged],
+            gather(matches.detections.images, rows),
+            gather(matches.labels, rows),
+            matches.truth.images[matches.to_find],
+            matches.object_labels[matches.to_find],
+            len(matches.objects),
         )
 
     def fit(self, goal: Goal, images: Bools) -> Fit:
-        scores, hits, labels, objects = self._within(images)
+        scores, tp, labels, objects = self._within(images)
         image_count = int(np.count_nonzero(images))
 
-        def cut(points: OperatingPoints) -> Cut:
-            return Cut.at(points, goal.choose(points, image_count))
+        def cut(points: OperatingPoints) -> ScoreCut:
+            return ScoreCut.at(points, goal.choose(points, image_count))
 
-        shared = cut(points := operating_points(scores, hits, int(objects.sum())))
+        shared = cut(points := operating_points(scores, tp, int(objects.sum())))
         starts = labels.searchsorted(np.arange(self.label_count + 1, dtype=np.int32))
         spans = itertools.starmap(slice, itertools.pairwise(starts.tolist()))
         by_label = [
-            cut(operating_points(scores[own], hits[own], count)) if count else shared
+            cut(operating_points(scores[own], tp[own], count)) if count else shared
             for own, count in zip(spans, objects.tolist(), strict=True)
         ]
         return Fit(points, shared, by_label)
 
-    def tally(self, fit: Fit, images: Bools) -> tuple[Counts, Counts]:
+    def kept_by(self, fit: Fit, images: Bools) -> tuple[Counts, Counts]:
         """At the shared threshold, and at each class's own."""
-        scores, hits, labels, objects = self._within(images)
+        scores, tp, labels, objects = self._within(images)
 
         def counts(kept: Bools) -> Counts:
-            tallies = np.bincount(2 * labels[kept] + hits[kept], minlength=2 * self.label_count)
-            return Counts(tallies[1::2], tallies[::2], objects)
+            totals = np.bincount(2 * labels[kept] + tp[kept], minlength=2 * self.label_count)
+            return Counts(totals[1::2], totals[::2], objects)
 
         own = np.array([each.threshold for each in fit.by_label])
         return counts(scores >= fit.shared.threshold), counts(scores >= own.take(labels))
@@ -105,4 +105,4 @@ class Scored(NamedTuple):
         chosen = np.flatnonzero(images.take(self.images))
         object_labels = self.object_labels[images.take(self.object_images)]
         objects = np.bincount(object_labels, minlength=self.label_count)
-        return self.scores.take(chosen), self.hits.take(chosen), self.labels.take(chosen), objects
+        return self.scores.take(chosen), self.tp.take(chosen), self.labels.take(chosen), objects

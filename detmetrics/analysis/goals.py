@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.findings import bad_option, check_number, excerpt
+from detmetrics.findings import bad_option, excerpt
 from detmetrics.native import Bools
-from detmetrics.operating_points import OperatingPoints
+from detmetrics.stats.operating_points import OperatingPoints
+from detmetrics.util.options import check_number
 
 KEEP_NOTHING = -1  # in place of a point's index
 LARGEST_WEIGHT = 10**9

@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics import export
-from detmetrics.analysis.base import on_its_threads
-from detmetrics.analysis.counts import Counts
-from detmetrics.analysis.outcomes import Outcomes
-from detmetrics.detection.result import DetectionResult
-from detmetrics.formats.names import image_labels
+from detmetrics.detection.result import DetectionResult, matches_at
+from detmetrics.results import on_its_threads
+from detmetrics.stats.counts import Counts
+from detmetrics.util.export import rows_of
 
 
 @on_its_threads
@@ -20,27 +18,34 @@ def worst_images(
     threshold: float | None = None,
     iou: float | None = None,
 ) -> list[dict[str, Any]]:
-    """The images with the most false positives and misses, or with `count=None` all of them.
+    """The images with the most false positives and false negatives.
 
-    `threshold` and `iou` are as for `confusion_matrix`.
+    Args:
+        result, threshold, iou: As for `confusion_matrix`.
+        count: How many, or None for all.
+
+    Returns:
+        A row for each: `name`, `id`, `objects`, `TP`, `FP`, `FN`, `precision`, `recall` and `F1`.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> [row["name"] for row in worst_images(result, 3)]
+    ['014.png', '018.png', '002.png']
     """
-    outcomes = Outcomes(result, iou)
-    hits, false, _ = outcomes.kept(outcomes.threshold_or_best(threshold))
-    catalogue, covered = outcomes.truth.catalogue, outcomes.matching.scope.images
+    matches = matches_at(result, iou)
+    tp, fp, _ = matches.kept(matches.threshold_or_best(threshold))
+    catalogue, covered = matches.truth.catalogue, matches.matching.scope.images
     sides = (
-        outcomes.detections.images.take(hits),
-        outcomes.detections.images.take(false),
-        outcomes.truth.images[outcomes.matching.counted[0]],
+        matches.detections.images.take(tp),
+        matches.detections.images.take(fp),
+        matches.truth.images[matches.to_find],
     )
     counts = Counts._make(np.bincount(images, minlength=len(covered)) for images in sides)
     errors = counts.false_positives + counts.objects - counts.true_positives
     order = np.lexsort([counts.true_positives, -errors])
-    order, names = order[covered[order]][:count], image_labels(catalogue)
+    order, names = order[covered[order]][:count], catalogue.image_labels
     columns = {"objects": counts.objects, **counts.columns()}
-    return export.rows_of(
-        {
-            "name": [str(names[image]) for image in order],
-            "id": [catalogue.image_ids[image] for image in order],
-            **{name: values[order].tolist() for name, values in columns.items()},
-        }
-    )
+    identity = {
+        "name": [str(names[n]) for n in order],
+        "id": [catalogue.image_ids[n] for n in order],
+    }
+    return rows_of({**identity, **{name: values[order] for name, values in columns.items()}})

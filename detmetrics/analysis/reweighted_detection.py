@@ -8,90 +8,88 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics import threads
-from detmetrics.analysis.integration import empty_curve, make_tally, rule_of, totals
-from detmetrics.analysis.precision_kernels import Tally, Ties, weighted_precisions
-from detmetrics.arrays import distinct, gather, occurs, ratio, starts_of
+from detmetrics.analysis.amounts import image_amounts, totals
+from detmetrics.analysis.reweighting_kernels import ImageAmounts, TiedRuns, weighted_precisions
 from detmetrics.detection.matching import Matching
+from detmetrics.detection.metrics import SummaryRow
 from detmetrics.detection.result import DetectionResult
-from detmetrics.detection.summary import Metric, metrics_of
-from detmetrics.formats.names import image_labels
 from detmetrics.native import I32, I64, F64Cube, F64Grid, I64Grid
-from detmetrics.tables import Id
+from detmetrics.stats.average_precision import curve_buffer
+from detmetrics.util import threads
+from detmetrics.util.arrays import distinct, gather, occurs, ratio, starts_of
+from detmetrics.util.ids import Id
 
 STAGE = "preparing the curves"
 
 
 class ReweightedDetection:
     def __init__(self, result: DetectionResult) -> None:
-        truth, matching = result._truth, result._matching
-        self._matching, self._metrics, scope = matching, metrics_of(result.protocol), matching.scope
+        truth, matching = result.truth, result.matching
+        self._matching, self._summary, scope = matching, result.protocol.summary, matching.scope
         self.rules: Any = result.protocol, result.iou_type
-        self.class_score = self._metrics[0].column
-        self.image_ids: Sequence[Id] = list(
-            itertools.compress(truth.catalogue.image_ids, scope.images)
-        )
-        self.image_names: Sequence[Id] = list(
-            itertools.compress(image_labels(truth.catalogue), scope.images)
-        )
+        self.higher_is_better = self._summary[0].metric.higher_is_better
+        covered = partial(itertools.compress, selectors=scope.images)
+        self.image_ids: Sequence[Id] = list(covered(truth.catalogue.image_ids))
+        self.image_names: Sequence[Id] = list(covered(truth.catalogue.image_labels))
 
         numbers = scope.images.cumsum(dtype=np.int32) - 1  # of the images that are covered
-        self._images = gather(numbers, gather(result._detections.images, matching.ranking.rows))
+        self._images = gather(numbers, gather(result.detections.images, matching.ranking.rows))
         self._labels = np.arange(len(scope.label_ids), dtype=np.int32).repeat(
             np.diff(matching.ranking.label_starts)
         )
         images, labels = numbers.take(truth.images), scope.labels_of(truth)
         self._objects = [
-            make_tally(labels[own], len(scope.label_ids), images[own], np.ones(own.sum(), np.int64))
-            for own in matching.counted
+            image_amounts(
+                labels[own], len(scope.label_ids), images[own], np.ones(own.sum(), np.int64)
+            )
+            for own in ~matching.gt_ignore
         ]
-        recalls = [metric for metric in self._metrics if not metric.is_precision]
-        self._hits = dict(zip(recalls, threads.run(STAGE, self._hits_of, recalls), strict=True))
-        views = list({(m.area, m.cap) for m in self._metrics if m.is_precision})
-        curves_of = partial(_Curves, matching, self._images, self._labels, self._tie_starts())
-        self._curves = dict(zip(views, threads.run(STAGE, curves_of, views), strict=True))
-
-        count, counted = len(self.image_ids), matching.counted
-        self.truth_sizes = np.bincount(images[counted[0]], minlength=count)
-        self.metric_images = np.array(
-            [
-                occurs(images[counted[m.area] & m.covers(scope).take(labels)], count).sum()
-                for m in self._metrics
-            ]
+        recalls = [row for row in self._summary if not row.is_precision]
+        self._tp = dict(
+            zip(recalls, threads.run(STAGE, self._true_positives_of, recalls), strict=True)
         )
-        cells = distinct(labels[counted[0]].astype(np.int64) << 32 | images[counted[0]])
+        selections = list({(row.area, row.max_dets) for row in self._summary if row.is_precision})
+        curves_of = partial(
+            _WeightedCurves, matching, self._images, self._labels, self._tie_starts()
+        )
+        self._curves = dict(zip(selections, threads.run(STAGE, curves_of, selections), strict=True))
+
+        count, to_find = len(self.image_ids), ~matching.gt_ignore
+        self.truth_sizes = np.bincount(images[to_find[0]], minlength=count)
+        covers = (row.covers(scope.label_frequencies).take(labels) for row in self._summary)
+        with_truth = (images[to_find[row.area] & next(covers)] for row in self._summary)
+        self.metric_images = np.array([occurs(own, count).sum() for own in with_truth])
+        cells = distinct(labels[to_find[0]].astype(np.int64) << 32 | images[to_find[0]])
         self.class_images = np.bincount(cells >> 32, minlength=len(scope.label_ids))
 
     def scores(self, weights: I64Grid) -> F64Grid:
-        objects = [totals(tally, weights) for tally in self._objects]
+        objects = [totals(amounts, weights) for amounts in self._objects]
         precision = {v: each.score(weights, objects[v[0]]) for v, each in self._curves.items()}
 
-        def by_label(metric: Metric) -> F64Grid:
-            if not (thresholds := metric.thresholds(self._matching.protocol)):
+        def by_label(row: SummaryRow) -> F64Grid:
+            if not (thresholds := list(row.thresholds)):
                 return np.full(objects[0].shape, np.nan)
-            if metric.is_precision:
-                return precision[metric.area, metric.cap][:, thresholds].mean(axis=1)
-            return ratio(
-                totals(self._hits[metric], weights), len(thresholds) * objects[metric.area]
-            )
+            if row.is_precision:
+                return precision[row.area, row.max_dets][:, thresholds].mean(axis=1)
+            return ratio(totals(self._tp[row], weights), len(thresholds) * objects[row.area])
 
-        def overall(metric: Metric) -> NDArray[Any]:
-            values = by_label(metric)[:, metric.covers(self._matching.scope)]
+        def overall(row: SummaryRow) -> NDArray[Any]:
+            values = by_label(row)[:, row.covers(self._matching.scope.label_frequencies)]
             return ratio(np.nansum(values, axis=1), np.count_nonzero(values >= 0, axis=1))
 
-        return np.column_stack([*map(overall, self._metrics), by_label(self._metrics[0])])
+        return np.column_stack([*map(overall, self._summary), by_label(self._summary[0])])
 
-    def _hits_of(self, metric: Metric) -> Tally:
-        """At how many of the metric's thresholds each pair is a hit."""
+    def _true_positives_of(self, row: SummaryRow) -> ImageAmounts:
+        """At how many of the metric's thresholds each pair is a true positive."""
         matching = self._matching
-        pairs, times = matching.pairs, np.zeros(len(matching.pairs.places), np.int64)
-        for threshold in metric.thresholds(matching.protocol):
-            times += pairs.wins(matching.lane(metric.area, threshold))
-        times *= gather(matching.counted[metric.area], pairs.objects)
-        kept = (times > 0) & (gather(matching.ranking.turns, pairs.places) < metric.cap)
-        places = pairs.places[kept]
+        pairs, times = matching.pairs, np.zeros(len(matching.pairs.ranks), np.int64)
+        for threshold in row.thresholds:
+            times += pairs.wins(matching.lane(row.area, threshold))
+        times *= ~gather(matching.gt_ignore[row.area], pairs.objects)
+        kept = (times > 0) & (gather(matching.ranking.ranks_in_image, pairs.ranks) < row.max_dets)
+        ranks = pairs.ranks[kept]
         label_count = len(matching.scope.label_ids)
-        return make_tally(self._labels[places], label_count, self._images[places], times[kept])
+        return image_amounts(self._labels[ranks], label_count, self._images[ranks], times[kept])
 
     def _tie_starts(self) -> I64:
         """Where each run of one label, score and image starts, and where the last one stops.
@@ -99,60 +97,64 @@ class ReweightedDetection:
         If ties go by the input's order, a detection's copies follow it, and so it is its own run.
         """
         differs = np.ones(len(self._labels) + 1, bool)
-        if self._matching.protocol.ties_by_image:
+        if self._matching.ranking.ties_by_image:
             scores = gather(self._matching.scores, self._matching.ranking.rows)
             keys = scores, self._images, self._labels
             differs[1:-1] = np.any([key[1:] != key[:-1] for key in keys], axis=0)
         return np.flatnonzero(differs)
 
 
-class _Curves:
-    """What the curves of one area range and cap are made of, at every threshold."""
+class _WeightedCurves:
+    """What the curves of one area range and max_dets are made of, at every threshold."""
 
     def __init__(
-        self, matching: Matching, images: I32, labels: I32, tie_starts: I64, view: tuple[int, int]
+        self,
+        matching: Matching,
+        images: I32,
+        labels: I32,
+        tie_starts: I64,
+        selection: tuple[int, int],
     ) -> None:
-        protocol, ranking, (area, cap) = matching.protocol, matching.ranking, view
-        self._rule, self._thresholds = rule_of(protocol.integrator), len(protocol.iou_thresholds)
-        within_cap = ranking.turns < cap
-        listed = within_cap & protocol.area_ranges[area].holds(matching.ranked_areas)
+        protocol, ranking, (area, max_dets) = matching.protocol, matching.ranking, selection
+        self._rule, self._thresholds = protocol.integrator.rule, len(protocol.iou_thresholds)
+        within_max_dets = ranking.ranks_in_image < max_dets
+        listed = within_max_dets & protocol.area_ranges[area].holds(matching.ranked_areas)
         above = starts_of(listed)
         self._listed, self._label_starts = images[listed], above[ranking.label_starts]
 
         def runs_at(threshold: int) -> tuple[NDArray[Any], ...]:
             pairs = matching.pairs.in_lane(matching.lane(area, threshold))
-            is_hit = matching.counted[area].take(pairs.objects) & within_cap.take(pairs.places)
-            matters = is_hit | listed.take(pairs.places)
-            places, is_hit = pairs.places[matters], is_hit[matters]
+            is_tp = ~matching.gt_ignore[area].take(pairs.objects) & within_max_dets.take(
+                pairs.ranks
+            )
+            matters = is_tp | listed.take(pairs.ranks)
+            ranks, is_tp = pairs.ranks[matters], is_tp[matters]
             ties, firsts, tie_of = np.unique(
-                tie_starts.searchsorted(places, "right") - 1, return_index=True, return_inverse=True
+                tie_starts.searchsorted(ranks, "right") - 1, return_index=True, return_inverse=True
             )
-            starts, stops, ends = (
-                tie_starts[ties],
-                tie_starts[ties + 1],
-                np.append(firsts, len(places)),
-            )
-            matched_above = starts_of(listed.take(places))
+            starts, stops = tie_starts[ties], tie_starts[ties + 1]
+            ends = np.append(firsts, len(ranks))
+            matched_above = starts_of(listed.take(ranks))
             matched = np.diff(matched_above[ends])
-            false_above = above[places] - matched_above[:-1]
-            false_before = false_above - (above[starts] - matched_above[firsts])[tie_of]
+            fp_above = above[ranks] - matched_above[:-1]
+            fp_before = fp_above - (above[starts] - matched_above[firsts])[tie_of]
             return (
                 np.bincount(labels[starts], minlength=len(self._label_starts) - 1),
-                np.diff(starts_of(is_hit)[ends]),
+                np.diff(starts_of(is_tp)[ends]),
                 images[starts],
                 above[starts] - self._label_starts[labels[starts]],
                 matched,
                 above[stops] - above[starts] - matched,
-                false_before[is_hit],
+                fp_before[is_tp],
             )
 
         parts = zip(*map(runs_at, range(self._thresholds)), strict=True)
-        runs, hits, run_images, positions, matched, false, false_before = (
+        runs, tp, run_images, positions, matched, fp, fp_before = (
             np.concatenate(part, dtype=np.int32, casting="unsafe") for part in parts
         )
         self._most_runs = int(runs.max())
-        self._ties = Ties(
-            starts_of(runs), run_images, positions, matched, false, starts_of(hits), false_before
+        self._runs = TiedRuns(
+            starts_of(runs), run_images, positions, matched, fp, starts_of(tp), fp_before
         )
 
     def score(self, weights: I64Grid, objects: I64Grid) -> F64Cube:
@@ -160,8 +162,8 @@ class _Curves:
         starts = self._label_starts
         out = np.full((len(weights), self._thresholds, len(starts) - 1), np.nan)
         before = np.empty(np.diff(starts).max() + 1, np.int64)
-        curve = empty_curve(self._most_runs + int(objects.max()))
+        curve = curve_buffer(self._most_runs + objects.max(), objects.max(), self._rule)
         weighted_precisions(
-            weights, starts, self._listed, self._ties, objects, self._rule, before, curve, out
+            weights, starts, self._listed, self._runs, objects, self._rule, before, curve, out
         )
         return out

@@ -12,9 +12,9 @@ from detmetrics.detection.result import DetectionResult
 from detmetrics.findings import bad_option
 from detmetrics.native import I64, F64Grid, I64Grid
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.tables import Id
+from detmetrics.util.ids import Id
 
-Result = DetectionResult | SemanticResult
+Reweightable = DetectionResult | SemanticResult
 
 
 class Reweighted(Protocol):
@@ -22,7 +22,7 @@ class Reweighted(Protocol):
     image_ids: Sequence[Id]
     image_names: Sequence[Id]
     truth_sizes: I64  # by image: its objects, or its pixels
-    class_score: str  # the column of `per_class` that stands for a class
+    higher_is_better: bool  # of the first metric
     metric_images: I64  # how many images have ground truth for each metric
     class_images: I64
 
@@ -30,7 +30,7 @@ class Reweighted(Protocol):
         """For each row of weights, the metrics and then the score of each class."""
 
 
-def reweighted(result: Result) -> Reweighted:
+def reweighted(result: Reweightable) -> Reweighted:
     if isinstance(result, DetectionResult):
         return ReweightedDetection(result)
     if isinstance(result, SemanticResult):

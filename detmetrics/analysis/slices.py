@@ -7,40 +7,60 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics import threads
-from detmetrics.analysis.base import Analysis, on_its_threads
-from detmetrics.analysis.reweighting import Result, reweighted
-from detmetrics.findings import about_names, bad_option, excerpt, refusal
-from detmetrics.formats.image_fields import Field, read_field
-from detmetrics.formats.names import folded
-from detmetrics.formats.options import FilePath
+from detmetrics.analysis.reweighting import Reweightable, reweighted
+from detmetrics.findings import about_names, bad_option, excerpt, input_error
+from detmetrics.formats.metadata import Field, read_field
 from detmetrics.native import F64, I64, F64Grid
-from detmetrics.resampling import MOST_SAMPLES_PER_TASK
-from detmetrics.tables import Id
+from detmetrics.results import Result, on_its_threads
+from detmetrics.stats.bootstrap import MOST_SAMPLES_PER_TASK
+from detmetrics.util import threads
+from detmetrics.util.export import Row
+from detmetrics.util.ids import Id
+from detmetrics.util.names import folded
+from detmetrics.util.options import FilePath
 
 MOST_SLICES = 1000
 MOST_DISTINCT_NUMBERS = 20  # more are cut at their quartiles
 NO_VALUE = "(none)"
 
 
-Values = str | Mapping[Id, Any]
+SliceValues = str | Mapping[Id, Any]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Slices(Analysis):
-    """`rows` has each slice's name, images and metrics. The other members are of all images."""
+@dataclass(eq=False, repr=False)
+class Slices(Result):
+    """What `slices` returns. `metrics` and `per_class` are of all images.
+
+    Attributes:
+        rows: Each slice's `name`, number of `images` and metrics. `to_csv` saves these.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> slices(result, {1: "day", 2: "night"}).to_csv()[:19]
+    'name,images,AP,AP50'
+    """
 
     rows: list[dict[str, Any]]
 
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        return {"rows": self.rows, **super().tables}
+
 
 @on_its_threads
-def slices(result: Result, by: Values, metadata: FilePath | None = None) -> Slices:
+def slices(result: Reweightable, by: SliceValues, metadata: FilePath | None = None) -> Slices:
     """The metrics for each value that the images have, as if those images were scored alone.
 
     Args:
         result: From `evaluate` or `evaluate_semantic`.
         by: Values by image id or file name, or the name of a field in `metadata`.
         metadata: A COCO file whose images have that field, or a table with an image column.
+
+    Returns:
+        A row for each slice, in order of value.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> [(row["name"], row["images"]) for row in slices(result, "width", "data/gt.json").rows]
+    [('320', 24)]
     """
     if isinstance(by, Mapping):
         field = Field("by", list(by), list(by.values()), not any(isinstance(k, str) for k in by))
@@ -54,7 +74,7 @@ def slices(result: Result, by: Values, metadata: FilePath | None = None) -> Slic
     findings = list(result.findings)
     if lacking := [n for n, value in zip(model.image_names, values, strict=True) if value is None]:
         message = f"{field.source}: images without a value make the slice {NO_VALUE}"
-        findings.append(about_names("no-metadata", "note", message, lacking))
+        findings.append(about_names("no-metadata", message, lacking, "note"))
 
     def score(task: range) -> F64Grid:
         return model.scores((groups == np.array(task)[:, None]).astype(np.int64))
@@ -65,7 +85,9 @@ def slices(result: Result, by: Values, metadata: FilePath | None = None) -> Slic
         {"name": name, "images": images, **dict(zip(result.metrics, row, strict=False))}
         for name, images, row in zip(names, np.bincount(groups).tolist(), scores, strict=True)
     ]
-    return Slices(result.metrics, result.per_class, findings, rows)
+    return Slices(
+        result.metrics, result.per_class, findings, rows, class_column=result.class_column
+    )
 
 
 def _groups(values: Sequence[Any], source: str) -> tuple[list[str], I64]:
@@ -80,10 +102,10 @@ def _groups(values: Sequence[Any], source: str) -> tuple[list[str], I64]:
         names = [str(given[first]) for first in firsts]
     if len(names) > MOST_SLICES:
         problem = f"{len(names):,} values such as {excerpt(names[0])} are too many for slices"
-        raise refusal("too-large", f"{source}: {problem}; the limit is {MOST_SLICES:,}")
+        raise input_error("too-large", f"{source}: {problem}; the limit is {MOST_SLICES:,}")
     groups = np.full(len(values), len(names))
     groups[known] = places
-    return names + [NO_VALUE] * (not known.all()), groups
+    return names if known.all() else [*names, NO_VALUE], groups
 
 
 def _number_groups(numbers: F64) -> tuple[list[str], I64]:

@@ -2,28 +2,42 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from detmetrics import threads
-from detmetrics.analysis.base import NOT_IN_JSON, Analysis, on_its_threads
-from detmetrics.analysis.counts import Counts
-from detmetrics.analysis.fitting import Fit, Scored
+from detmetrics.analysis.fitting import Fit, JudgedDetections
 from detmetrics.analysis.goals import Goal, make_goal
-from detmetrics.analysis.outcomes import Outcomes
-from detmetrics.detection.result import DetectionResult
-from detmetrics.findings import Finding, about_names, check_number, warn_of
-from detmetrics.operating_points import OperatingPoints, f_score
+from detmetrics.detection.at_iou import MatchesAtIou
+from detmetrics.detection.result import DetectionResult, matches_at
+from detmetrics.findings import Finding, about_names, finding, warn_of
+from detmetrics.results import Result, on_its_threads
+from detmetrics.stats.counts import Counts
+from detmetrics.stats.operating_points import OperatingPoints, f_score
+from detmetrics.util import threads
+from detmetrics.util.options import check_number
 
 MOST_FOLDS = 100
 NEARLY_ALL = 0.98  # a threshold that keeps this share of the detections lies at the file's edge
 UNCUT = 0.01  # detectors that are run for evaluation keep scores down to here, or lower
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Thresholds(Analysis):
-    """`metrics` are at the one threshold for all classes, and `per_class` at each class's own."""
+@dataclass(eq=False, repr=False)
+class Thresholds(Result):
+    """What `choose_threshold` returns.
+
+    `metrics` are at the one threshold for all classes, and `per_class` at each class's own.
+
+    Attributes:
+        goal, met, iou, folds: What was asked for, and whether it can be had.
+        held_out: The counts and scores of `metrics`, on images that were not fitted to.
+        with_class_thresholds, held_out_with_class_thresholds: Both, with each class at its own.
+        points: The counts, precision and recall at every distinct score.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> choose_threshold(result, precision=0.9).held_out["TP"]
+    63
+    """
 
     goal: str
     met: bool
@@ -32,7 +46,16 @@ class Thresholds(Analysis):
     held_out: dict[str, float]
     with_class_thresholds: dict[str, float]
     held_out_with_class_thresholds: dict[str, float]
-    points: OperatingPoints = field(metadata=NOT_IN_JSON)
+    points: OperatingPoints
+    in_json = (
+        "goal",
+        "met",
+        "iou",
+        "folds",
+        "held_out",
+        "with_class_thresholds",
+        "held_out_with_class_thresholds",
+    )
 
     @property
     def threshold(self) -> float:
@@ -68,21 +91,28 @@ def choose_threshold(
         folds: The held-out estimate fits on all folds of images but one, and counts on that one.
             0 goes without it.
         seed: Deals the images into folds.
+
+    Returns:
+        The thresholds, with what they keep on these images and on held-out ones.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> choose_threshold(result, precision=0.9).threshold
+    0.521
     """
     goal = make_goal(beta, precision, recall, fp_per_image, break_even, costs)
     check_number("folds", folds, 2 if folds else 0, MOST_FOLDS, whole=True)
     check_number("seed", seed, 0, whole=True)
-    outcomes = Outcomes(result, iou)
-    images, scored = outcomes.matching.scope.images, Scored.of(outcomes)
-    folds = min(folds, result.image_count) * (result.image_count > 1)
+    matches = matches_at(result, iou)
+    images, scored = matches.matching.scope.images, JudgedDetections.of(matches)
+    folds = min(folds, result.image_count) if result.image_count > 1 else 0
     fold_of = np.full(len(images), -1)
     fold_of[images] = np.random.default_rng(seed).permutation(result.image_count) % max(folds, 1)
 
     fit = scored.fit(goal, images)
-    shared, own = scored.tally(fit, images)
+    shared, own = scored.kept_by(fit, images)
 
     def held_out_counts(fold: int) -> tuple[Counts, Counts]:
-        return scored.tally(scored.fit(goal, images & (fold_of != fold)), fold_of == fold)
+        return scored.kept_by(scored.fit(goal, images & (fold_of != fold)), fold_of == fold)
 
     by_fold = threads.run("holding out", held_out_counts, range(folds))
     held_shared, held_own = map(
@@ -93,18 +123,18 @@ def choose_threshold(
         numbers = counts.overall()
         numbers["fp_per_image"] = numbers["FP"] / result.image_count
         if beta is not None:
-            hits, false, missed = (numbers[key] for key in ("TP", "FP", "FN"))
-            numbers[f"micro_F{beta:g}"] = float(f_score(hits, hits + false, hits + missed, beta))
+            tp, fp, missed = (numbers[key] for key in ("TP", "FP", "FN"))
+            numbers[f"micro_F{beta:g}"] = float(f_score(tp, tp + fp, tp + missed, beta))
         if costs is not None:
             numbers["cost"] = costs[0] * numbers["FN"] + costs[1] * numbers["FP"]
         return numbers
 
-    findings = list(_remarks(goal, fit, outcomes))
+    findings = list(_warnings(goal, fit, matches))
     warn_of(findings)
     columns = {
         "threshold": np.array([each.threshold for each in fit.by_label]),
         "rounded_threshold": np.array([each.rounded for each in fit.by_label]),
-        "met": np.array([each.met for each in fit.by_label]) & (outcomes.objects > 0),
+        "met": np.array([each.met for each in fit.by_label]) & (matches.objects > 0),
         **own.columns(),
         **{f"held_out_{name}": values for name, values in held_own.scores().items()},
         **{f"shared_{name}": values for name, values in shared.scores().items()},
@@ -112,34 +142,30 @@ def choose_threshold(
     return Thresholds(
         {"threshold": fit.shared.threshold, **summary(shared)}
         | {"rounded_threshold": fit.shared.rounded},
-        outcomes.class_rows(columns),
+        matches.class_rows(columns),
         [*result.findings, *findings],
         goal.description,
         fit.shared.met,
-        outcomes.iou,
+        matches.iou,
         folds,
         summary(held_shared) if folds else {},
         summary(own),
         summary(held_own) if folds else {},
         fit.points,
+        class_column="threshold",
     )
 
 
-def _remarks(goal: Goal, fit: Fit, outcomes: Outcomes) -> Iterator[Finding]:
+def _warnings(goal: Goal, fit: Fit, matches: MatchesAtIou) -> Iterator[Finding]:
     points, shared = fit.points, fit.shared
     if not shared.met:
-        instead = (
-            "nothing can be found"
-            if math.isinf(shared.threshold)
-            else "this threshold comes closest"
-        )
-        yield Finding(
-            "goal-not-met", "warning", f"the goal, {goal.description}, cannot be met; {instead}"
-        )
-    classes = zip(outcomes.matching.scope.label_names, fit.by_label, outcomes.objects, strict=True)
+        keeps_none = math.isinf(shared.threshold)
+        instead = "nothing can be found" if keeps_none else "this threshold comes closest"
+        yield finding("goal-not-met", f"the goal, {goal.description}, cannot be met; {instead}")
+    classes = zip(matches.matching.scope.label_names, fit.by_label, matches.objects, strict=True)
     if unmet := [name for name, cut, objects in classes if objects and not cut.met]:
         message = "classes for which the goal cannot be met"
-        yield about_names("goal-not-met", "note", message, unmet)
+        yield about_names("goal-not-met", message, unmet, "note")
     if shared.share_kept and points.recall[-1] < 1 and points.thresholds[-1] > UNCUT:
         finds_all_it_can = (
             points.recall[points.thresholds >= shared.threshold][-1] == points.recall[-1]
@@ -149,4 +175,4 @@ def _remarks(goal: Goal, fit: Fit, outcomes: Outcomes) -> Iterator[Finding]:
                 f"the predictions were already cut at a score of {points.thresholds[-1]:.3g}, and "
                 "the best threshold may lie below that; predict again with a cut of 0.001"
             )
-            yield Finding("already-cut", "warning", message)
+            yield finding("already-cut", message)

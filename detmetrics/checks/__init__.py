@@ -1,1 +1,1 @@
-"""Checking and repairing a COCO file before it is submitted."""
+"""Diagnoses and repairs: in depth for `check`, and from a sample for every evaluation."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from detmetrics import export
 from detmetrics.checks import fixing
 from detmetrics.checks.diagnoses import Diagnosis
 from detmetrics.checks.ground_truth import check_ground_truth
@@ -20,59 +19,54 @@ from detmetrics.checks.submission import (
     read_submission,
 )
 from detmetrics.detection.protocol import choose_protocol
-from detmetrics.findings import (
-    Audit,
-    Finding,
-    InputError,
-    OptionError,
-    Severity,
-    bad_option,
-    check_choice,
-)
+from detmetrics.findings import Finding, InputError, OptionError, Severity, bad_option, finding
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.record_kernels import FIELDS, Needs
 from detmetrics.formats.coco.records import bits
 from detmetrics.formats.coco.results import records_of
-from detmetrics.formats.options import FilePath, spelled
-from detmetrics.memory import keep_freed_arrays
-from detmetrics.outputs import protect, saving
-from detmetrics.tables import IouType
-from detmetrics.threads import limited_to
+from detmetrics.geometry.iou_types import IouTypeName
+from detmetrics.results import Result
+from detmetrics.util.audit import Audit
+from detmetrics.util.memory import keep_freed_arrays
+from detmetrics.util.options import FilePath, check_choice, checked_options, option_name
+from detmetrics.util.outputs import protect, saving
+from detmetrics.util.threads import limited_to
 
 EVERY_FIELD = Needs(bits(*FIELDS), else_segmentation=0)
 
 
-class CheckResult(list[Finding]):
-    """A list of findings: errors first, then warnings and notes, and each of those by code."""
+class CheckResult(list[Finding], Result):
+    """What `check` returns: a list of findings, errors first, and a `Result`.
+
+    Attributes:
+        metrics: With labels, the AP as written, such as "bbox/AP".
+        changes: With `fix`, what was changed.
+        repaired: With `fix`, the check of the copy.
+
+    >>> check("data/results_xyxy.json", "data/gt.json").passed()
+    False
+    """
 
     def __init__(
         self, findings: Iterable[Finding] = (), metrics: Mapping[str, float] | None = None
     ) -> None:
         order = get_args(Severity)
-        super().__init__(
-            sorted(dict.fromkeys(findings), key=lambda f: (order.index(f.severity), f.code))
-        )
-        self.metrics = dict(metrics or {})  # such as "bbox/AP", as written
+        ordered = sorted(dict.fromkeys(findings), key=lambda f: (order.index(f.severity), f.code))
+        list.__init__(self, ordered)
+        Result.__init__(self, dict(metrics or {}), [], ordered)
         self.changes: list[str] = []
-        self.repaired: CheckResult | None = None  # the check of the copy, if one was written
-
-    @property
-    def findings(self) -> list[Finding]:
-        return list(self)
+        self.repaired: CheckResult | None = None
 
     def passed(self, strict: bool = False) -> bool:
-        """No error, and if strict no warning; in the repaired copy, if there is one."""
+        """No error, and if `strict` no warning; in the repaired copy, if there is one."""
         failing = ("error", "warning") if strict else ("error",)
-        return not any(
-            f.severity in failing for f in (self if self.repaired is None else self.repaired)
-        )
+        final = self if self.repaired is None else self.repaired
+        return not any(each.severity in failing for each in final)
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `detmetrics check --json` prints."""
-        report = export.report(self.metrics, [], self)
-        if self.repaired is not None:
-            report |= {"changes": self.changes, "repaired": self.repaired.to_dict()}
-        return report
+    def details(self) -> dict[str, Any]:
+        if self.repaired is None:
+            return {}
+        return {"changes": self.changes, "repaired": self.repaired.to_dict()}
 
 
 class _Examination(NamedTuple):
@@ -83,11 +77,12 @@ class _Examination(NamedTuple):
     diagnosis: Diagnosis
 
 
+@checked_options()
 def check(
     results: inputs.Input,
     gt: inputs.Input | None = None,
     *,
-    iou_type: IouType | None = None,
+    iou_type: IouTypeName | None = None,
     sigmas: Sequence[float] | None = None,
     fix: FilePath | None = None,
     threads: int | None = None,
@@ -104,6 +99,9 @@ def check(
         fix: Where to save a repaired copy: a .json file, or a .zip for uploading.
         threads: How many to use; by default, one for each available core.
 
+    Returns:
+        A list of findings, which also has `passed()`.
+
     >>> results = [{"image_id": 1, "category_id": 1, "bbox": [5, 5, 9, -1]}]
     >>> [finding.code for finding in check(results)]
     ['missing-field', 'negative-size', 'not-checked']
@@ -111,25 +109,23 @@ def check(
     if iou_type is not None:
         check_choice("iou_type", iou_type, FIELD_OF)
     protect(
-        spelled("fix"), fix, [each for each in (results, gt) if isinstance(each, str | os.PathLike)]
+        option_name("fix"),
+        fix,
+        [each for each in (results, gt) if isinstance(each, str | os.PathLike)],
     )
     point_count = len(choose_protocol("coco", "keypoints", {"sigmas": sigmas}).sigmas)
 
     def examine(contents: inputs.Contents) -> _Examination:
         records = records_of(contents)
-        audit, iou_types = (
-            Audit(records.source, records.name),
-            [iou_type] if iou_type else iou_types_of(records),
-        )
+        audit = Audit(records.source, records.name)
+        iou_types = [iou_type] if iou_type else iou_types_of(records)
         check_packaging(contents, audit)
         reference = read_reference(gt, records, iou_types, point_count, findings := audit.findings)
         submission = read_submission(contents, records, reference, iou_types, point_count, findings)
-        diagnosis = Diagnosis(
-            submission, reference, trials := Trials(submission, reference, sigmas)
-        )
-        result = CheckResult(
-            [*findings, *diagnosis.findings, *_not_checked(reference)], diagnosis.metrics
-        )
+        trials = Trials(submission, reference, sigmas)
+        diagnosis = Diagnosis(submission, reference, trials)
+        findings += [*diagnosis.findings, *_not_checked(reference)]
+        result = CheckResult(findings, diagnosis.metrics)
         return _Examination(result, submission, reference, trials, diagnosis)
 
     keep_freed_arrays()
@@ -138,9 +134,8 @@ def check(
             contents = inputs.read(results, "predictions", "result", EVERY_FIELD)
             if gt is None and _is_ground_truth(contents):
                 if fix is not None:
-                    raise bad_option(
-                        f"{spelled('fix')} repairs results, and {contents.source} is ground truth"
-                    )
+                    problem = f"repairs results, and {contents.source} is ground truth"
+                    raise bad_option(f"{option_name('fix')} {problem}")
                 records = contents.records and replace(contents.records, noun="annotation")
                 return CheckResult(check_ground_truth(replace(contents, records=records)))
             examination = examine(contents)
@@ -166,10 +161,8 @@ def _not_checked(reference: Reference) -> list[Finding]:
     }
     if not (names := [name for name, checked in skipped.items() if not checked]):
         return []
-    lacking = "labels" if reference.knows_images else spelled("gt")
-    return [
-        Finding("not-checked", "note", f"not checked, for lack of {lacking}: {'; '.join(names)}")
-    ]
+    lacking = "labels" if reference.knows_images else option_name("gt")
+    return [finding("not-checked", f"not checked, for lack of {lacking}: {'; '.join(names)}")]
 
 
 def _repair(

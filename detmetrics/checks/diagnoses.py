@@ -6,36 +6,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detmetrics.arrays import occurs
+from detmetrics.checks import symptoms
+from detmetrics.checks.box_mistakes import Verdict, judge_by_geometry, judge_by_labels
+from detmetrics.checks.class_mistakes import renumbering_by_ids, renumbering_by_labels
 from detmetrics.checks.reference import Reference
 from detmetrics.checks.repairs import Repairs, Trials, extents_of
+from detmetrics.checks.sample import Sample, rows_of_some_images, take_sample
 from detmetrics.checks.submission import FIELD_OF, Submission
-from detmetrics.detection.protocol import MAX_CAP
-from detmetrics.diagnosis import symptoms
-from detmetrics.diagnosis.box_mistakes import Verdict, judge_by_geometry, judge_by_labels
-from detmetrics.diagnosis.class_mistakes import renumbering_by_ids, renumbering_by_labels
-from detmetrics.diagnosis.sample import Sample, rows_of_some_images, take_sample
-from detmetrics.findings import Finding, Severity
-from detmetrics.formats.ids import UNLISTED, as_ids
-from detmetrics.formats.numberings import COCO_GAPS, COCO_IDS
+from detmetrics.detection.protocol import UNLIMITED
+from detmetrics.findings import Code, Finding, Severity, finding
+from detmetrics.formats.joining.numberings import COCO_GAPS, COCO_IDS
 from detmetrics.geometry.box_formats import look_relative, sample_of
-from detmetrics.geometry.pose_kernels import Poses
-from detmetrics.geometry.rle_kernels import Masks
-from detmetrics.tables import IouType
+from detmetrics.geometry.iou_types import IouTypeName
+from detmetrics.geometry.masks import Masks
+from detmetrics.geometry.poses import Poses
+from detmetrics.util.arrays import occurs
+from detmetrics.util.ids import UNLISTED, as_ids
 
 RUINOUS_SHARE = 0.2  # of AP, or of the results
 MOST_MISSING_IMAGES = 0.4
 BOXES_JUDGED = 4000  # without labels
-FEWEST_HITS = 20  # for the labels to speak against a renumbering
+FEWEST_ON_OBJECTS = 20  # for the labels to speak against a renumbering
 NOTICEABLE = 0.001  # in AP, or as a share of the results
-STILL_HITTING = 0.1  # the precision among the lowest scores at which a cut costs AP
+USEFUL_PRECISION = 0.1  # the precision among the lowest scores at which a cut costs AP
 
 
 class Suspicion(NamedTuple):
-    code: str
+    code: Code
     problem: str
     evidence: str
-    iou_type: IouType
+    iou_type: IouTypeName
     repair: dict[str, Any]  # fields of `Repairs`; empty if the evidence supports none
     repaired: str = ""  # follows "AP 0.5"
     severity: Severity = "error"  # unless labels tell
@@ -56,7 +56,7 @@ class Diagnosis:
                 suspicions.append(suspicion)
                 self.repairs = replace(self.repairs, **suspicion.repair)
         self.findings = [self._judged(each, suspicions) for each in suspicions]
-        self.findings += [*self._missing_images(), *self._scores(), *self._cap()]
+        self.findings += [*self._missing_images(), *self._scores(), *self._max_dets()]
         self.metrics = {
             f"{kind}/AP": self._trials.ap(kind, Repairs())
             for kind in reversed(scored)
@@ -66,7 +66,7 @@ class Diagnosis:
     def _boxes(self) -> Iterator[Suspicion]:
         if "bbox" not in self._submission.parts:
             return
-        (rows, regions), verdict = self._submission.parts["bbox"], None
+        (rows, (regions, _)), verdict = self._submission.parts["bbox"], None
         extents, sample = extents_of(self._submission, rows), self._sample("bbox")
         if len(sample.rows):
             verdict = judge_by_labels(regions.boxes[sample.rows], extents[sample.rows], sample)
@@ -80,18 +80,11 @@ class Diagnosis:
                 verdict = Verdict(verdict.reading, evidence, repairable=False)
             mistakes = list(verdict.reading.mistakes())
             repair = {"boxes": verdict.reading} if verdict.repairable else {}
-            for mistake in mistakes:
-                repaired = " and ".join(each.repair for each in mistakes)
-                unsure = mistake.code == "boxes-centred" and not repair
-                yield Suspicion(
-                    mistake.code,
-                    mistake.problem,
-                    verdict.evidence,
-                    "bbox",
-                    repair,
-                    repaired,
-                    "warning" if unsure else "error",
-                )
+            repaired = " and ".join(each.repair for each in mistakes)
+            for code, problem, _ in mistakes:
+                found = Suspicion(code, problem, verdict.evidence, "bbox", repair, repaired)
+                is_unsure = code == "boxes-centred" and not repair
+                yield found._replace(severity="warning") if is_unsure else found
 
     def _masks(self) -> Iterator[Suspicion]:
         part, repair = self._submission.parts.get("segm"), {"transpose_masks": True}
@@ -111,62 +104,41 @@ class Diagnosis:
 
     def _keypoints(self) -> Iterator[Suspicion]:
         part = self._submission.parts.get("keypoints")
-        if (
-            part
-            and isinstance(poses := part.regions.geometry, Poses)
-            and look_relative(poses.extents)
-        ):
-            repair = (
-                {} if np.isnan(self._submission.image_sizes).all() else {"scale_keypoints": True}
-            )
-            yield Suspicion(
-                "keypoints-normalised",
-                symptoms.NORMALISED_KEYPOINTS,
-                "their numbers stay within 2",
-                "keypoints",
-                repair,
-                "in pixels",
-            )
+        poses = part.regions.geometry if part else None
+        if isinstance(poses, Poses) and look_relative(poses.extents):
+            lacks_sizes = np.isnan(self._submission.image_sizes).all()
+            repair = {} if lacks_sizes else {"scale_keypoints": True}
+            about = symptoms.NORMALISED_KEYPOINTS, "their numbers stay within 2"
+            yield Suspicion("keypoints-normalised", *about, "keypoints", repair, "in pixels")
 
     def _classes(self) -> Iterator[Suspicion]:
         records, catalogue = self._submission.records, self._truth.catalogue
         ids = ["" if id_ is None else id_ for id_ in as_ids(records.ids["category_id"])]
         if not self._reference.knows_classes:
-            if (
-                set(ids) <= set(range(len(COCO_IDS) + 1))
-                and len(set(ids) & {0, *COCO_GAPS}) >= 5
-                and len(ids) > 60
-            ):
+            within = set(ids) <= set(range(len(COCO_IDS) + 1))
+            if within and len(set(ids) & {0, *COCO_GAPS}) >= 5 and len(ids) > 60:
                 problem = "if these are results on COCO, their category ids are class indices"
-                yield Suspicion(
-                    "classes-renumbered",
-                    problem,
-                    "they stay within 80, and fill the gaps in COCO's ids",
-                    self._main,
-                    {},
-                    severity="warning",
-                )
+                sign = "they stay within 80, and fill the gaps in COCO's ids"
+                yield Suspicion("classes-renumbered", problem, sign, self._main, {}, "", "warning")
             return
-        kind: IouType = "bbox" if "bbox" in self._submission.parts else self._main
-        rows, regions = self._trials.part(kind, self.repairs)
+        kind: IouTypeName = "bbox" if "bbox" in self._submission.parts else self._main
+        rows, (regions, _) = self._trials.part(kind, self.repairs)
         sample, codes = self._sample(kind), records.columns["category_id"]
         if len(ids) == 0 or self._submission.joined_by_name:
             return
         found = renumbering_by_labels(
             ids, codes[rows[sample.rows]], regions.boxes[sample.rows], sample, catalogue
         )
-        if not found and np.count_nonzero(sample.fit(regions.boxes[sample.rows])) < FEWEST_HITS:
+        if (
+            not found
+            and np.count_nonzero(sample.fit(regions.boxes[sample.rows])) < FEWEST_ON_OBJECTS
+        ):
             found = renumbering_by_ids(ids, catalogue)
         if found:
             classes = np.append(found.indices, np.int32(UNLISTED))[codes]
-            yield Suspicion(
-                "classes-renumbered",
-                found.problem,
-                found.evidence,
-                self._main,
-                {"classes": classes} if found.repairable else {},
-                "renumbered",
-            )
+            repair = {"classes": classes} if found.repairable else {}
+            about = found.problem, found.evidence, self._main
+            yield Suspicion("classes-renumbered", *about, repair, "renumbered")
 
     def _repeats(self) -> Iterator[Suspicion]:
         detections = self._trials.detections(self._main, self.repairs)
@@ -175,17 +147,10 @@ class Diagnosis:
         if problem := symptoms.repeats(len(repeats), len(rows), NOTICEABLE):
             severity: Severity = "error" if len(repeats) > RUINOUS_SHARE * len(rows) else "warning"
             evidence = f"the first is {self._submission.records.name(repeats[0])}"
-            yield Suspicion(
-                "duplicate-results",
-                problem,
-                evidence,
-                self._main,
-                {"repeats": repeats},
-                "without repeats",
-                severity,
-            )
+            about, repair = (problem, evidence, self._main), {"repeats": repeats}
+            yield Suspicion("duplicate-results", *about, repair, "without repeats", severity)
 
-    def _sample(self, iou_type: IouType) -> Sample:
+    def _sample(self, iou_type: IouTypeName) -> Sample:
         rows = self._trials.part(iou_type, self.repairs).rows
         images, scores = self._submission.images[rows], self._submission.scores[rows]
         return take_sample(rows_of_some_images(images, self._truth), images, scores, self._truth)
@@ -207,7 +172,7 @@ class Diagnosis:
             severity = "error" if before <= (1 - RUINOUS_SHARE) * after else "warning"
         elif not suspicion.repair:
             message += ". The evidence does not settle a repair"
-        return Finding(suspicion.code, severity, f"{self._submission.source}: {message}")
+        return finding(suspicion.code, f"{self._submission.source}: {message}", severity=severity)
 
     def _missing_images(self) -> Iterator[Finding]:
         truth, images = self._truth, self._submission.images
@@ -222,8 +187,8 @@ class Diagnosis:
             or len(images) == 0
         ):
             return
-        for finding in symptoms.images_without_results(expected, images, truth.catalogue):
-            message = f"{self._submission.source}: {finding.message}"
+        for found in symptoms.images_without_results(expected, images, truth.catalogue):
+            message = f"{self._submission.source}: {found.message}"
             if self._trials.can_score(self._main):
                 own = self._trials.score(
                     self._main, self.repairs, images=occurs(images, count)
@@ -232,40 +197,42 @@ class Diagnosis:
                     f". AP {self._trials.ap(self._main, self.repairs):.3f} on all images, "
                     f"{own:.3f} on those with detections"
                 )
-            ruinous = finding.count > MOST_MISSING_IMAGES * expected.sum()
-            yield replace(finding, message=message, severity="error" if ruinous else "warning")
+            ruinous = found.count > MOST_MISSING_IMAGES * expected.sum()
+            yield replace(found, message=message, severity="error" if ruinous else "warning")
 
     def _scores(self) -> Iterator[Finding]:
         scores = self._submission.scores[np.isfinite(self._submission.scores)]
-        for finding in symptoms.about_scores(scores, self._submission.source):
-            if finding.code == "score-cut" and self._trials.can_score(self._main):
+        for found in symptoms.about_scores(scores, self._submission.source):
+            if found.code == "score-cut" and self._trials.can_score(self._main):
                 matches = self._trials.result(self._main, self.repairs).matches()
                 lowest = np.argsort(matches.scores)[: len(matches.scores) // 10 + 1]
-                hits = matches.true_positive[lowest].sum() / max(len(lowest), 1)
-                if hits < STILL_HITTING or len(matches.missed) == 0:
+                tp = matches.true_positive[lowest].sum() / max(len(lowest), 1)
+                if tp < USEFUL_PRECISION or len(matches.missed) == 0:
                     continue
                 evidence = (
-                    f"{hits:.0%} of the lowest tenth are still hits, and {len(matches.missed):,} "
-                    "objects are missed"
+                    f"{tp:.0%} of the lowest tenth are still true positives, and "
+                    f"{len(matches.missed):,} objects are missed"
                 )
-                finding = replace(finding, message=f"{finding.message} ({evidence})")
-            yield replace(finding, severity="warning")
+                found = replace(found, message=f"{found.message} ({evidence})")
+            yield replace(found, severity="warning")
 
-    def _cap(self) -> Iterator[Finding]:
-        if (
-            not self._trials.can_score(self._main)
-            or not (capped := self._trials.result(self._main, self.repairs)).detections_beyond_cap
-        ):
+    def _max_dets(self) -> Iterator[Finding]:
+        if not self._trials.can_score(self._main):
             return
-        free = self._trials.score(self._main, self.repairs, cap=MAX_CAP)
-        if free.stats[0] - capped.stats[0] > NOTICEABLE:
-            lost = int(free.matches().true_positive.sum() - capped.matches().true_positive.sum())
+        if not (limited := self._trials.result(self._main, self.repairs)).detections_beyond_cap:
+            return
+        free = self._trials.score(self._main, self.repairs, max_dets=UNLIMITED)
+        if free.stats[0] - limited.stats[0] > NOTICEABLE:
+            lost = int(free.matches().true_positive.sum() - limited.matches().true_positive.sum())
             message = (
-                f"the cap of {capped.protocol.max_dets[-1]} detections cuts off {lost:,} "
+                f"the limit of {limited.protocol.max_dets[-1]} detections cuts off {lost:,} "
                 "that find an object. "
-                f"AP {capped.stats[0]:.3f} with it, as on the server, "
+                f"AP {limited.stats[0]:.3f} with it, as on the server, "
                 f"and {free.stats[0]:.3f} without"
             )
-            yield Finding(
-                "cap-cuts-objects", "warning", f"{self._submission.source}: {message}", lost
+            yield finding(
+                "cap-cuts-objects",
+                f"{self._submission.source}: {message}",
+                lost,
+                severity="warning",
             )

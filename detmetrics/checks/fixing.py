@@ -13,18 +13,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detmetrics.atomic import write_atomically
+from detmetrics.checks.box_mistakes import AS_WRITTEN
 from detmetrics.checks.reference import Reference
 from detmetrics.checks.repairs import Repairs, Trials
 from detmetrics.checks.submission import Submission
-from detmetrics.diagnosis.box_mistakes import AS_WRITTEN
-from detmetrics.findings import refusal
+from detmetrics.findings import input_error
 from detmetrics.formats.coco.inputs import Input, array_as_dicts, plain_value
 from detmetrics.formats.files import refusing, require_unchanged
-from detmetrics.formats.json.source import open_json
-from detmetrics.geometry.masks import string_of
-from detmetrics.geometry.pose_kernels import Poses
-from detmetrics.geometry.rle_kernels import Masks
+from detmetrics.formats.source import open_json
+from detmetrics.geometry.masks import Masks
+from detmetrics.geometry.poses import Poses
+from detmetrics.util.atomic import write_atomically
 
 _PYTHON_BYTES = re.compile(r"""b(['"])(.*)\1""", re.S)
 _NUMBER = re.compile(r"\s*-?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
@@ -40,11 +39,11 @@ def load_document(results: Input, opened: os.stat_result | None) -> Any:
         try:
             return json.loads(json.dumps(results, default=plain_value))
         except (TypeError, ValueError) as error:
-            raise refusal(
+            raise input_error(
                 "wrong-type", f"predictions: they cannot be saved as JSON: {error}"
             ) from None
     if not Path(results).is_file():
-        raise refusal(
+        raise input_error(
             "unreadable", f"{results}: a pipe cannot be read again for the repair; save it first"
         )
     with open_json(results) as source:
@@ -54,7 +53,7 @@ def load_document(results: Input, opened: os.stat_result | None) -> Any:
         try:
             return json.loads(text)
         except ValueError as error:
-            raise refusal("broken-json", f"{results}: {error}") from None
+            raise input_error("broken-json", f"{results}: {error}") from None
 
 
 def respell(records: list[dict[str, Any]], changes: Changes) -> None:
@@ -121,16 +120,16 @@ def _id_edits(submission: Submission, reference: Reference, repairs: Repairs) ->
 
 
 def _box_edits(trials: Trials, repairs: Repairs) -> Iterator[Edit]:
-    rows, regions = trials.part("bbox", repairs)
+    rows, (boxes, _) = trials.part("bbox", repairs)
     change = f"converted boxes: {' and '.join(each.repair for each in repairs.boxes.mistakes())}"
-    for row, box in zip(rows.tolist(), regions.boxes.round(6).tolist(), strict=True):
+    for row, box in zip(rows.tolist(), boxes.boxes.round(6).tolist(), strict=True):
         yield Edit(row, "bbox", box, change)
 
 
 def _keypoint_edits(
     records: list[dict[str, Any]], trials: Trials, repairs: Repairs
 ) -> Iterator[Edit]:
-    rows, (_, poses, _) = trials.part("keypoints", repairs)
+    rows, (poses, _) = trials.part("keypoints", repairs)
     assert isinstance(poses, Poses)
     for row, points in zip(rows.tolist(), poses.points.round(6).tolist(), strict=True):
         flagged = zip(points, records[row]["keypoints"][2::3], strict=True)
@@ -141,15 +140,15 @@ def _keypoint_edits(
 def _mask_edits(
     records: list[dict[str, Any]], trials: Trials, repairs: Repairs, with_boxes: bool
 ) -> Iterator[Edit]:
-    rows, (boxes, masks, _) = trials.part("segm", repairs)
+    rows, (masks, _) = trials.part("segm", repairs)
     assert isinstance(masks, Masks)
     change = "transposed masks" if repairs.transpose_masks else "encoded masks as RLE strings"
     for index, row in enumerate(rows.tolist()):
         old = records[row]["segmentation"]
-        mask = {"size": masks.sizes[index].tolist(), "counts": string_of(masks, index)}
+        mask = {"size": masks.sizes[index].tolist(), "counts": masks.string(index).decode()}
         yield Edit(row, "segmentation", (old if isinstance(old, dict) else {}) | mask, change)
         if with_boxes and not records[row].get("bbox"):
-            box = boxes[index].tolist()
+            box = masks.boxes[index].tolist()
             yield Edit(row, "bbox", box, "gave masks without a box the box around them")
 
 

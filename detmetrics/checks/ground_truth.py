@@ -5,18 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.arrays import lengths_of, ranges
-from detmetrics.checks.salvage import salvage
-from detmetrics.findings import Audit, Finding
+from detmetrics.checks.bad_rows import skip_bad_rows
+from detmetrics.findings import Finding, finding
 from detmetrics.formats.coco.catalogue import read_catalogue
 from detmetrics.formats.coco.ground_truth import check_own_ids, check_scalars, place_objects
 from detmetrics.formats.coco.inputs import Contents
-from detmetrics.formats.coco.keypoints import object_poses
 from detmetrics.formats.coco.record_kernels import NO_ID
 from detmetrics.formats.coco.records import Records
-from detmetrics.formats.coco.regions import boxes_as_written, read_masks
+from detmetrics.formats.coco.regions import CocoObjectRegions, boxes_as_written
+from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.masks import Masks
+from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.shape_kernels import POLYGONS
-from detmetrics.native import F64, Bools, F64Grid
+from detmetrics.native import F64, I64, Bools, F64Grid
+from detmetrics.tables import Regions
+from detmetrics.util.arrays import lengths_of, ranges
+from detmetrics.util.audit import Audit
 
 RUINOUS = ("duplicate-annotation-id", "duplicate-image-id", "duplicate-category-id")
 OVERHANG = 1.5  # pixels, which rounding and counting from 1 explain
@@ -27,7 +31,7 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
     catalogue, findings = read_catalogue(contents.source, contents.lists or {})
     if not (records := contents.records):
         message = f"{contents.source}: it has no annotations, as in a test set"
-        return [*findings, Finding("no-objects", "note", message)]
+        return [*findings, finding("no-objects", message, severity="note")]
     audit = Audit(records.source, records.name)
     check_scalars(records, audit)
     check_own_ids(records, audit)
@@ -36,54 +40,47 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
         if name != "iscrowd" or not catalogue.federation:
             audit.flag(
                 "pycocotools-needs-field",
-                "warning",
                 ~given,
                 f'has no proper "{name}", without which pycocotools fails',
             )
 
     images, sizes = np.full(len(records), -1, np.int32), catalogue.image_sizes
-    rows, placed = salvage(
+    rows, placed = skip_bad_rows(
         records, lambda own, audit, _: place_objects(own, catalogue, audit), findings
     )
     images[rows] = placed[0]
-    rows, regions = salvage(records, lambda own, audit, _: boxes_as_written(own, audit), findings)
+    rows, regions = skip_bad_rows(
+        records, lambda own, audit, _: boxes_as_written(own, audit), findings
+    )
     boxes = np.full((len(records), 4), np.nan)
-    boxes[rows] = regions.boxes
+    boxes[rows] = regions.geometry.boxes
     _check_boxes(boxes, np.vstack([sizes[:, ::-1], np.full(2, np.nan)])[images], audit)
+
+    def read(chosen: Bools, geometry: type[Geometry]) -> tuple[I64, Regions]:
+        """The sound ones among the chosen rows, and their regions."""
+
+        def rule(own: Records, audit: Audit, rows: I64) -> Regions:
+            return CocoObjectRegions(own, audit, images[chosen][rows], sizes).read(geometry)
+
+        rows, regions = skip_bad_rows(records.take(chosen), rule, findings)
+        return np.flatnonzero(chosen)[rows], regions
 
     mask_areas = np.full(len(records), np.nan)
     if (outlined := records.has("segmentation") | records.mistyped("segmentation")).any():
-        own_images = images[outlined]
-        rows, (masks, _) = salvage(
-            records.take(outlined),
-            lambda own, audit, rows: read_masks(own, audit, own_images[rows], sizes),
-            findings,
-        )
-        rows = np.flatnonzero(outlined)[rows]
+        rows, (masks, _) = read(outlined, Masks)
         mask_areas[rows] = masks.areas
         problem = "has a polygon that crosses itself; what it encloses twice is left empty"
         audit.flag(
-            "self-intersecting-polygon",
-            "warning",
-            _cross_themselves(records, ~np.isnan(mask_areas)),
-            problem,
+            "self-intersecting-polygon", _cross_themselves(records, ~np.isnan(mask_areas)), problem
         )
         audit.flag(
             "pycocotools-needs-field",
-            "warning",
             ~outlined,
             'has no "segmentation", unlike others, so masks cannot be scored',
         )
     _check_areas(records, boxes[:, 2] * boxes[:, 3], mask_areas, audit)
     if (posed := records.has("keypoints") | records.mistyped("keypoints")).any():
-        sound = posed & ~np.isnan(boxes[:, 0])
-        salvage(
-            records.take(sound),
-            lambda own, audit, rows: (
-                object_poses(own, audit, images[sound][rows], sizes, None) if len(own) else None
-            ),
-            findings,
-        )
+        read(posed & ~np.isnan(boxes[:, 0]), Poses)
     return [
         replace(f, severity="error") if f.code in RUINOUS else f for f in findings + audit.findings
     ]
@@ -92,14 +89,12 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
 def _check_boxes(boxes: F64Grid, extents: F64Grid, audit: Audit) -> None:
     audit.flag(
         "degenerate-box",
-        "warning",
         boxes[:, 2] * boxes[:, 3] == 0,
         lambda row: f"has a box without area, which nothing can match: {boxes[row].tolist()}",
     )
     overhang = np.fmax(-boxes[:, :2], boxes[:, :2] + boxes[:, 2:] - extents)
     audit.flag(
         "box-outside-image",
-        "warning",
         np.maximum(*overhang.T) > OVERHANG,
         lambda row: (
             f"has the box {boxes[row].tolist()}, which leaves its image "
@@ -118,7 +113,6 @@ def _check_areas(records: Records, box_areas: F64, mask_areas: F64, audit: Audit
     )
     audit.flag(
         "area-mismatch",
-        "warning",
         records.has("area") & (too_large | too_small),
         lambda row: (
             f'has "area": {stated[row]:g}, but its {"mask" if has_mask[row] else "box"} covers '

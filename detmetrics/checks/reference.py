@@ -3,19 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
-from detmetrics.findings import Finding, InputError
+from detmetrics.findings import Finding, InputError, finding
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.ground_truth import NEEDS, CocoTruth
 from detmetrics.formats.coco.records import Records
-from detmetrics.formats.ids import as_ids
-from detmetrics.tables import GroundTruth, IouType
+from detmetrics.geometry.boxes import Boxes
+from detmetrics.geometry.iou_types import IouTypeName, geometry_of
+from detmetrics.tables import GroundTruth
+from detmetrics.util.ids import as_ids
 
 
 @dataclass(frozen=True)
 class Reference:
     """What it does not know, it takes from the results, which then cannot disagree with it."""
 
-    tables: dict[IouType, GroundTruth]
+    tables: dict[IouTypeName, GroundTruth]
     knows_images: bool
     knows_classes: bool
 
@@ -31,7 +33,7 @@ class Reference:
 def read_reference(
     gt: inputs.Input | None,
     results: Records,
-    iou_types: list[IouType],
+    iou_types: list[IouTypeName],
     point_count: int,
     findings: list[Finding],
 ) -> Reference:
@@ -40,9 +42,8 @@ def read_reference(
     source, tables = "ground truth", {}
     if gt is not None:
         try:
-            contents = inputs.read(
-                gt, source, "annotation", NEEDS[iou_types[0] if len(iou_types) == 1 else None]
-            )
+            needs = NEEDS[geometry_of(iou_types[0]) if len(iou_types) == 1 else None]
+            contents = inputs.read(gt, source, "annotation", needs)
             source, lists = contents.source, contents.lists or {}
             if contents.records or not lists.get("images"):
                 tables = _tables(CocoTruth(contents), iou_types, point_count, findings)
@@ -60,11 +61,8 @@ def read_reference(
             own | {key: entries for key, entries in lists.items() if entries} | {"annotations": []}
         )
         try:
-            tables = {
-                "bbox": CocoTruth(inputs.read(stand_in, source, "annotation", NEEDS["bbox"])).table(
-                    "bbox"
-                )
-            }
+            contents = inputs.read(stand_in, source, "annotation", NEEDS[Boxes])
+            tables = {"bbox": CocoTruth(contents).table(Boxes)}
         except InputError as error:
             findings += error.findings
             return read_reference(None, results, iou_types, point_count, findings)
@@ -72,18 +70,18 @@ def read_reference(
 
 
 def _tables(
-    truth: CocoTruth, iou_types: list[IouType], point_count: int, findings: list[Finding]
-) -> dict[IouType, GroundTruth]:
+    truth: CocoTruth, iou_types: list[IouTypeName], point_count: int, findings: list[Finding]
+) -> dict[IouTypeName, GroundTruth]:
     tables, errors = {}, {}
     for iou_type in iou_types:
         try:
-            tables[iou_type] = truth.table(iou_type, point_count)
+            tables[iou_type] = truth.table(geometry_of(iou_type), point_count)
         except InputError as error:
             errors[iou_type] = error.findings
     for iou_type, own in errors.items():
         if tables:  # labels need not have every kind of region that the results have
             findings.append(
-                Finding("not-checked", "note", f"no {iou_type} AP, because of {own[0].message}")
+                finding("not-checked", f"no {iou_type} AP, because of {own[0].message}")
             )
         else:
             findings += own

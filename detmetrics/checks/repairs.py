@@ -1,24 +1,27 @@
 """What the diagnoses propose, and the AP that the results reach with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from detmetrics.checks.box_mistakes import AS_WRITTEN, BoxReading
 from detmetrics.checks.reference import Reference
 from detmetrics.checks.submission import Part, Submission
 from detmetrics.detection.matching import match
 from detmetrics.detection.protocol import choose_protocol
 from detmetrics.detection.result import DetectionResult
-from detmetrics.detection.scope import choose_scope
-from detmetrics.diagnosis.box_mistakes import AS_WRITTEN, BoxReading
-from detmetrics.formats.ids import UNLISTED
-from detmetrics.geometry.masks import transposed
-from detmetrics.geometry.pose_kernels import Poses
-from detmetrics.geometry.rle_kernels import Masks
+from detmetrics.detection.scope import Scope
+from detmetrics.formats.regions import with_own_areas
+from detmetrics.geometry.boxes import Boxes
+from detmetrics.geometry.iou_types import IouTypeName
+from detmetrics.geometry.masks import Masks, reread_sideways
+from detmetrics.geometry.poses import Poses
+from detmetrics.geometry.rle import transposed
 from detmetrics.native import I32, I64, Bools, F64Grid
-from detmetrics.tables import Detections, IouType, Regions
+from detmetrics.tables import Detections, Regions
+from detmetrics.util.ids import UNLISTED
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +38,28 @@ def extents_of(submission: Submission, rows: I64) -> F64Grid:
     return np.vstack([submission.image_sizes[:, ::-1], np.full(2, np.nan)])[submission.images[rows]]
 
 
-def _repaired_part(submission: Submission, iou_type: IouType, repairs: Repairs) -> Part:
+def _repaired_part(submission: Submission, iou_type: IouTypeName, repairs: Repairs) -> Part:
     part = submission.parts[iou_type]
     if iou_type == "bbox" and repairs.boxes != AS_WRITTEN:
-        boxes = repairs.boxes.undo(part.regions.boxes, extents_of(submission, part.rows))
-        boxes = np.where(np.isnan(boxes), part.regions.boxes, boxes)  # on an image of unknown size
+        written = part.regions.geometry.boxes
+        boxes = repairs.boxes.undo(written, extents_of(submission, part.rows))
+        boxes = np.where(np.isnan(boxes), written, boxes)  # on an image of unknown size
         boxes[:, 2:] = np.maximum(boxes[:, 2:], 0)
-        return Part(part.rows, Regions(boxes, None, boxes[:, 2] * boxes[:, 3]))
+        return Part(part.rows, with_own_areas(Boxes(boxes)))
     if iou_type == "segm" and repairs.transpose_masks:
         part = submission.sideways or part
         assert isinstance(part.regions.geometry, Masks)
-        masks = transposed(part.regions.geometry, keep_size=submission.sideways is None)
-        return Part(part.rows, Regions(masks.boxes, masks, masks.areas))
+        masks = part.regions.geometry
+        if not submission.sideways:  # their size is right, but their runs go along the rows
+            masks = reread_sideways(masks, np.arange(len(masks.sizes)))
+        return Part(part.rows, with_own_areas(transposed(masks)))
     if isinstance(poses := part.regions.geometry, Poses) and repairs.scale_keypoints:
         extents = np.nan_to_num(extents_of(submission, part.rows), nan=1)
         boxes = poses.extents * np.tile(extents, 2)
-        poses = poses._replace(points=poses.points[..., :2] * extents[:, None], extents=boxes)
-        return Part(part.rows, Regions(boxes, poses, boxes[:, 2] * boxes[:, 3]))
+        poses = poses._replace(points=poses.points[..., :2] * extents[:, None])
+        return Part(
+            part.rows, Regions(poses._replace(boxes=boxes, extents=boxes), Boxes(boxes).areas)
+        )
     return part
 
 
@@ -65,10 +73,10 @@ class Trials:
         self._parts: dict[tuple[Any, ...], Part] = {}
         self._results: dict[tuple[Any, ...], DetectionResult] = {}
 
-    def can_score(self, iou_type: IouType) -> bool:
+    def can_score(self, iou_type: IouTypeName) -> bool:
         return self._reference.has_labels and iou_type in self._reference.tables
 
-    def part(self, iou_type: IouType, repairs: Repairs) -> Part:
+    def part(self, iou_type: IouTypeName, repairs: Repairs) -> Part:
         own = {
             "bbox": repairs.boxes,
             "segm": repairs.transpose_masks,
@@ -78,7 +86,7 @@ class Trials:
             self._parts[key] = _repaired_part(self._submission, iou_type, repairs)
         return self._parts[key]
 
-    def detections(self, iou_type: IouType, repairs: Repairs) -> Detections:
+    def detections(self, iou_type: IouTypeName, repairs: Repairs) -> Detections:
         submission, (rows, regions) = self._submission, self.part(iou_type, repairs)
         images = submission.images
         if repairs.repeats is not None:
@@ -89,29 +97,27 @@ class Trials:
         scores = submission.scores[chosen]
         return Detections(images[chosen], classes[chosen], *regions, (), scores, submission.source)
 
-    def result(self, iou_type: IouType, repairs: Repairs) -> DetectionResult:
+    def result(self, iou_type: IouTypeName, repairs: Repairs) -> DetectionResult:
         key = id(self.part(iou_type, repairs)), repairs.classes is None, repairs.repeats is None
         if key not in self._results:
             self._results[key] = self.score(iou_type, repairs)
         return self._results[key]
 
-    def ap(self, iou_type: IouType, repairs: Repairs) -> float:
+    def ap(self, iou_type: IouTypeName, repairs: Repairs) -> float:
         return self.result(iou_type, repairs).metrics["AP"]
 
     def score(
         self,
-        iou_type: IouType,
+        iou_type: IouTypeName,
         repairs: Repairs,
         images: Bools | None = None,
-        cap: int | None = None,
+        max_dets: int | None = None,
     ) -> DetectionResult:
         truth = self._reference.tables[iou_type]
         name = "lvis" if truth.catalogue.federation and iou_type != "keypoints" else "coco"
         protocol = choose_protocol(
-            name, iou_type, {"sigmas": self._sigmas, "max_dets": cap, "area_ranges": ()}
+            name, iou_type, {"sigmas": self._sigmas, "max_dets": max_dets, "area_ranges": {}}
         )
-        scope, _ = choose_scope(truth.catalogue, None, None, None)
-        scope = scope if images is None else replace(scope, images=images)
         detections = self.detections(iou_type, repairs)
-        matching = match(truth, detections, protocol, scope)
+        matching = match(truth, detections, protocol, Scope.of(truth.catalogue, images), iou_type)
         return DetectionResult(truth, detections, matching, iou_type, [])

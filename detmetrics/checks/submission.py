@@ -8,23 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detmetrics.checks.bad_rows import skip_bad_rows
 from detmetrics.checks.reference import Reference
-from detmetrics.checks.salvage import salvage
-from detmetrics.findings import Audit, Finding, InputError, listing
-from detmetrics.formats.class_joining import join_classes
+from detmetrics.findings import Finding, InputError, listing
 from detmetrics.formats.coco.inputs import Contents
-from detmetrics.formats.coco.keypoints import detected_poses
 from detmetrics.formats.coco.records import Records
-from detmetrics.formats.coco.regions import boxes_as_written, mask_regions
-from detmetrics.formats.coco.results import Results, check_records, results_of
-from detmetrics.formats.ids import UNLISTED
-from detmetrics.formats.image_joining import IGNORE_ADVICE, join_images
-from detmetrics.formats.options import Reading
+from detmetrics.formats.coco.regions import CocoRegions, boxes_as_written
+from detmetrics.formats.coco.results import CocoResults, check_records, results_of
+from detmetrics.formats.joining.classes import join_classes
+from detmetrics.formats.joining.images import IGNORE_ADVICE, join_images
+from detmetrics.formats.options import ReadOptions
+from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.geometry.shape_kernels import STRING
 from detmetrics.native import F64, I32, I64, F64Grid
-from detmetrics.tables import IouType, Regions
+from detmetrics.tables import Regions
+from detmetrics.util.audit import Audit
+from detmetrics.util.ids import UNLISTED
 
-FIELD_OF: dict[IouType, str] = {"bbox": "bbox", "segm": "segmentation", "keypoints": "keypoints"}
+FIELD_OF: dict[IouTypeName, str] = {
+    "bbox": "bbox",
+    "segm": "segmentation",
+    "keypoints": "keypoints",
+}
 FATAL_ON_THE_SERVER = ("quoted-id", "classes-joined-by-name")
 
 
@@ -44,35 +49,26 @@ class Submission:
     joined_by_name: bool  # the classes, by a list that came with the results
     scores: F64  # an unusable one ranks last
     image_sizes: F64Grid
-    parts: dict[IouType, Part]
+    parts: dict[IouTypeName, Part]
     sideways: Part | None  # the masks whose size is their image's width x height, as they are
 
 
-def iou_types_of(records: Records) -> list[IouType]:
-    present = [
-        kind
-        for kind, name in FIELD_OF.items()
-        if (records.has(name) | records.mistyped(name)).any()
-    ]
-    return present or ["bbox"]
+def iou_types_of(records: Records) -> list[IouTypeName]:
+    given = {kind: records.has(name) | records.mistyped(name) for kind, name in FIELD_OF.items()}
+    return [kind for kind, rows in given.items() if rows.any()] or ["bbox"]
 
 
 def check_packaging(contents: Contents, audit: Audit) -> None:
     """What we read without complaint, and pycocotools does not."""
     if contents.has_byte_order_mark:
-        audit.add(
-            "byte-order-mark",
-            "error",
-            "it starts with a byte order mark, on which pycocotools fails",
-        )
+        audit.add("byte-order-mark", "it starts with a byte order mark, on which pycocotools fails")
     if contents.lists is not None:
         audit.add(
             "not-a-list",
-            "error",
             'it is a whole COCO dict, and the server takes only the list under "annotations"',
         )
     if contents.records is not None and len(contents.records) == 0:
-        audit.add("no-detections", "error", "the results are empty, on which pycocotools fails")
+        audit.add("no-detections", "the results are empty, on which pycocotools fails", "error")
     if len(contents.archived) > 1 or any(
         PurePosixPath(name).parent.name for name in contents.archived
     ):
@@ -80,14 +76,14 @@ def check_packaging(contents: Contents, audit: Audit) -> None:
             f"the archive holds {listing(contents.archived)}; it should hold the JSON "
             "file alone, in no folder"
         )
-        audit.add("zip-layout", "error", problem)
+        audit.add("zip-layout", problem)
 
 
 def read_submission(
     contents: Contents,
     records: Records,
     reference: Reference,
-    iou_types: list[IouType],
+    iou_types: list[IouTypeName],
     point_count: int,
     findings: list[Finding],
 ) -> Submission:
@@ -102,61 +98,46 @@ def read_submission(
     ]
 
     sizes, sideways = reference.any_table.catalogue.image_sizes, None
-    parts: dict[IouType, Part] = {}
+    parts: dict[IouTypeName, Part] = {}
     if "segm" in iou_types:
         parts["segm"], sizes, sideways = _masks(
             records, images, sizes, reference.knows_images, findings
         )
     if "bbox" in iou_types or records.has("bbox").any():
         parts["bbox"] = Part(
-            *salvage(records, lambda own, audit, _: boxes_as_written(own, audit), findings)
+            *skip_bad_rows(records, lambda own, audit, _: boxes_as_written(own, audit), findings)
         )
     if "keypoints" in iou_types:
 
         def poses(own: Records, audit: Audit, rows: I64) -> Regions:
-            return detected_poses(own, audit, images[rows], sizes, point_count)
+            return CocoRegions(own, audit, images[rows], sizes, point_count).poses()
 
-        parts["keypoints"] = Part(*salvage(records, poses, findings))
+        parts["keypoints"] = Part(*skip_bad_rows(records, poses, findings))
     by_name = any(finding.code == "classes-joined-by-name" for finding in audit.findings)
+    scores = np.where(sound, scores, -np.inf)
     return Submission(
-        records.source,
-        records,
-        images,
-        classes,
-        by_name,
-        np.where(sound, scores, -np.inf),
-        sizes,
-        parts,
-        sideways,
+        records.source, records, images, classes, by_name, scores, sizes, parts, sideways
     )
 
 
-def _join(results: Results, reference: Reference, audit: Audit) -> tuple[I32, I32]:
+def _join(results: CocoResults, reference: Reference, audit: Audit) -> tuple[I32, I32]:
     """The joins of an evaluation, on the records whose ids are usable."""
     truth, joined = reference.any_table, []
     for side in ("images", "classes"):
-        mentions = getattr(results, side)
-        usable = np.array([*(key is not None for key in mentions.keys), False])[mentions.codes]
-        own, indices = (
-            Audit(audit.source, results.name_record).among(usable),
-            np.full(len(usable), UNLISTED, np.int32),
-        )
-        mentions = mentions.without(None, usable)
+        column = getattr(results, side)
+        usable = np.array([*(key is not None for key in column.keys), False])[column.codes]
+        own = Audit(audit.source, results.name_record).among(usable)
+        indices = np.full(len(usable), UNLISTED, np.int32)
+        column = column.without(None, usable)
         with contextlib.suppress(InputError):  # its findings are in the audit
             if side == "classes":
-                indices[usable] = join_classes(
-                    replace(results, classes=mentions),
-                    truth,
-                    Reading(ignore_unknown=True),
-                    False,
-                    own,
-                )
+                found, lenient = replace(results, classes=column), ReadOptions(ignore_unknown=True)
+                indices[usable] = join_classes(found, truth, lenient, False, own)
             else:
-                indices[usable], by_name = join_images(mentions, truth.catalogue, Reading(), own)
+                indices[usable], by_name = join_images(column, truth.catalogue, ReadOptions(), own)
                 if by_name:
                     own.add(
                         "images-renumbered",
-                        "error",
                         "its image ids are file stems or numbers of its own, and the server knows "
                         "only the ground truth's",
                     )
@@ -178,16 +159,17 @@ def _masks(
     problem = (
         "has polygons or a list of runs, and pycocotools takes only the RLE string of mask.encode"
     )
-    audit.flag("mask-not-a-string", "error", not_a_string, problem)
+    audit.flag("mask-not-a-string", not_a_string, problem)
 
     def masks(sizes: F64Grid, own: Records, audit: Audit, rows: I64) -> tuple[Regions, F64Grid]:
-        return mask_regions(own, audit, images[rows], sizes, sized_by_box=False)
+        reader = CocoRegions(own, audit, images[rows], sizes)
+        return reader.masks(), reader.image_sizes
 
-    rows, (regions, known_sizes) = salvage(records, partial(masks, sizes), audit.findings)
+    rows, (regions, known_sizes) = skip_bad_rows(records, partial(masks, sizes), audit.findings)
     findings += [f for f in audit.findings if knows_images or f.code != "missing-image-size"]
     sideways = None
     if any(finding.code == "wrong-mask-size" for finding in audit.findings):
-        turned_rows, (turned, _) = salvage(records, partial(masks, sizes[:, ::-1]), [])
+        turned_rows, (turned, _) = skip_bad_rows(records, partial(masks, sizes[:, ::-1]), [])
         if knows_images and len(turned_rows) > len(rows):
             sideways = Part(turned_rows, turned)
     return Part(rows, regions), known_sizes, sideways

@@ -4,19 +4,26 @@ import argparse
 import contextlib
 import inspect
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from detmetrics.cli.cluster import dask_executor
-from detmetrics.cli.output import Output
-from detmetrics.outputs import protect, saving
+from detmetrics.results import Result
+from detmetrics.util.outputs import protect
 
 OUTPUTS = {"csv": "--csv", "per_image": "--per-image", "output": "-o", "plot": "--plot"}
 INPUTS = (
     "gt", "predictions", "a", "b", "gt_folder", "pred_folder", "image_set", "images", "classes",
     "gt_classes", "colors", "metadata", "table",
 )  # fmt: skip
+
+
+class Output(NamedTuple):
+    """What a command hands back. Its findings go to stderr."""
+
+    result: Result
+    text: Callable[[Any], str] | None  # of the result, in place of its JSON
+    passed: bool = True
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +33,6 @@ def add_common(parser: argparse.ArgumentParser) -> None:
 
 def add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
-
-
-def add_scheduler(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="read the files on a Dask cluster")
 
 
 def add_bootstrap(parser: argparse.ArgumentParser, *, optional: bool) -> None:
@@ -54,14 +57,9 @@ def protect_inputs(options: argparse.Namespace) -> None:
         protect(flag, given.get(name), inputs)
 
 
-def call(
-    function: Callable[..., Any],
-    options: argparse.Namespace,
-    *first: Any,
-    like: Callable[..., Any] | None = None,
-) -> Any:
-    """Pass on the options that the function, or one `like` it, has a further argument for."""
-    names = list(inspect.signature(like or function).parameters)[len(first) :]
+def call(function: Callable[..., Any], options: argparse.Namespace, *first: Any) -> Any:
+    """Pass on the options that the function has a further argument for."""
+    names = list(inspect.signature(function).parameters)[len(first) :]
     arguments = {name: value for name, value in vars(options).items() if name in names}
     with contextlib.ExitStack() as stack:
         if "executor" in names and (address := getattr(options, "scheduler", None)):
@@ -69,13 +67,6 @@ def call(
             for name in ("gt", "predictions"):  # workers have other working folders
                 arguments[name] = _absolute(arguments[name])
         return function(*first, **arguments)
-
-
-def deliver(result: Any, as_text: Callable[[Any], str], options: argparse.Namespace) -> Output:
-    if options.csv:
-        with saving(options.csv):
-            result.to_csv(options.csv)
-    return Output(result.to_dict, partial(as_text, result), result.findings)
 
 
 def _paths(given: Any) -> list[Any]:

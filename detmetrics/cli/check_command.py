@@ -3,8 +3,7 @@
 import argparse
 from functools import partial
 
-from detmetrics.cli.arguments import add_threads, numbers
-from detmetrics.cli.output import Output
+from detmetrics.cli.arguments import Output, add_threads, call, numbers
 from detmetrics.findings import bad_option
 
 
@@ -28,16 +27,6 @@ def run(options: argparse.Namespace) -> Output:
     inputs = [path for path in (options.results, options.gt) if path is not None]
     if not inputs:
         raise bad_option("give a file to check; see detmetrics check --help")
-    result = check(
-        *inputs,
-        iou_type=options.iou_type,
-        sigmas=options.sigmas,
-        fix=options.fix,
-        threads=options.threads,
-    )
-    return Output(
-        result.to_dict,
-        partial(check_text, result, options.fix, options.strict),
-        result,
-        result.passed(options.strict),
-    )
+    result = call(check, options, *[*inputs, None][:2])
+    text = partial(check_text, copy=options.fix, strict=options.strict)
+    return Output(result, text, result.passed(options.strict))

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from concurrent.futures import Executor
 
-from detmetrics.findings import bad_option, refusal
+from detmetrics.findings import bad_option, input_error
 
 CONNECT_SECONDS = 10
 
@@ -18,6 +18,8 @@ def dask_executor(address: str) -> Iterator[Executor]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
-        raise refusal("unreadable", f"no Dask scheduler answers at {address}: {error}") from None
+        raise input_error(
+            "unreadable", f"no Dask scheduler answers at {address}: {error}"
+        ) from None
     with client:
         yield client.get_executor(pure=False)

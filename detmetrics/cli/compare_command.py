@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from detmetrics.cli import gates, tasks
-from detmetrics.cli.arguments import add_bootstrap, add_common, call, deliver
-from detmetrics.cli.output import Output
-from detmetrics.findings import Finding
+from detmetrics.cli.arguments import Output, add_bootstrap, add_common, call
+from detmetrics.findings import Finding, finding
 
 if TYPE_CHECKING:
     from detmetrics.analysis.comparison import Comparison
@@ -34,13 +33,13 @@ def run(options: argparse.Namespace) -> Output:
     failures = gates.shortfalls(options.fail_under, results[1].metrics)
     comparison = call(compare, options, *results)
     failures += _regressions(comparison, options)
-    return gates.gated(deliver(comparison, comparison_text, options), failures)
+    return gates.gated(comparison, comparison_text, failures)
 
 
 def _regressions(comparison: "Comparison", options: argparse.Namespace) -> Iterator[Finding]:
     if options.fail_if_worse and comparison.verdict == "worse":
-        yield Finding("worse-than-baseline", "error", "B is worse than A")
+        yield finding("worse-than-baseline", "B is worse than A")
     for name, change, limit in gates.look_up(options.max_drop, comparison.metrics):
         if not change >= -limit:
             message = f"{name} changes by {change:+.6g} from A to B, and may fall by {limit:g}"
-            yield Finding("worse-than-baseline", "error", message)
+            yield finding("worse-than-baseline", message)

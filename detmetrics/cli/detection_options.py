@@ -4,10 +4,11 @@ import argparse
 from typing import get_args
 
 from detmetrics.cli.arguments import integers, items, numbers
-from detmetrics.detection.protocol import INTEGRATORS, PROTOCOLS
+from detmetrics.detection.protocol import PROTOCOLS
 from detmetrics.formats.options import GtFormat, PredFormat, SizeBy
 from detmetrics.geometry.boxes import BoxFormat
-from detmetrics.tables import IouType
+from detmetrics.geometry.iou_types import IouTypeName
+from detmetrics.stats.average_precision import INTEGRATORS
 
 GT_HELP = "a file or folder: COCO, VOC, YOLO, CVAT, LabelMe, CSV, DOTA, ..."
 PREDICTIONS_HELP = "a file or folder with scores: COCO, YOLO, text or CSV"
@@ -22,20 +23,20 @@ def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
     add = parser.add_argument_group("detection: rules").add_argument
     add(
         "--iou-type",
-        choices=get_args(IouType),
+        choices=get_args(IouTypeName),
         default="bbox",
         help="boxes (default), masks, poses or oriented boxes",
     )
     add("--protocol", choices=[*PROTOCOLS, *more_protocols], default="coco", help="default: coco")
     add("--iou", dest="iou_thresholds", type=numbers, metavar="0.5,0.75", help="IoU thresholds")
-    add("--max-dets", type=integers, metavar="1,10,300", help="caps for each image and class")
+    add("--max-dets", type=integers, metavar="1,10,300", help="limits for each image and class")
     add("--area-ranges", type=ranges, metavar="NAME=MIN:MAX,...", help="sizes in square pixels")
     add("--integrator", choices=INTEGRATORS, help="how a precision-recall curve becomes AP")
     add("--class-agnostic", action="store_true", default=None, help="match across classes")
     add(
         "--use-ignore-flag",
         action=argparse.BooleanOptionalAction,
-        help='excuse objects marked "ignore" or "difficult"',
+        help='do not count objects marked "ignore" or "difficult"',
     )
     add("--sigmas", type=numbers, metavar="0.026,0.025,...", help="one for each keypoint")
     add(

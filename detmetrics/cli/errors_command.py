@@ -3,12 +3,11 @@
 import argparse
 from pathlib import Path
 
-from detmetrics import export
+from detmetrics.api.detection import evaluate
 from detmetrics.cli import detection_options
-from detmetrics.cli.arguments import add_common, add_slices, call, deliver
-from detmetrics.cli.output import Output
-from detmetrics.detection.evaluation import evaluate
-from detmetrics.outputs import saving
+from detmetrics.cli.arguments import Output, add_common, add_slices, call
+from detmetrics.util.export import to_csv
+from detmetrics.util.outputs import saving
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,15 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Output:
+    from detmetrics.analysis.errors import ErrorAnalysis
     from detmetrics.analysis.images import worst_images
-    from detmetrics.analysis.survey import survey
     from detmetrics.report.errors import errors_text
 
     options.metadata = options.metadata or options.gt
     result = call(evaluate, options)
-    errors = call(survey, options, result)
+    errors = call(ErrorAnalysis, options, result)
     if options.per_image:
         rows = worst_images(result, None, threshold=errors.confusion.threshold)
         with saving(options.per_image):
-            export.to_csv(rows, options.per_image)
-    return deliver(errors, errors_text, options)
+            to_csv(rows, options.per_image)
+    return Output(errors, errors_text)

@@ -2,10 +2,9 @@
 
 import argparse
 
-from detmetrics.cli import detection_options, scoring
-from detmetrics.cli.arguments import call
-from detmetrics.cli.output import Output
-from detmetrics.detection.evaluation import evaluate, evaluate_protocols
+from detmetrics.api.detection import evaluate, evaluate_protocols
+from detmetrics.cli import detection_options, gates
+from detmetrics.cli.arguments import Output, call
 from detmetrics.detection.side_by_side import SideBySide
 from detmetrics.findings import bad_option
 from detmetrics.report.detection import detection_text, side_by_side_text
@@ -18,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("gt", metavar="GT", help=detection_options.GT_HELP)
     several = f"{detection_options.PREDICTIONS_HELP}; or several COCO files"
     add("predictions", metavar="PRED", nargs="+", help=several)
-    scoring.add_options(parser)
+    gates.add_scoring_options(parser)
     detection_options.add_options(parser, ALL)
 
 
@@ -26,9 +25,7 @@ def run(options: argparse.Namespace) -> Output:
     if len(options.predictions) == 1:
         (options.predictions,) = options.predictions
     if options.protocol != ALL:
-        return scoring.conclude(call(evaluate, options), detection_text, options)
+        return gates.conclude(call(evaluate, options), detection_text, options)
     if options.ci:
         raise bad_option("--ci needs a single protocol")
-    del options.protocol
-    results = call(evaluate_protocols, options, like=evaluate)
-    return scoring.conclude(SideBySide(results), side_by_side_text, options)
+    return gates.conclude(SideBySide(call(evaluate_protocols, options)), side_by_side_text, options)

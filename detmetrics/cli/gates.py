@@ -1,13 +1,12 @@
-"""Limits on the numbers, which decide the exit code."""
+"""What the commands do with their numbers: intervals, and limits that decide the exit code."""
 
 import argparse
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from detmetrics import export
-from detmetrics.cli.arguments import items
-from detmetrics.cli.output import Output
-from detmetrics.findings import Finding, bad_option, excerpt
+from detmetrics.cli.arguments import Output, add_bootstrap, add_common, call, items
+from detmetrics.findings import Finding, bad_option, excerpt, finding
+from detmetrics.results import Result
 
 Limits = list[tuple[str, float]]  # an empty name stands for the first metric
 
@@ -17,10 +16,6 @@ def add_limit(parser: argparse.ArgumentParser, flag: str, condition: str) -> Non
     parser.add_argument(
         flag, type=limits, action="extend", default=[], metavar="[NAME=]X,...", help=help_
     )
-
-
-def add_fail_under(parser: argparse.ArgumentParser) -> None:
-    add_limit(parser, "--fail-under", "is below X")
 
 
 def limits(text: str) -> Limits:
@@ -44,18 +39,29 @@ def look_up(limits: Limits, metrics: Mapping[str, float]) -> Iterator[tuple[str,
 def shortfalls(limits: Limits, metrics: Mapping[str, float]) -> list[Finding]:
     """An undefined metric falls short too."""
     return [
-        Finding("below-limit", "error", f"{name} is {value:.6g}, and must be {limit:g} or more")
+        finding("below-limit", f"{name} is {value:.6g}, and must be {limit:g} or more")
         for name, value, limit in look_up(limits, metrics)
         if not value >= limit
     ]
 
 
-def gated(output: Output, failures: Iterable[Finding]) -> Output:
-    if not (failures := list(failures)):
-        return output
-    findings = [*output.findings, *failures]
+def gated(result: Result, text: Callable[[Any], str], failures: list[Finding]) -> Output:
+    result.findings += failures
+    return Output(result, text, passed=not failures)
 
-    def data() -> dict[str, Any]:
-        return output.data() | {"findings": export.plain(findings)}
 
-    return Output(data, output.text, findings, passed=False)
+def add_scoring_options(parser: argparse.ArgumentParser) -> None:
+    """Those of `eval` and `miou`, which `conclude` follows."""
+    add_common(parser)
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="read the files on a Dask cluster")
+    add_limit(parser, "--fail-under", "is below X")
+    add_bootstrap(parser, optional=True)
+
+
+def conclude(result: Any, text: Callable[[Any], str], options: argparse.Namespace) -> Output:
+    failures = shortfalls(options.fail_under, result.metrics)
+    if options.ci:
+        from detmetrics.analysis.comparison import add_confidence_intervals, confidence_intervals
+
+        add_confidence_intervals(result, call(confidence_intervals, options, result))
+    return gated(result, text, failures)

@@ -2,8 +2,7 @@
 
 import argparse
 
-from detmetrics.cli.arguments import add_common, call, deliver
-from detmetrics.cli.output import Output
+from detmetrics.cli.arguments import Output, add_common, call
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Output:
+    from detmetrics.api.panoptic import evaluate_panoptic
     from detmetrics.report.label_maps import panoptic_text
-    from detmetrics.semantic.panoptic import evaluate_panoptic
 
-    return deliver(call(evaluate_panoptic, options), panoptic_text, options)
+    return Output(call(evaluate_panoptic, options), panoptic_text)

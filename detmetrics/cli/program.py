@@ -7,28 +7,20 @@ import json
 import sys
 import warnings
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NoReturn
 
-from detmetrics import __version__, export
-from detmetrics.cli.arguments import protect_inputs
-from detmetrics.cli.output import Output
+from detmetrics import __version__
+from detmetrics.cli.arguments import Output, protect_inputs
 from detmetrics.cli.progress_bar import progress_on_terminal
-from detmetrics.findings import InputError, InputWarning, OptionError, bad_option, refusal
+from detmetrics.findings import InputError, InputWarning, OptionError, bad_option, input_error
 from detmetrics.report.text import finding_text
-from detmetrics.threads import limited_to
+from detmetrics.results import Result
+from detmetrics.util.outputs import saving
+from detmetrics.util.threads import limited_to
 
 COMMANDS = (
-    "eval",
-    "check",
-    "miou",
-    "panoptic",
-    "threshold",
-    "errors",
-    "compare",
-    "report",
-    "score",
-)
+    "eval", "check", "miou", "panoptic", "threshold", "errors", "compare", "report", "score",
+)  # fmt: skip
 DONE, REFUSED, BAD_USAGE = 0, 1, 2
 
 
@@ -42,15 +34,15 @@ def run(arguments: Sequence[str]) -> int:
         output = _execute(arguments)
         status = DONE if output.passed else REFUSED
     except InputError as error:
-        output = Output(partial(export.report, {}, [], error.findings), None, error.findings)
+        output = Output(Result({}, [], list(error.findings)), None)
         status = BAD_USAGE if isinstance(error, OptionError) else REFUSED
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if "--json" in arguments:  # also when the other arguments made no sense
-        print(json.dumps(output.data(), indent=2), flush=True)
+        print(json.dumps(output.result.to_dict(), indent=2), flush=True)
     elif output.text:
-        print(output.text(), flush=True)
-    for finding in output.findings:
+        print(output.text(output.result), flush=True)
+    for finding in output.result.findings:
         print(finding_text(finding), file=sys.stderr)
     return status
 
@@ -62,9 +54,15 @@ def _execute(arguments: Sequence[str]) -> Output:
     with progress_on_terminal(), limit, warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)  # findings are printed instead
         try:
-            return _module(options.command).run(options)
+            output: Output = _module(options.command).run(options)
+            if path := getattr(options, "csv", None):
+                with saving(path):
+                    output.result.to_csv(path)
+            return output
         except MemoryError:
-            raise refusal("out-of-memory", "there is not enough memory for this input") from None
+            raise input_error(
+                "out-of-memory", "there is not enough memory for this input"
+            ) from None
 
 
 def _module(command: str) -> Any:

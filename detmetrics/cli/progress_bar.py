@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from detmetrics import progress
 from detmetrics.report.text import printable
+from detmetrics.util import progress
 
 PATIENCE_SECONDS = 0.5
 

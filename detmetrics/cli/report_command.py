@@ -3,10 +3,8 @@
 import argparse
 from pathlib import Path
 
-from detmetrics import export
 from detmetrics.cli import tasks
-from detmetrics.cli.arguments import add_slices, add_threads, call
-from detmetrics.cli.output import Output
+from detmetrics.cli.arguments import Output, add_slices, add_threads, call
 from detmetrics.report.text import printable
 
 
@@ -38,10 +36,5 @@ def run(options: argparse.Namespace) -> Output:
     options.metadata = options.metadata or options.gt
     options.title = options.title or Path(options.predictions).absolute().name
     report = call(write_report, options, result, options.output)
-
-    def data() -> dict[str, object]:
-        shared = export.report(result.metrics, result.per_class, report.findings)
-        return shared | {"conclusions": report.conclusions, "output": str(options.output)}
-
     lines = [*(f"- {each}" for each in report.conclusions), "", f"Wrote {options.output}"]
-    return Output(data, lambda: "\n".join(map(printable, lines)), report.findings)
+    return Output(report, lambda _: "\n".join(map(printable, lines)))

@@ -6,13 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from detmetrics.atomic import write_atomically
-from detmetrics.cli.arguments import add_bootstrap, add_common, deliver, integers, items, numbers
-from detmetrics.cli.output import Output
-from detmetrics.findings import bad_option, check_choice
-from detmetrics.outputs import saving
-
-OWN_OPTIONS = ("command", "json", "csv", "threads", "plot", "curve")
+from detmetrics.cli.arguments import (
+    Output,
+    add_bootstrap,
+    add_common,
+    call,
+    integers,
+    items,
+    numbers,
+)
+from detmetrics.findings import bad_option
+from detmetrics.util.atomic import write_atomically
+from detmetrics.util.options import check_choice
+from detmetrics.util.outputs import saving
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,10 +64,10 @@ def run(options: argparse.Namespace) -> Output:
             raise bad_option(f"--plot is not an option of {options.task}")
     elif "curve" in options:
         raise bad_option("--curve needs --plot FILE")
-    result = score_table(**{k: v for k, v in vars(options).items() if k not in OWN_OPTIONS})
+    result = call(score_table, options)
     if options.plot and isinstance(result, ClassificationResult):
         picture, plot = io.BytesIO(), result.plot(getattr(options, "curve", "roc"))
         plot.savefig(picture, format=options.plot.suffix[1:])
         with saving(options.plot):
             write_atomically(options.plot, picture.getvalue())
-    return deliver(result, general_text, options)
+    return Output(result, general_text)

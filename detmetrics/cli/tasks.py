@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from detmetrics.api.detection import evaluate
 from detmetrics.cli import detection_options, label_map_options
 from detmetrics.cli.arguments import call
-from detmetrics.detection.evaluation import evaluate
 from detmetrics.findings import bad_option
 from detmetrics.formats.files import files_under
 
@@ -37,7 +37,7 @@ def score(options: argparse.Namespace, predictions: str, *shared: str) -> Any:
             raise bad_option(f"{name} does not apply to the task {task}; see --task")
     if task == DETECTION:
         return call(evaluate, options, options.gt, predictions)
-    from detmetrics.semantic.evaluation import evaluate_semantic
+    from detmetrics.api.semantic import evaluate_semantic
 
     return call(evaluate_semantic, options, options.gt, predictions)
 
@@ -49,7 +49,7 @@ def _defaults(add_own: Callable[[argparse.ArgumentParser], None]) -> dict[str, A
 
 def _recognise(gt: str, predictions: str) -> str:
     """Pictures can lie beside detections, but then so do about as many text files."""
-    from detmetrics.semantic.label_maps import SUFFIXES
+    from detmetrics.formats.images.label_maps import SUFFIXES
 
     def names(path: str) -> list[str]:
         return files_under(path) if Path(path).is_dir() else [path]

@@ -2,10 +2,9 @@
 
 import argparse
 
+from detmetrics.api.detection import evaluate
 from detmetrics.cli import detection_options
-from detmetrics.cli.arguments import add_common, call, deliver, numbers
-from detmetrics.cli.output import Output
-from detmetrics.detection.evaluation import evaluate
+from detmetrics.cli.arguments import Output, add_common, call, numbers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,4 +29,4 @@ def run(options: argparse.Namespace) -> Output:
     from detmetrics.report.thresholds import threshold_text
 
     thresholds = call(choose_threshold, options, call(evaluate, options))
-    return deliver(thresholds, threshold_text, options)._replace(passed=thresholds.met)
+    return Output(thresholds, threshold_text, thresholds.met)

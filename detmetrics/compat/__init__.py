@@ -8,14 +8,23 @@ __all__ = ["COCO", "COCOeval", "Params", "install", "mask", "uninstall"]
 
 
 def install() -> None:
-    """Stand in for `pycocotools`, `faster_coco_eval` and `lvis`. Call it before importing them."""
+    """Stand in for `pycocotools`, `faster_coco_eval` and `lvis`. Call it before importing them.
+
+    >>> install()
+    >>> from pycocotools.coco import COCO
+    >>> COCO.__module__, uninstall()
+    ('detmetrics.compat.coco', None)
+    """
     from detmetrics.compat import aliases
 
     aliases.install()
 
 
 def uninstall() -> None:
-    """Undo `install`. What was imported in between keeps what it got."""
+    """Undo `install`, if it was called. What was imported in between keeps what it got.
+
+    >>> uninstall()
+    """
     from detmetrics.compat import aliases
 
     aliases.uninstall()

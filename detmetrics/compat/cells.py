@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.arrays import distinct, starts_of
 from detmetrics.compat.tables import Tables
 from detmetrics.detection.match_kernels import LANES_PER_WORD
 from detmetrics.detection.matching import MatchedPairs, Matching, match_overlaps
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.ranking import Ranking
 from detmetrics.detection.scope import Scope
-from detmetrics.memory import collector_paused
 from detmetrics.native import BoolGrid, Bools, U64Grid
+from detmetrics.util.arrays import distinct, starts_of
+from detmetrics.util.memory import collector_paused
 
 Cell = dict[str, Any]
 
@@ -28,7 +28,7 @@ def cells_of(matching: Matching, tables: Tables, params: Any) -> list[Cell | Non
     count, area_count = len(image_ids), len(params.areaRng)
     labels = np.arange(len(class_ids)).repeat(np.diff(ranking.label_starts))
     keys = labels * count + tables.detections.images[ranking.rows]
-    places = np.argsort(keys, kind="stable")
+    ranks = np.argsort(keys, kind="stable")
     objects, object_labels = scope.rows_by_image(truth), scope.labels_of(truth)
     objects = objects[object_labels[objects] >= 0]
     object_keys = object_labels[objects].astype(np.int64) * count + truth.images[objects]
@@ -39,18 +39,18 @@ def cells_of(matching: Matching, tables: Tables, params: Any) -> list[Cell | Non
     spans = [list(itertools.starmap(slice, itertools.pairwise(own))) for own in bounds]
     detection_ids = np.asarray(tables.detection_ids)[ranking.rows]
     object_ids = np.asarray(tables.object_ids)
-    ids, scores = detection_ids[places].tolist(), matching.scores[ranking.rows[places]].tolist()
+    ids, scores = detection_ids[ranks].tolist(), matching.scores[ranking.rows[ranks]].tolist()
 
     cells: list[Cell | None] = [None] * (len(class_ids) * area_count * count)
     for area, area_range in enumerate(params.areaRng):
-        ignored = ~matching.counted[area]
+        ignored = matching.gt_ignore[area]
         order = objects[np.lexsort((ignored[objects], object_keys))]
         in_range = matching.protocol.area_ranges[area].holds(matching.ranked_areas)
         first_lane, thresholds = matching.lane(area, 0), len(params.iouThrs)
         taken, takers, skipped = _grids(
             matching.pairs, first_lane, thresholds, detection_ids, object_ids, in_range, ignored
         )
-        taken, skipped, takers = taken[:, places], skipped[:, places], takers[:, order]
+        taken, skipped, takers = taken[:, ranks], skipped[:, ranks], takers[:, order]
         own_ids, own_ignored = object_ids[order].tolist(), ignored[order].astype(np.int64)
         for key, found, true in zip(used.tolist(), *spans, strict=True):
             label, image = divmod(key, count)
@@ -88,7 +88,7 @@ def match_cell(
         if len(ious)
         else np.empty((0, len(objects)))
     )
-    pairs = match_overlaps(grid, tuple(thresholds), ~ignored, crowd)
+    pairs = match_overlaps(grid, tuple(thresholds), ignored, crowd)
     ids, object_ids = (np.array([each["id"] for each in side]) for side in (detections, objects))
     in_range = np.array([smallest <= each["area"] <= largest for each in detections], bool)
     taken, takers, skipped = _grids(pairs, 0, len(thresholds), ids, object_ids, in_range, ignored)
@@ -116,12 +116,12 @@ def _grids(
     """By threshold: the id that each detection took, each object's taker, and what is ignored."""
     taken, takers = np.zeros((thresholds, len(ids))), np.zeros((thresholds, len(object_ids)))
     skipped = np.repeat(~in_range[None], thresholds, axis=0)
-    if len(pairs.places):
+    if len(pairs.ranks):
         words, bits = np.divmod(first_lane + np.arange(thresholds), LANES_PER_WORD)
         levels, won = np.nonzero(pairs.won[words] >> bits.astype(np.uint64)[:, None] & np.uint64(1))
-        places, objects = pairs.places[won], pairs.objects[won]
-        taken[levels, places], skipped[levels, places] = object_ids[objects], ignored[objects]
-        takers[levels, objects] = ids[places]  # of a crowd's, the last
+        ranks, objects = pairs.ranks[won], pairs.objects[won]
+        taken[levels, ranks], skipped[levels, ranks] = object_ids[objects], ignored[objects]
+        takers[levels, objects] = ids[ranks]  # of a crowd's, the last
     return taken, takers, skipped
 
 
@@ -138,7 +138,7 @@ def matching_of(cells_by_class: list[list[Cell]], protocol: Protocol) -> Matchin
     counts = np.array([len(cell["dtScores"]) for cell in cells], np.int64)
     cell_labels = np.arange(class_count).repeat(list(map(len, cells_by_class)))
     labels = cell_labels.repeat(counts)
-    turns = np.arange(len(scores)) - starts_of(counts)[:-1].repeat(counts)
+    ranks_in_image = np.arange(len(scores)) - starts_of(counts)[:-1].repeat(counts)
     rows = np.lexsort((-scores, labels)).astype(np.int32)
     nothing = np.empty((thresholds, 0), bool)
     matched = np.concatenate([nothing, *map(_matches, cells)], axis=1) != 0
@@ -154,19 +154,14 @@ def matching_of(cells_by_class: list[list[Cell]], protocol: Protocol) -> Matchin
     )
     ignored = np.concatenate([np.empty(0), *(cell["gtIgnore"] for cell in cells)])
     owners = cell_labels.repeat([len(cell["gtIgnore"]) for cell in cells])
-    names = ("",) * class_count
+    names, label_starts = ("",) * class_count, starts_of(np.bincount(labels, minlength=class_count))
     return Matching(
         protocol=protocol,
         scope=Scope(np.empty(0, bool), np.arange(class_count, dtype=np.int32), names, names, names),
         scores=scores,
-        ranking=Ranking(
-            rows,
-            turns[rows].astype(np.int32),
-            starts_of(np.bincount(labels, minlength=class_count)),
-            0,
-        ),
+        ranking=Ranking(rows, ranks_in_image[rows].astype(np.int32), label_starts, 0),
         ranked_areas=np.zeros(len(rows)),
-        counted=np.array([[True, False]]),
+        gt_ignore=np.array([[False, True]]),
         object_counts=np.bincount(owners[ignored == 0], minlength=class_count)[None],
         pairs=pairs,
     )

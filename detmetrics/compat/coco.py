@@ -14,8 +14,8 @@ from detmetrics.findings import listing
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.record_kernels import FIELDS, Needs
 from detmetrics.formats.coco.records import Records, bits
-from detmetrics.formats.ids import as_ids
-from detmetrics.memory import keep_freed_arrays
+from detmetrics.util.ids import as_ids
+from detmetrics.util.memory import keep_freed_arrays
 
 ON_DEMAND = ("dataset", "anns", "imgToAnns", "catToImgs")
 _RESULT_FIELDS = bits("image_id", "category_id", "score", "bbox", "segmentation", "keypoints")
@@ -29,7 +29,13 @@ class Unopened(NamedTuple):
 
 
 class COCO:
-    """A data set or a set of results. It may be edited, subclassed, copied and pickled."""
+    """pycocotools' `COCO`, of an `annotation_file`: a path, a dict, or None for an empty one.
+
+    It may be edited, subclassed, copied and pickled.
+
+    >>> len(COCO("data/gt.json").getImgIds())
+    24
+    """
 
     dataset: dict[str, Any]
     anns: dict[Any, Any]

@@ -17,15 +17,15 @@ from detmetrics.compat import mask
 from detmetrics.compat.cells import Cell, cells_of, match_cell, matching_of
 from detmetrics.compat.coco import COCO
 from detmetrics.compat.tables import Tables, tables_of
-from detmetrics.detection.curves import Arrays, all_curves
+from detmetrics.detection.curves import CurveArrays, all_curves
 from detmetrics.detection.matching import Matching, match
 from detmetrics.detection.protocol import COCO as COCO_RULES
 from detmetrics.detection.protocol import COCO_KEYPOINTS, AreaRange, Protocol
-from detmetrics.detection.scope import choose_scope
-from detmetrics.detection.summary import metrics_of
-from detmetrics.findings import bad_option, check_choice
-from detmetrics.formats.ids import as_ids, in_order
+from detmetrics.detection.scope import Scope
+from detmetrics.findings import bad_option
 from detmetrics.geometry.poses import all_oks
+from detmetrics.util.ids import as_ids, in_order
+from detmetrics.util.options import check_choice
 
 STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg")
 ON_DEMAND = ("evalImgs", "ious", "_gts", "_dts")
@@ -33,6 +33,12 @@ FIXED_BY_EVALUATE = ("imgIds", "catIds", "iouThrs", "areaRng", "maxDets", "useCa
 
 
 class Params:
+    """pycocotools' parameters, with their defaults for an `iouType`.
+
+    >>> Params("keypoints").maxDets
+    [20]
+    """
+
     def __init__(self, iouType: str = "segm") -> None:
         check_choice("iouType", iouType, ("bbox", "segm", "keypoints"))
         rules = COCO_KEYPOINTS if iouType == "keypoints" else COCO_RULES
@@ -60,7 +66,15 @@ class _Run(NamedTuple):
 
 
 class COCOeval:
-    """Call `evaluate`, `accumulate` and `summarize`, and read `stats` and `eval`."""
+    """pycocotools' `COCOeval` of `cocoDt` against `cocoGt`, for an `iouType`.
+
+    Call `evaluate`, `accumulate` and `summarize`, and read `stats` and `eval`.
+
+    >>> gt = COCO("data/gt.json")
+    >>> evaluation = COCOeval(gt, gt.loadRes("data/results_a.json"), "bbox")
+    >>> evaluation.evaluate(), evaluation.accumulate(), evaluation.eval["precision"].shape
+    (None, None, (10, 101, 4, 4, 3))
+    """
 
     _rules = COCO_RULES  # beyond what the parameters say
     evalImgs: Any
@@ -92,12 +106,8 @@ class COCOeval:
             getattr(getattr(self, step), "__func__", None) is not getattr(COCOeval, step)
             for step in STEPS
         )
-        if (
-            overridden
-            or not p.imgIds
-            or list(p.catIds) != _sorted_ids(p.catIds)
-            or not len(p.catIds)
-        ):
+        are_sorted = len(p.catIds) and list(p.catIds) == _sorted_ids(p.catIds)
+        if overridden or not p.imgIds or not are_sorted:
             self._prepare()
             self.ious = self._all_overlaps()
             cells = itertools.product(_classes(p), p.areaRng, p.imgIds)
@@ -106,19 +116,9 @@ class COCOeval:
             ]
         else:
             protocol, params = self._protocol(p), _copied(p)
-            tables = tables_of(
-                self.cocoGt,
-                self.cocoDt,
-                p.imgIds,
-                p.catIds,
-                p.iouType,
-                len(protocol.sigmas),
-                protocol.cap_spans_classes,
-            )
-            scope, _ = choose_scope(tables.truth.catalogue, None, None, None)
-            matching = match(
-                tables.truth, tables.detections, protocol, scope if p.useCats else scope.pooled()
-            )
+            tables = tables_of(self.cocoGt, self.cocoDt, p, protocol)
+            scope = Scope.of(tables.truth.catalogue)
+            matching = match(tables.truth, tables.detections, protocol, scope, p.iouType)
             self._run = _Run(self.cocoGt, self.cocoDt, params, tables, matching)
             for name in ON_DEMAND:
                 vars(self).pop(name, None)
@@ -155,19 +155,16 @@ class COCOeval:
             raise bad_option("call accumulate() before summarize()")
         p = self.params
         rules = COCO_KEYPOINTS if p.iouType == "keypoints" else COCO_RULES
-        caps = list(p.maxDets)
-        if rules is COCO_RULES and len(caps) < 3:
+        limits = list(p.maxDets)
+        if rules is COCO_RULES and len(limits) < 3:
             raise IndexError("the summary needs three maxDets")
-        keeps_its_cap = rules is COCO_KEYPOINTS and rules.max_dets[0] in caps
-        metrics = metrics_of(rules if keeps_its_cap else replace(rules, max_dets=tuple(caps)))
-        if rules is COCO_RULES:  # an AR for each of the first three caps, even if they are equal
-            metrics = [
-                *metrics[:6],
-                *(metrics[6]._replace(cap=cap) for cap in caps[:3]),
-                *metrics[-3:],
-            ]
-        rows = [(m.is_precision, m.iou, rules.area_ranges[m.area].name, m.cap) for m in metrics]
-        self.stats = np.array([self._summarize(*row) for row in rows])
+        keeps_its_limit = rules is COCO_KEYPOINTS and rules.max_dets[0] in limits
+        rows = (rules if keeps_its_limit else replace(rules, max_dets=tuple(limits))).summary
+        if rules is COCO_RULES:  # an AR for each of the first three limits, even if they are equal
+            rows = [*rows[:6], *(rows[6]._replace(max_dets=n) for n in limits[:3]), *rows[-3:]]
+        areas = [area.name for area in rules.area_ranges]
+        lines = [(row.is_precision, row.metric.iou, areas[row.area], row.max_dets) for row in rows]
+        self.stats = np.array([self._summarize(*line) for line in lines])
 
     def _summarize(
         self, ap: bool = True, iouThr: float | None = None, areaRng: str = "all", maxDets: int = 100
@@ -183,12 +180,12 @@ class COCOeval:
         return value
 
     def _mean(
-        self, ap: bool, iou: float | None, area: str, cap: int, classes: Any = slice(None)
+        self, ap: bool, iou: float | None, area: str, max_dets: int, classes: Any = slice(None)
     ) -> float:
         p, cells = self.params, self.eval["precision" if ap else "recall"]
-        if area not in p.areaRngLbl or cap not in p.maxDets:
+        if area not in p.areaRngLbl or max_dets not in p.maxDets:
             return -1
-        cells = cells[..., classes, list(p.areaRngLbl).index(area), list(p.maxDets).index(cap)]
+        cells = cells[..., classes, list(p.areaRngLbl).index(area), list(p.maxDets).index(max_dets)]
         if iou is not None:
             cells = cells[np.asarray(p.iouThrs) == iou]
         cells = cells[cells > -1]
@@ -258,7 +255,7 @@ class COCOeval:
             self.ious = past._all_overlaps()
         return vars(self)[name]
 
-    def _cell(self, image_id: Any, class_id: Any, cap: int) -> tuple[list[Any], list[Any]]:
+    def _cell(self, image_id: Any, class_id: Any, max_dets: int) -> tuple[list[Any], list[Any]]:
         """Its best detections in order of score, and its objects."""
         if self.params.useCats:
             detections = self._dts.get((image_id, class_id), [])
@@ -268,7 +265,7 @@ class COCOeval:
                 [r for id_ in self.params.catIds for r in side.get((image_id, id_), ())]
                 for side in (self._dts, self._gts)
             )
-        return sorted(detections, key=lambda each: -each["score"])[:cap], objects
+        return sorted(detections, key=lambda each: -each["score"])[:max_dets], objects
 
     def _all_overlaps(self) -> dict[tuple[Any, Any], Any]:
         compute = self.computeOks if self.params.iouType == "keypoints" else self.computeIoU
@@ -289,10 +286,11 @@ class COCOeval:
                 AreaRange(n, *area) for n, area in zip(names, p.areaRng, strict=True)
             ),
             integrator=replace(self._rules.integrator, recall_levels=p.recThrs),
+            class_agnostic=not p.useCats,
             sigmas=getattr(p, "kpt_oks_sigmas", self._rules.sigmas),
         )
 
-    def _curves_of_cells(self, p: Any, protocol: Protocol) -> Arrays:
+    def _curves_of_cells(self, p: Any, protocol: Protocol) -> CurveArrays:
         cells, images, areas = list(self.evalImgs), len(p.imgIds), len(p.areaRng)
         if len(cells) != len(p.catIds) * areas * images:
             raise bad_option(
@@ -302,12 +300,11 @@ class COCOeval:
         for area in range(areas):
             starts = ((label * areas + area) * images for label in range(len(p.catIds)))
             own = [list(filter(None, cells[start : start + images])) for start in starts]
-            parts.append(
-                all_curves(
-                    matching_of(own, replace(protocol, area_ranges=())), p.maxDets, undefined=-1
-                )
-            )
-        return Arrays(*(np.concatenate(arrays, axis=-2) for arrays in zip(*parts, strict=True)))
+            matching = matching_of(own, replace(protocol, area_ranges=()))
+            parts.append(all_curves(matching, p.maxDets, undefined=-1))
+        return CurveArrays(
+            *(np.concatenate(arrays, axis=-2) for arrays in zip(*parts, strict=True))
+        )
 
 
 def _classes(params: Any) -> Any:
@@ -321,10 +318,6 @@ def _sorted_ids(ids: Any) -> list[Any]:
 def _copied(params: Params) -> Params:
     """A deep copy, without the time that `deepcopy` takes over thousands of ids."""
     twin = copy.copy(params)
-    vars(twin).update(
-        {
-            key: copy.deepcopy(value) if key == "areaRng" else copy.copy(value)
-            for key, value in vars(params).items()
-        }
-    )
+    vars(twin).update({key: copy.copy(value) for key, value in vars(params).items()})
+    twin.areaRng = copy.deepcopy(params.areaRng)
     return twin

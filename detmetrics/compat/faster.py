@@ -26,7 +26,7 @@ class COCO(coco.COCO):
 
 
 class COCOeval_faster(COCOeval):
-    """With `lvis_style` the labels are federated, and the caps stay COCO's."""
+    """With `lvis_style` the labels are federated, and maxDets stays COCO's."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class COCOeval_faster(COCOeval):
 
     @property
     def stats_as_dict(self) -> dict[str, float]:
-        p, cap = self.params, self.params.maxDets[:3][-1]
+        p, max_dets = self.params, self.params.maxDets[:3][-1]
         if p.iouType == "keypoints":
             names = [
                 f"{kind}_{end}"
@@ -60,23 +60,25 @@ class COCOeval_faster(COCOeval):
                 for end in ("all", 50, 75, "medium", "large")
             ]
             return dict(zip(names, map(float, self.stats), strict=True))
-        caps = (
+        endings = (
             ["all", "second", "third"]
             if self.lvis_style or p.maxDets == [1, 10, 100]
             else p.maxDets[:3]
         )
         sizes = ["small", "medium", "large"]
         names = [f"AP_{end}" for end in ("all", 50, 75, *sizes)] + [
-            f"AR_{end}" for end in (*caps, *sizes)
+            f"AR_{end}" for end in (*endings, *sizes)
         ]
         values = dict(zip(names, self.stats, strict=True))
         values |= {
-            f"AR_{percent}": self._mean(False, percent / 100, "all", cap) for percent in (50, 75)
+            f"AR_{percent}": self._mean(False, percent / 100, "all", max_dets)
+            for percent in (50, 75)
         }
         if self.lvis_style:
             own = np.array([self.cocoGt.cats[id_]["frequency"] for id_ in p.catIds])
             values |= {
-                f"AP{each}": self._mean(True, None, "all", cap, own == each) for each in FREQUENCIES
+                f"AP{each}": self._mean(True, None, "all", max_dets, own == each)
+                for each in FREQUENCIES
             }
         return {name: float(value) for name, value in values.items()}
 

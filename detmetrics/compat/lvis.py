@@ -9,8 +9,8 @@ import numpy as np
 from detmetrics.compat.cocoeval import COCOeval
 from detmetrics.compat.faster import COCO
 from detmetrics.detection import protocol
-from detmetrics.detection.summary import metrics_of
-from detmetrics.findings import bad_option, check_choice
+from detmetrics.findings import bad_option
+from detmetrics.util.options import check_choice
 
 _COCO_NAMES = {
     "img_ids": "imgIds",
@@ -57,19 +57,19 @@ class LVIS(COCO):
 
 
 class LVISResults(LVIS):
-    """`max_dets` caps each image's results, and -1 keeps all."""
+    """`max_dets` limits each image's results, and -1 keeps all."""
 
     def __init__(self, lvis_gt: Any, results: Any, max_dets: int = 300) -> None:
         vars(self).update(vars(_as_lvis(lvis_gt).loadRes(results)))
-        self.max_dets = protocol.MAX_CAP if max_dets < 0 else max_dets
+        self.max_dets = protocol.UNLIMITED if max_dets < 0 else max_dets
         if not self.unopened():
-            self._apply_cap()
+            self._apply_max_dets()
 
     def _open(self) -> None:
         super()._open()
-        self._apply_cap()
+        self._apply_max_dets()
 
-    def _apply_cap(self) -> None:
+    def _apply_max_dets(self) -> None:
         by_score = (sorted(own, key=lambda each: -each["score"]) for own in self.imgToAnns.values())
         kept = {each["id"] for own in by_score for each in own[: self.max_dets]}
         self.dataset["annotations"] = [each for each in self.anns.values() if each["id"] in kept]
@@ -122,12 +122,10 @@ class LVISEval:
         frequencies = np.array(
             [self.lvis_gt.cats.get(id_, {}).get("frequency") for id_ in inner.params.catIds]
         )
-        for metric in metrics_of(rules):
+        for name, metric, _, area, _ in rules.summary:
             classes = frequencies == metric.frequency if metric.frequency else slice(None)
-            area = rules.area_ranges[metric.area].name
-            self.results[metric.name] = inner._mean(
-                metric.is_precision, metric.iou, area, self.lvis_dt.max_dets, classes
-            )
+            where = metric.iou, rules.area_ranges[area].name, self.lvis_dt.max_dets, classes
+            self.results[name] = inner._mean(metric.reducer == "AP", *where)
 
     def run(self) -> None:
         self.evaluate()

@@ -6,29 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.findings import refusal
-from detmetrics.geometry.boxes import box_iou, crowd_flags
-from detmetrics.geometry.masks import painted, paired_ious, string_of
-from detmetrics.geometry.rle_kernels import Masks
-from detmetrics.geometry.strings import (
+from detmetrics.findings import input_error
+from detmetrics.geometry.boxes import box_iou
+from detmetrics.geometry.masks import Masks
+from detmetrics.geometry.rle import (
+    Rle,
+    all_mask_ious,
+    check_one_size,
     masks_of_polygons,
-    masks_of_strings,
+    masks_of_rles,
     merged,
+    painted,
     string_of_pixels,
 )
-from detmetrics.masks import read_segmentations
-
-Rle = Mapping[str, Any]
 
 
 def encode(bimask: NDArray[Any]) -> Any:
     """Height x width gives an RLE, and height x width x N a list of them."""
     pixels = np.asarray(bimask)
     if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "biu":
-        raise refusal(
-            "wrong-type",
-            f"encode takes a 2-D or 3-D mask of integers, not {pixels.dtype} {pixels.shape}",
-        )
+        found = f"{pixels.dtype} {pixels.shape}"
+        raise input_error("wrong-type", f"encode takes a 2-D or 3-D mask of integers, not {found}")
     if pixels.ndim == 2:
         return {"size": list(pixels.shape), "counts": string_of_pixels(pixels)}
     return [encode(pixels[..., index]) for index in range(pixels.shape[2])]
@@ -60,11 +58,7 @@ def iou(dt: Any, gt: Any, pyiscrowd: Sequence[int]) -> Any:
         return []
     if not isinstance(dt[0], Mapping):
         return box_iou(dt, gt, box_format="xywh", crowd=pyiscrowd)
-    masks, others, crowd = _read(dt), _read(gt), crowd_flags(pyiscrowd, len(gt))
-    if (np.vstack([masks.sizes, others.sizes]) != masks.sizes[0]).any():
-        raise refusal("wrong-mask-size", "iou takes masks of one size")
-    columns, rows = np.indices((len(gt), len(dt)), np.int32).reshape(2, -1)
-    return paired_ious(masks, rows, others, columns, crowd).reshape(len(gt), len(dt)).T
+    return all_mask_ious(_read(dt), _read(gt), pyiscrowd)
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
@@ -72,7 +66,7 @@ def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
     if isinstance(pyobj, Mapping) or (len(pyobj) and np.isscalar(pyobj[0])):
         return frPyObjects([pyobj], h, w)[0]
     if len(pyobj) and isinstance(pyobj[0], Mapping):
-        return [_rles(read_segmentations([item], "RLE"))[0] for item in pyobj]
+        return _rles(_read(pyobj))
     if isinstance(pyobj, np.ndarray) or (len(pyobj) and len(pyobj[0]) == 4):
         pyobj = list(map(rectangle, pyobj))
     return _rles(masks_of_polygons([[polygon] for polygon in pyobj], (h, w), "polygons"))
@@ -83,7 +77,7 @@ def segmToRle(segm: Any, w: int, h: int) -> Any:
     if isinstance(segm, Mapping):
         return segm if isinstance(segm["counts"], str | bytes) else frPyObjects(segm, h, w)
     if h is None or w is None:
-        raise refusal("missing-field", 'polygons need the "height" and "width" of their image')
+        raise input_error("missing-field", 'polygons need the "height" and "width" of their image')
     return _rles(masks_of_polygons([segm], (h, w), "segmentation"))[0]
 
 
@@ -93,23 +87,17 @@ def rectangle(box: Sequence[float]) -> list[float]:
 
 
 def _read(rles: Rle | Sequence[Rle]) -> Masks:
-    rles = [rles] if isinstance(rles, Mapping) else rles
-    counts = [rle["counts"] for rle in rles]
-    if not all(isinstance(each, str | bytes) for each in counts):
-        raise refusal("wrong-type", "RLE counts are a string or bytes; frPyObjects converts a list")
-    strings = [each.encode() if isinstance(each, str) else each for each in counts]
-    return masks_of_strings(strings, [rle["size"] for rle in rles], "RLE")
+    return masks_of_rles([rles] if isinstance(rles, Mapping) else rles, "RLE")
 
 
 def _of_one_size(rles: Rle | Sequence[Rle]) -> Masks:
+    if len(rles) == 0:
+        raise input_error("wrong-mask-size", "expected one or more masks of the same size")
     masks = _read(rles)
-    if len(set(map(tuple, masks.sizes.tolist()))) != 1:
-        raise refusal("wrong-mask-size", "expected one or more masks of the same size")
+    check_one_size(masks.sizes.tolist())
     return masks
 
 
 def _rles(masks: Masks) -> list[dict[str, Any]]:
     sizes = masks.sizes.tolist()
-    return [
-        {"size": size, "counts": string_of(masks, row).encode()} for row, size in enumerate(sizes)
-    ]
+    return [{"size": size, "counts": masks.string(row)} for row, size in enumerate(sizes)]

@@ -1,1 +1,1 @@
-"""Average precision: tables -> ranking -> overlaps -> matches -> curves -> result."""
+"""Average precision: tables in, a result out. Nothing here reads a file."""

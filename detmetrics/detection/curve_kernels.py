@@ -1,7 +1,6 @@
-"""Precision-recall curves and their integration.
+"""From matches to precision-recall curves, and to their samples at each recall level.
 
-Precision only peaks at true positives, so a curve is the list of those. Unmatched detections
-enter through running counts that all thresholds share.
+Unmatched detections enter through running counts, which all thresholds share.
 """
 
 from typing import NamedTuple
@@ -10,162 +9,153 @@ import numpy as np
 
 from detmetrics.detection.match_kernels import LANES_PER_WORD
 from detmetrics.native import F64, I32, I64, Bools, F64Cube, F64Grid, U64Grid, helper, kernel
-from detmetrics.word_kernels import ONE
+from detmetrics.stats.average_precision_kernels import (
+    CurveBuffer,
+    IntegrationRule,
+    integrate,
+    set_objects,
+    set_point,
+)
+from detmetrics.util.word_kernels import ONE
 
 
-class Ranked(NamedTuple):
-    """The detections, by place."""
+class RankedDetections(NamedTuple):
+    """By rank."""
 
     label_starts: I64
-    turns: I32
+    ranks_in_image: I32
     areas: F64
     rows: I32
     scores_by_row: F64
 
 
-class Matched(NamedTuple):
-    """The matched pairs, by place."""
+class RankedPairs(NamedTuple):
+    """The matched pairs, in the order of their detections."""
 
     label_starts: I64
-    places: I32
-    counted: Bools  # whether the object counts in the area range at hand
+    ranks: I32
+    gt_ignore: Bools  # in the area range at hand
     won: U64Grid
 
 
-class View(NamedTuple):
-    """One area range under one cap."""
+class Selection(NamedTuple):
+    """One area range, under one value of max_dets."""
 
     smallest: float
     largest: float
-    cap: int
+    max_dets: int
     first_lane: int
-    epsilon: float
 
 
-class Trace(NamedTuple):
-    """Scratch for one label: its pairs within the cap, and the points of one curve."""
+class LabelBuffer(NamedTuple):
+    """Room for one label's pairs within max_dets, and for the true positives among them."""
 
     pairs: I32
-    in_range_before: I32  # how many detections within the area range are ranked above the pair's
-    in_range: Bools
-    point_pairs: I32
-    precision: F64
-    hits_needed: I64  # for each recall level
+    selected_before: I32  # by pair: how many of the selected detections rank above it
+    selected: Bools
+    tp_pairs: I32  # by true positive
+    fp_before: I32
 
 
 class Samples(NamedTuple):
-    """By threshold, level and label. An array without levels is left alone."""
+    """By threshold, recall level and label. An array without levels is left alone."""
 
     precision: F64Cube
     scores: F64Cube
-    area_under: F64Grid
+    average_precision: F64Grid
     recall: F64Grid
 
 
 @kernel
-def trace_curve(
-    ranked: Ranked, matched: Matched, view: View, label: int, threshold: int, trace: Trace
+def list_true_positives(
+    ranked: RankedDetections,
+    pairs: RankedPairs,
+    selection: Selection,
+    label: int,
+    threshold: int,
+    own: LabelBuffer,
 ) -> int:
-    """Put one curve into the trace, and return its number of points."""
-    pair_count = _list_pairs(ranked, matched, view, label, trace)
-    return _list_points(matched, view, threshold, pair_count, trace)
+    """Of one curve. Returns their number."""
+    pair_count = _list_pairs(ranked, pairs, selection, label, own)
+    return _list_true_positives(pairs, selection.first_lane + threshold, pair_count, own)
 
 
 @kernel
-def integrate_curves(
-    ranked: Ranked,
-    matched: Matched,
-    view: View,
+def sample_labels(
+    ranked: RankedDetections,
+    pairs: RankedPairs,
+    selection: Selection,
     labels: I64,
     object_counts: I64,
-    levels: F64,
-    trace: Trace,
+    rule: IntegrationRule,
+    own: LabelBuffer,
+    curve: CurveBuffer,
     samples: Samples,
 ) -> None:
     """Fill one column of the samples for each of the labels, all of which have objects."""
     for column, label in enumerate(labels):
         objects = object_counts[label]
-        pair_count = _list_pairs(ranked, matched, view, label, trace)
-        for level, recall in enumerate(levels):
-            trace.hits_needed[level] = _hits_to_reach(recall, objects)
+        pair_count = _list_pairs(ranked, pairs, selection, label, own)
+        set_objects(curve, objects, rule)
         for threshold in range(len(samples.recall)):
-            hits = _list_points(matched, view, threshold, pair_count, trace)
-            samples.recall[threshold, column] = hits / objects
-            samples.area_under[threshold, column] = _envelope(trace.precision, hits) / objects
+            tp = _list_true_positives(pairs, selection.first_lane + threshold, pair_count, own)
+            for index in range(tp):
+                set_point(curve, index + 1, index + 1, own.fp_before[index], rule)
+            samples.recall[threshold, column] = tp / objects
+            samples.average_precision[threshold, column] = integrate(curve, tp, objects, rule)
             for level in range(samples.precision.shape[1]):
-                point = max(trace.hits_needed[level], 1) - 1
-                value = trace.precision[point] if point < hits else 0.0
+                point = max(curve.tp_to_reach[level], 1)
+                value = curve.precision[point] if point <= tp else 0.0
                 samples.precision[threshold, level, column] = value
             for level in range(samples.scores.shape[1]):
-                value = _score_at(ranked, matched, label, trace, hits, trace.hits_needed[level])
+                needed = curve.tp_to_reach[level]
+                value = _score_at(ranked, pairs, label, own, needed) if needed <= tp else 0.0
                 samples.scores[threshold, level, column] = value
 
 
 @helper
-def _list_pairs(ranked: Ranked, matched: Matched, view: View, label: int, trace: Trace) -> int:
-    count = in_range = 0
+def _list_pairs(
+    ranked: RankedDetections, pairs: RankedPairs, selection: Selection, label: int, own: LabelBuffer
+) -> int:
+    count = selected = 0
     done = ranked.label_starts[label]
-    for pair in range(matched.label_starts[label], matched.label_starts[label + 1]):
-        place = matched.places[pair]
-        for earlier in range(done, place):
-            in_range += _is_in_view(ranked, view, earlier)
-        trace.pairs[count], trace.in_range_before[count] = pair, in_range
-        trace.in_range[count] = _is_in_view(ranked, view, place)
-        count, done = count + (ranked.turns[place] < view.cap), place
+    for pair in range(pairs.label_starts[label], pairs.label_starts[label + 1]):
+        rank = pairs.ranks[pair]
+        for earlier in range(done, rank):
+            selected += _is_selected(ranked, selection, earlier)
+        own.pairs[count], own.selected_before[count] = pair, selected
+        own.selected[count] = _is_selected(ranked, selection, rank)
+        count, done = count + (ranked.ranks_in_image[rank] < selection.max_dets), rank
     return count
 
 
 @helper
-def _is_in_view(ranked: Ranked, view: View, place: int) -> bool:
-    area = ranked.areas[place]
-    return (ranked.turns[place] < view.cap) & (area >= view.smallest) & (area <= view.largest)
+def _is_selected(ranked: RankedDetections, selection: Selection, rank: int) -> bool:
+    area, is_within = ranked.areas[rank], ranked.ranks_in_image[rank] < selection.max_dets
+    return is_within & (area >= selection.smallest) & (area <= selection.largest)
 
 
 @helper
-def _list_points(
-    matched: Matched, view: View, threshold: int, pair_count: int, trace: Trace
-) -> int:
-    """A false positive is a detection in the area range that matched nothing."""
-    word, bit = divmod(view.first_lane + threshold, LANES_PER_WORD)
-    hits = matched_in_range = 0
+def _list_true_positives(pairs: RankedPairs, lane: int, pair_count: int, own: LabelBuffer) -> int:
+    """A false positive is a selected detection that matched nothing."""
+    word, bit = divmod(lane, LANES_PER_WORD)
+    tp = matched = 0
     for index in range(pair_count):
-        pair = trace.pairs[index]
-        is_match = bool(matched.won[word, pair] >> np.uint64(bit) & ONE)
-        false_positives = trace.in_range_before[index] - matched_in_range
-        # Every pair is written, and only a hit is kept: that is quicker than a branch.
-        trace.point_pairs[hits], trace.precision[hits] = pair, false_positives
-        hits += is_match & matched.counted[pair]
-        matched_in_range += is_match & trace.in_range[index]
-    for point in range(hits):
-        trace.precision[point] = (point + 1) / (trace.precision[point] + point + 1 + view.epsilon)
-    return hits
-
-
-@helper
-def _envelope(precision: F64, count: int) -> float:
-    """Raise each precision to the largest at or after it, and return their sum."""
-    best = total = 0.0
-    for point in range(count - 1, -1, -1):
-        best = precision[point] = max(best, precision[point])
-        total += best
-    return total
-
-
-@helper
-def _hits_to_reach(recall: float, objects: int) -> int:
-    hits = max(int(recall * objects) - 1, 0)
-    while hits / objects < recall:
-        hits += 1
-    return hits
+        pair = own.pairs[index]
+        is_match = bool(pairs.won[word, pair] >> np.uint64(bit) & ONE)
+        # Every pair is written, and only a true positive is kept: that is quicker than a branch.
+        own.tp_pairs[tp], own.fp_before[tp] = pair, own.selected_before[index] - matched
+        tp += is_match & (not pairs.gt_ignore[pair])
+        matched += is_match & own.selected[index]
+    return tp
 
 
 @helper
 def _score_at(
-    ranked: Ranked, matched: Matched, label: int, trace: Trace, hits: int, needed: int
+    ranked: RankedDetections, pairs: RankedPairs, label: int, own: LabelBuffer, tp: int
 ) -> float:
-    """The score of the detection at which a number of hits is reached, or 0."""
+    """The score of the detection at which this many true positives are reached."""
     first = ranked.label_starts[label]
-    if needed > hits or first == ranked.label_starts[label + 1]:
+    if first == ranked.label_starts[label + 1]:
         return 0.0
-    place = matched.places[trace.point_pairs[needed - 1]] if needed else first
-    return ranked.scores_by_row[ranked.rows[place]]
+    return ranked.scores_by_row[ranked.rows[pairs.ranks[own.tp_pairs[tp - 1]] if tp else first]]

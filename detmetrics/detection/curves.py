@@ -6,12 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics import threads
-from detmetrics.arrays import gather
-from detmetrics.detection import curve_kernels
-from detmetrics.detection.curve_kernels import Matched, Ranked, Samples, Trace, View
+from detmetrics.detection.curve_kernels import (
+    LabelBuffer,
+    RankedDetections,
+    RankedPairs,
+    Samples,
+    Selection,
+    list_true_positives,
+    sample_labels,
+)
 from detmetrics.detection.matching import Matching
 from detmetrics.native import F64, I64
+from detmetrics.stats.average_precision import curve_buffer
+from detmetrics.util import threads
+from detmetrics.util.arrays import gather
 
 
 class PrCurve(NamedTuple):
@@ -22,91 +30,84 @@ class PrCurve(NamedTuple):
     scores: F64
 
 
-class Arrays(NamedTuple):
+class CurveArrays(NamedTuple):
     precision: NDArray[np.float64]
     scores: NDArray[np.float64]
     recall: NDArray[np.float64]
 
 
-def all_curves(matching: Matching, caps: Sequence[int], undefined: float = np.nan) -> Arrays:
-    """By threshold, recall level (but for recall), label, area range and cap."""
+def all_curves(
+    matching: Matching, max_dets: Sequence[int], undefined: float = np.nan
+) -> CurveArrays:
+    """By threshold, recall level (but for recall), label, area range and max_dets."""
     protocol = matching.protocol
     thresholds, levels = len(protocol.iou_thresholds), len(protocol.integrator.recall_levels) or 1
-    rest = (len(matching.scope.label_ids), len(protocol.area_ranges), len(caps))
-    # In memory the area range and the cap come first, so that each task fills a block of its own.
+    rest = (len(matching.scope.label_ids), len(protocol.area_ranges), len(max_dets))
+    # In memory the area range and max_dets come first, so that each task fills a block of its own.
     precision, scores = np.empty((2, *rest[1:], thresholds, levels, rest[0]))
     recall = np.empty((*rest[1:], thresholds, rest[0]))
 
-    def fill(view: tuple[int, ...]) -> None:
-        labels, samples = sample_curves(matching, view[0], caps[view[1]], scores=True)
+    def fill(cell: tuple[int, ...]) -> None:
+        labels, samples = sample_curves(matching, cell[0], max_dets[cell[1]], scores=True)
         for block, values in (
             (precision, samples.precision),
             (scores, samples.scores),
             (recall, samples.recall),
         ):
             if len(labels) < rest[0]:
-                block[view] = undefined
-            block[view][..., labels if len(labels) < rest[0] else slice(None)] = values
+                block[cell] = undefined
+            block[cell][..., labels if len(labels) < rest[0] else slice(None)] = values
 
     threads.run("tracing curves", fill, list(np.ndindex(rest[1:])))
-    return Arrays(*(np.moveaxis(array, (0, 1), (-2, -1)) for array in (precision, scores, recall)))
+    return CurveArrays(
+        *(np.moveaxis(array, (0, 1), (-2, -1)) for array in (precision, scores, recall))
+    )
 
 
 def sample_curves(
-    matching: Matching, area: int, cap: int, *, precision: bool = True, scores: bool = False
+    matching: Matching, area: int, max_dets: int, *, precision: bool = True, scores: bool = False
 ) -> tuple[I64, Samples]:
     """The labels that have objects in this area range, and their integrated curves.
 
     The mean of `precision` is AP, for every integrator: the all-point one has a single level.
     """
-    levels = np.array(matching.protocol.integrator.recall_levels)
-    labels = np.flatnonzero(matching.object_counts[area])
-    thresholds = len(matching.protocol.iou_thresholds)
+    rule, objects = matching.protocol.integrator.rule, matching.object_counts[area]
+    labels, thresholds = np.flatnonzero(objects), len(matching.protocol.iou_thresholds)
     samples = Samples(
-        precision=np.empty((thresholds, len(levels) * precision, len(labels))),
-        scores=np.empty((thresholds, len(levels) * scores, len(labels))),
-        area_under=np.empty((thresholds, len(labels))),
+        precision=np.empty((thresholds, len(rule.levels) if precision else 0, len(labels))),
+        scores=np.empty((thresholds, len(rule.levels) if scores else 0, len(labels))),
+        average_precision=np.empty((thresholds, len(labels))),
         recall=np.empty((thresholds, len(labels))),
     )
-    ranked, matched, view, trace = _arguments(matching, area, cap)
-    counts = matching.object_counts[area]
-    curve_kernels.integrate_curves(ranked, matched, view, labels, counts, levels, trace, samples)
-    if len(levels) == 0:
-        area_under = samples.area_under[:, None]
-        samples = samples._replace(precision=area_under, scores=np.full_like(area_under, np.nan))
+    ranked, pairs, selection, own = _arguments(matching, area, max_dets)
+    curve = curve_buffer(len(own.pairs), objects.max(), rule)
+    sample_labels(ranked, pairs, selection, labels, objects, rule, own, curve, samples)
+    if len(rule.levels) == 0:
+        only_level = samples.average_precision[:, None]
+        samples = samples._replace(precision=only_level, scores=np.full_like(only_level, np.nan))
     return labels, samples
 
 
-def pr_curve(matching: Matching, label: int, threshold: int, area: int, cap: int) -> PrCurve:
-    ranked, matched, view, trace = _arguments(matching, area, cap)
-    count = curve_kernels.trace_curve(ranked, matched, view, label, threshold, trace)
-    rows = ranked.rows[matched.places[trace.point_pairs[:count]]]
-    recall = np.arange(1, count + 1) / matching.object_counts[area, label]
-    return PrCurve(recall, trace.precision[:count].copy(), matching.scores[rows])
+def pr_curve(matching: Matching, label: int, threshold: int, area: int, max_dets: int) -> PrCurve:
+    ranked, pairs, selection, own = _arguments(matching, area, max_dets)
+    count = list_true_positives(ranked, pairs, selection, label, threshold, own)
+    tp, rows = np.arange(1, count + 1), ranked.rows[pairs.ranks[own.tp_pairs[:count]]]
+    precision = tp / (tp + own.fp_before[:count] + matching.protocol.integrator.epsilon)
+    return PrCurve(tp / matching.object_counts[area, label], precision, matching.scores[rows])
 
 
-def _arguments(matching: Matching, area: int, cap: int) -> tuple[Ranked, Matched, View, Trace]:
-    ranking, integrator = matching.ranking, matching.protocol.integrator
-    pair_starts = np.searchsorted(matching.pairs.places, ranking.label_starts.astype(np.int32))
-    counted = gather(matching.counted[area], matching.pairs.objects)
+def _arguments(
+    matching: Matching, area: int, max_dets: int
+) -> tuple[RankedDetections, RankedPairs, Selection, LabelBuffer]:
+    (rows, ranks_in_image, starts, *_), pairs = matching.ranking, matching.pairs
+    pair_starts = np.searchsorted(pairs.ranks, starts.astype(np.int32))
     _, smallest, largest = matching.protocol.area_ranges[area]
-    room = int(np.diff(pair_starts).max(initial=0))
+    room = np.empty((4, np.diff(pair_starts).max(initial=0)), np.int32)
     return (
-        Ranked(
-            ranking.label_starts,
-            ranking.turns,
-            matching.ranked_areas,
-            ranking.rows,
-            matching.scores,
+        RankedDetections(starts, ranks_in_image, matching.ranked_areas, rows, matching.scores),
+        RankedPairs(
+            pair_starts, pairs.ranks, gather(matching.gt_ignore[area], pairs.objects), pairs.won
         ),
-        Matched(pair_starts, matching.pairs.places, counted, matching.pairs.won),
-        View(smallest, largest, cap, matching.lane(area, 0), integrator.epsilon),
-        Trace(
-            pairs=np.empty(room, np.int32),
-            in_range_before=np.empty(room, np.int32),
-            in_range=np.empty(room, bool),
-            point_pairs=np.empty(room, np.int32),
-            precision=np.empty(room),
-            hits_needed=np.empty(len(integrator.recall_levels), np.int64),
-        ),
+        Selection(smallest, largest, max_dets, matching.lane(area, 0)),
+        LabelBuffer(room[0], room[1], np.empty(room.shape[1], bool), room[2], room[3]),
     )

@@ -13,7 +13,7 @@ from detmetrics.native import F64, U64, BoolGrid, Bools, U64Grid, helper, kernel
 
 LANES_PER_WORD = 64
 NO_LANES = np.uint64(0)
-VOID = -1.0  # an IoU below every threshold
+NO_OVERLAP = -1.0  # an IoU below every threshold
 
 
 class Lanes(NamedTuple):
@@ -27,7 +27,7 @@ class Lanes(NamedTuple):
 class Targets(NamedTuple):
     """The objects, by row."""
 
-    counted: BoolGrid  # for each area range: must the object be found? If not, it is ignored
+    gt_ignore: BoolGrid  # for each area range
     reusable: Bools
     taken: U64  # the lanes in which the object is used up
 
@@ -38,13 +38,13 @@ def match_pairs(pairs: Pairs, lanes: Lanes, targets: Targets, open_to: U64Grid, 
     first = 0
     while first < len(won):
         stop = first
-        while stop < len(won) and pairs.places[stop] == pairs.places[first]:
+        while stop < len(won) and pairs.ranks[stop] == pairs.ranks[first]:
             reached = _lanes_reached(lanes, pairs.ious[stop]) & ~targets.taken[pairs.objects[stop]]
-            counted = _lanes_counted(lanes, targets, pairs.objects[stop])
-            open_to[0, stop], open_to[1, stop] = reached & counted, reached & ~counted
+            ignored = _lanes_ignored(lanes, targets, pairs.objects[stop])
+            open_to[0, stop], open_to[1, stop] = reached & ~ignored, reached & ignored
             won[stop] = NO_LANES
             stop += 1
-        # An ignored object is matched only in the lanes where no counted one is.
+        # An ignored object is matched only in the lanes where no other is.
         unmatched = _take_best(pairs, first, stop, open_to[0], ~NO_LANES, won)
         _take_best(pairs, first, stop, open_to[1], unmatched, won)
         for pair in range(first, stop):
@@ -55,15 +55,15 @@ def match_pairs(pairs: Pairs, lanes: Lanes, targets: Targets, open_to: U64Grid, 
 
 @kernel
 def keep_first_choices(pairs: Pairs) -> None:
-    """Void all but each detection's highest overlap. On equal IoU the earlier object stays."""
+    """Drop all but each detection's highest overlap. On equal IoU the earlier object stays."""
     best = 0
     for pair in range(len(pairs.ious)):
-        if pairs.places[pair] != pairs.places[best]:
+        if pairs.ranks[pair] != pairs.ranks[best]:
             best = pair
         elif pairs.ious[pair] > pairs.ious[best]:
-            pairs.ious[best], best = VOID, pair
+            pairs.ious[best], best = NO_OVERLAP, pair
         if pair != best or pairs.ious[pair] <= 0:
-            pairs.ious[pair] = VOID
+            pairs.ious[pair] = NO_OVERLAP
 
 
 @helper
@@ -91,8 +91,8 @@ def _lanes_reached(lanes: Lanes, iou: float) -> np.uint64:
 
 
 @helper
-def _lanes_counted(lanes: Lanes, targets: Targets, row: int) -> np.uint64:
-    counted = NO_LANES
+def _lanes_ignored(lanes: Lanes, targets: Targets, row: int) -> np.uint64:
+    ignored = NO_LANES
     for area, its_lanes in enumerate(lanes.of_area_range):
-        counted |= its_lanes * np.uint64(targets.counted[area, row])
-    return counted
+        ignored |= its_lanes * np.uint64(targets.gt_ignore[area, row])
+    return ignored

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics import threads
-from detmetrics.arrays import gather
-from detmetrics.detection.entry import Entry, admit
+from detmetrics.detection.flags import MatchFlags, match_flags
 from detmetrics.detection.match_kernels import (
     LANES_PER_WORD,
     Lanes,
@@ -18,12 +16,15 @@ from detmetrics.detection.match_kernels import (
     match_pairs,
 )
 from detmetrics.detection.overlap_kernels import Pairs
-from detmetrics.detection.overlaps import Overlaps, Sides
+from detmetrics.detection.overlaps import Overlaps, Participants
 from detmetrics.detection.protocol import Protocol
-from detmetrics.detection.ranking import ByImage, Ranking, rank
+from detmetrics.detection.ranking import ByImage, Ranking, rank_detections
 from detmetrics.detection.scope import Scope
+from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.native import F64, I32, I64, BoolGrid, Bools, F64Grid, I64Grid, U64Grid
 from detmetrics.tables import Detections, GroundTruth
+from detmetrics.util import threads
+from detmetrics.util.arrays import gather
 
 HIGHEST_THRESHOLD = 1 - 1e-10  # so that rounding cannot keep equal boxes apart
 DETECTIONS_PER_TASK = 1 << 15
@@ -32,7 +33,7 @@ DETECTIONS_PER_TASK = 1 << 15
 class MatchedPairs(NamedTuple):
     """The pairs of a detection and an object that match in at least one lane."""
 
-    places: I32
+    ranks: I32
     objects: I32
     ious: F64
     won: U64Grid  # by word and pair
@@ -40,20 +41,20 @@ class MatchedPairs(NamedTuple):
     def take(self, indices: I64) -> "MatchedPairs":
         return MatchedPairs._make(column.take(indices, axis=-1) for column in self)
 
+    def in_lane(self, lane: int) -> "MatchedPairs":
+        return self.take(np.flatnonzero(self.wins(lane)))
+
     def wins(self, lane: int) -> Bools:
         word, bit = divmod(lane, LANES_PER_WORD)
         return self.won[word] & np.uint64(1 << bit) != 0
 
-    def in_lane(self, lane: int) -> "MatchedPairs":
-        return self.take(np.flatnonzero(self.wins(lane)))
 
-
-class Fates(NamedTuple):
-    """One lane. A detection that is neither a hit nor a false positive is ignored."""
+class LaneMatches(NamedTuple):
+    """A detection that is neither a true nor a false positive is ignored."""
 
     pairs: MatchedPairs
-    hits: Bools  # by pair: whether its object counts
-    false_positive: Bools  # by place
+    true_positive: Bools  # by pair
+    false_positive: Bools  # by rank
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,41 +66,55 @@ class Matching:
     scores: F64  # by row
     ranking: Ranking
     ranked_areas: F64
-    counted: BoolGrid  # by area range and object: whether it must be found
+    gt_ignore: BoolGrid  # by area range and object: whether it need not be found
     object_counts: I64Grid  # by area range and label
-    pairs: MatchedPairs  # by place
+    pairs: MatchedPairs  # by rank
 
     def lane(self, area: int, threshold: int) -> int:
         return area * len(self.protocol.iou_thresholds) + threshold
 
-    def fates(self, area: int, threshold: int) -> Fates:
+    def matches(self, area: int, threshold: int) -> LaneMatches:
         pairs = self.pairs.in_lane(self.lane(area, threshold))
         false_positive = self.protocol.area_ranges[area].holds(self.ranked_areas)
-        false_positive[pairs.places] = False
-        return Fates(pairs, self.counted[area].take(pairs.objects), false_positive)
+        false_positive[pairs.ranks] = False
+        return LaneMatches(pairs, ~self.gt_ignore[area].take(pairs.objects), false_positive)
 
 
-def match(truth: GroundTruth, detections: Detections, protocol: Protocol, scope: Scope) -> Matching:
-    entry = admit(truth, detections, protocol, scope)
-    ranking, by_image = rank(detections, entry.labels, scope, protocol)
-    ranking = ranking._replace(beyond_cap=ranking.beyond_cap + entry.beyond_cap)
-    sides = Sides(entry.labels, entry.object_labels, entry.crowd)
-    overlaps = Overlaps(truth, detections, sides, protocol, scope)
-    pairs = _match_all(overlaps, ranking, by_image, protocol, entry)
+def match(
+    truth: GroundTruth,
+    detections: Detections,
+    protocol: Protocol,
+    scope: Scope,
+    iou_type: IouTypeName,
+) -> Matching:
+    scope = scope.pooled() if protocol.class_agnostic else scope
+    flags = match_flags(truth, detections, protocol, scope)
+    ranking, by_image = rank_detections(detections, flags.labels, scope, protocol)
+    ranking = ranking._replace(beyond_max_dets=ranking.beyond_max_dets + flags.beyond_max_dets)
+    sides = Participants(flags.labels, flags.object_labels, flags.crowd)
+    overlaps = Overlaps(truth, detections, sides, protocol, scope, iou_type)
+    pairs = _match_all(overlaps, ranking, by_image, protocol, flags)
     del overlaps, by_image
-    counted, label_count = entry.counted, len(scope.label_ids)
-    counts = [np.bincount(entry.object_labels[row], minlength=label_count) for row in counted]
-    ranked_areas = gather(entry.areas, ranking.rows)
+    gt_ignore, label_count = flags.gt_ignore, len(scope.label_ids)
+    counts = [np.bincount(flags.object_labels[~row], minlength=label_count) for row in gt_ignore]
+    ranked_areas = gather(flags.areas, ranking.rows)
     return Matching(
-        protocol, scope, detections.scores, ranking, ranked_areas, counted, np.array(counts), pairs
+        protocol,
+        scope,
+        detections.scores,
+        ranking,
+        ranked_areas,
+        gt_ignore,
+        np.array(counts),
+        pairs,
     )
 
 
 def _match_all(
-    overlaps: Overlaps, ranking: Ranking, by_image: ByImage, protocol: Protocol, entry: Entry
+    overlaps: Overlaps, ranking: Ranking, by_image: ByImage, protocol: Protocol, flags: MatchFlags
 ) -> MatchedPairs:
     words = _lanes(protocol.iou_thresholds, len(protocol.area_ranges))
-    targets = _targets(words, entry.counted, entry.reusable)
+    targets = _targets(words, flags.gt_ignore, flags.reusable)
     lowest = min(*protocol.iou_thresholds, HIGHEST_THRESHOLD)
 
     def winners(pairs: Pairs) -> MatchedPairs:
@@ -108,43 +123,43 @@ def _match_all(
         return _winners(pairs, words, targets)
 
     def match_images(images: slice) -> list[MatchedPairs]:
-        places = by_image.places[by_image.starts[images.start] : by_image.starts[images.stop]]
-        rows = gather(ranking.rows, places)
-        return [winners(pairs) for pairs in overlaps.at_least(lowest, rows, places)]
+        ranks = by_image.ranks[by_image.starts[images.start] : by_image.starts[images.stop]]
+        rows = gather(ranking.rows, ranks)
+        return [winners(pairs) for pairs in overlaps.at_least(lowest, rows, ranks)]
 
     tasks = threads.split(by_image.starts, DETECTIONS_PER_TASK)
     batches = itertools.chain(*threads.run("matching", match_images, tasks))
     pairs = MatchedPairs(*(np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True)))
-    by_place = np.sort(pairs.places.astype(np.int64) << 32 | np.arange(len(pairs.places)))
-    return pairs.take(by_place & 0xFFFFFFFF)  # which is several times quicker than argsort
+    by_rank = np.sort(pairs.ranks.astype(np.int64) << 32 | np.arange(len(pairs.ranks)))
+    return pairs.take(by_rank & 0xFFFFFFFF)  # which is several times quicker than argsort
 
 
 def match_overlaps(
-    ious: F64Grid, thresholds: tuple[float, ...], counted: Bools, crowd: Bools
+    ious: F64Grid, thresholds: tuple[float, ...], gt_ignore: Bools, crowd: Bools
 ) -> MatchedPairs:
     """For one image and class. The overlaps have a row for each detection, in order of score."""
-    places, objects = np.array(
+    ranks, objects = np.array(
         np.nonzero(ious >= min(*thresholds, HIGHEST_THRESHOLD)), np.int32, order="C"
     )
-    pairs = Pairs(places, places, objects, ious[places, objects])
-    return match_greedily(pairs, thresholds, counted, crowd)
+    pairs = Pairs(ranks, ranks, objects, ious[ranks, objects])
+    return match_greedily(pairs, thresholds, gt_ignore, crowd)
 
 
 def match_greedily(
-    pairs: Pairs, thresholds: tuple[float, ...], counted: Bools, reusable: Bools
+    pairs: Pairs, thresholds: tuple[float, ...], gt_ignore: Bools, reusable: Bools
 ) -> MatchedPairs:
     """Detections take objects in the order of their pairs. There is a lane for each threshold."""
     words = _lanes(thresholds, 1)
-    return _winners(pairs, words, _targets(words, counted[None], reusable))
+    return _winners(pairs, words, _targets(words, gt_ignore[None], reusable))
 
 
-def _targets(words: list[Lanes], counted: BoolGrid, reusable: Bools) -> list[Targets]:
-    return [Targets(counted, reusable, np.zeros(len(reusable), np.uint64)) for _ in words]
+def _targets(words: list[Lanes], gt_ignore: BoolGrid, reusable: Bools) -> list[Targets]:
+    return [Targets(gt_ignore, reusable, np.zeros(len(reusable), np.uint64)) for _ in words]
 
 
 def _winners(pairs: Pairs, words: list[Lanes], targets: list[Targets]) -> MatchedPairs:
     won = np.empty((len(words), len(pairs.ious)), np.uint64)
-    every_pair = MatchedPairs(pairs.places, pairs.objects, pairs.ious, won)
+    every_pair = MatchedPairs(pairs.ranks, pairs.objects, pairs.ious, won)
     if len(pairs.ious) == 0:
         return every_pair
     scratch = np.empty((2, len(pairs.ious)), np.uint64)

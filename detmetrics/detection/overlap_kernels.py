@@ -11,7 +11,7 @@ COMPARISONS_PER_CALL = 1 << 25  # a few hundredths of a second, so that Ctrl-C i
 ROUNDING_MARGIN = 0.999
 
 
-class Cells(NamedTuple):
+class CellRows(NamedTuple):
     """One side of the comparison, in order of cell. A cell is an image and a label."""
 
     cells: I64
@@ -23,26 +23,23 @@ class Cells(NamedTuple):
 class Pairs(NamedTuple):
     """Grouped by detection in the order of matching. Objects keep their order within a group."""
 
-    places: I32
+    ranks: I32
     detections: I32  # rows
     objects: I32  # rows
     ious: F64
 
 
 @kernel
-def fill_cells(images: I32, labels: I32, boxes: F64Grid, cells: Cells) -> None:
-    """For the cells' rows. Gathering first is quicker than waiting for each row in the search."""
-    for index, row in enumerate(cells.rows):
-        cells.cells[index] = np.int64(images[row]) << 32 | labels[row]
-        for side in range(4):
-            cells.boxes[index, side] = boxes[row, side]
+def fill_cells(images: I32, labels: I32, rows: I32, cells: I64) -> None:
+    for index, row in enumerate(rows):
+        cells[index] = np.int64(images[row]) << 32 | labels[row]
 
 
 @kernel
 def find_pairs(
-    detections: Cells,
-    places: I32,
-    objects: Cells,
+    detections: CellRows,
+    ranks: I32,
+    objects: CellRows,
     crowd: Bools,
     lowest: float,
     pairs: Pairs,
@@ -54,7 +51,7 @@ def find_pairs(
     """
     count = comparisons = 0
     detection, first, stop = cursors[0], cursors[1], cursors[1]
-    while detection < len(places) and comparisons < COMPARISONS_PER_CALL:
+    while detection < len(ranks) and comparisons < COMPARISONS_PER_CALL:
         if first == stop or objects.cells[first] != detections.cells[detection]:
             first, stop = _cell_range(objects.cells, detections.cells[detection], stop)
         if count + stop - first > len(pairs.ious):
@@ -63,7 +60,7 @@ def find_pairs(
         for other in range(first, stop):
             bound = _iou_bound(box, detections, detection, objects, other, crowd[other], lowest)
             if bound >= lowest:
-                pairs.places[count], pairs.ious[count] = places[detection], bound
+                pairs.ranks[count], pairs.ious[count] = ranks[detection], bound
                 pairs.detections[count] = detections.rows[detection]
                 pairs.objects[count] = objects.rows[other]
                 count += 1
@@ -84,7 +81,7 @@ def _cell_range(cells: I64, cell: int, first: int) -> tuple[int, int]:
 
 @helper
 def _iou_bound(
-    box: Box, own: Cells, index: int, others: Cells, other: int, crowd: bool, lowest: float
+    box: Box, own: CellRows, index: int, others: CellRows, other: int, crowd: bool, lowest: float
 ) -> float:
     """The IoU of boxes, an upper bound for other shapes, or -1 when plainly below `lowest`."""
     other_box = box_at(others.boxes, other)

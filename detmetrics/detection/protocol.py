@@ -1,48 +1,35 @@
 """The rules of an evaluation, as a frozen value."""
 
+import itertools
 import operator
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 import numpy as np
 
-from detmetrics.findings import bad_option, check_choice, excerpt
+from detmetrics.detection.metrics import (
+    COCO_METRICS,
+    KEYPOINT_METRICS,
+    LVIS_METRICS,
+    VOC_METRICS,
+    Metric,
+    SummaryRow,
+)
+from detmetrics.findings import bad_option, excerpt
+from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.native import F64, Bools
+from detmetrics.stats.average_precision import INTEGRATORS, Integrator
+from detmetrics.util.options import check_choice, checked_fractions, options_among
 
 MAX_THRESHOLDS = 1024
-MAX_CAP = 2**31 - 1  # which no input can reach
-_TENFOLD_SIGMAS = [
-    0.26,
-    0.25,
-    0.25,
-    0.35,
-    0.35,
-    *np.repeat([0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2),
-]
+UNLIMITED = 2**31 - 1  # which no input can reach
+# The nose's, then a left and a right one for each of eye, ear, shoulder, elbow, ... ankle.
+_TENFOLD_SIGMAS = [0.26, *np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)]
 PERSON_SIGMAS = tuple(np.divide(_TENFOLD_SIGMAS, 10))  # dividing gives pycocotools' last bits
 
 Crowds = Literal["regions", "ignored", "ordinary"]
-Summary = Literal["coco", "keypoints", "lvis", "voc"]
-
-
-@dataclass(frozen=True)
-class Integrator:
-    """How a precision-recall curve becomes AP: the mean of its envelope at some recall levels.
-
-    Without levels, AP is the exact area under the envelope.
-    """
-
-    name: str
-    recall_levels: tuple[float, ...] = ()
-    epsilon: float = 0.0  # added to the denominator of precision
-
-    def __post_init__(self) -> None:
-        levels = _fractions("recall_levels", self.recall_levels)
-        object.__setattr__(self, "recall_levels", tuple(sorted(levels)))
-
-    def __repr__(self) -> str:
-        return f"<Integrator {self.name}>"
 
 
 class AreaRange(NamedTuple):
@@ -54,76 +41,105 @@ class AreaRange(NamedTuple):
         return (areas >= self.smallest) & (areas <= self.largest)
 
 
-def _fractions(option: str, values: Any) -> tuple[float, ...]:
-    try:
-        numbers = np.array(values, np.float64, ndmin=1)
-    except (TypeError, ValueError):
-        numbers = np.array([np.nan])
-    if numbers.ndim != 1 or not ((numbers >= 0) & (numbers <= 1)).all():
-        raise bad_option(f"{option} must be numbers from 0 to 1, not {excerpt(values)}")
-    return tuple(numbers.tolist())
-
-
-# The levels keep the references' rounding: i * 0.01 as in pycocotools, and i * 0.1 as in the Python
-# versions of the VOC devkit, which most published figures come from.
-INTEGRATORS = {
-    integrator.name: integrator
-    for integrator in (
-        Integrator("101-point", tuple(np.linspace(0, 1, 101)), epsilon=2.0**-52),
-        Integrator("11-point", tuple(i * 0.1 for i in range(11))),
-        Integrator("all-point"),
-    )
-}
 ALL_SIZES = AreaRange("all", 0.0, 1e10)
 
 
 @dataclass(frozen=True)
 class Protocol:
+    """The rules that turn detections into numbers.
+
+    `COCO`, `COCO_KEYPOINTS`, `VOC07`, `VOC12` and `LVIS` are ready-made, to use or to vary.
+
+    Args:
+        name: What results call it.
+        iou_thresholds: AP and AR are means over these.
+        max_dets: Limits on the detections of each image and class.
+        area_ranges: Names and their (smallest, largest) areas. The range "all" is always there.
+        integrator: An `Integrator`, or the name of one.
+        class_agnostic: A detection may match an object of any class.
+        use_ignore_flag: Objects marked "ignore" or "difficult" need not be found.
+        sigmas: How far each keypoint may stray.
+        second_choice: A detection whose best object is taken or ignored tries the next.
+        inclusive_pixels: A box includes both its ends, so each side is 1 longer.
+        ties_by_image: Equal scores go by image first, and not just in the input's order.
+        crowds: "regions" absorb what lies within them; else they are "ignored" or "ordinary".
+        max_dets_per_image: The one limit is on all of an image's detections together.
+        federated: A class is judged only in the images that were checked for it.
+        metrics: The `Metric` values that are reported.
+
+    >>> import dataclasses
+    >>> mine = dataclasses.replace(detmetrics.VOC12, name="mine", inclusive_pixels=False)
+    >>> detmetrics.evaluate("data/labels", "data/predictions_a", protocol=mine)
+    <DetectionResult mine bbox: mAP=0.676, images=24 classes=4 findings=0>
+    """
+
     name: str
     iou_thresholds: tuple[float, ...]
-    max_dets: tuple[int, ...]  # caps on the detections of each image and class, ascending
-    area_ranges: tuple[AreaRange, ...]  # the first is named "all"
+    max_dets: tuple[int, ...]
+    area_ranges: tuple[AreaRange, ...]
     integrator: Integrator
     class_agnostic: bool = False
-    use_ignore_flag: bool = False  # objects marked "ignore" or "difficult" need not be found
-    sigmas: tuple[float, ...] = PERSON_SIGMAS  # how far each keypoint may stray
-    second_choice: bool = True  # a detection whose best object is taken or ignored tries the next
-    inclusive_pixels: bool = False  # a box includes both its ends, so each side is 1 longer
-    ties_by_image: bool = True  # equal scores go by image first, not just in the input's order
-    crowds: Crowds = "regions"  # which absorb whatever lies within them
-    cap_spans_classes: bool = False  # the cap is on all of an image's detections together
-    federated: bool = False  # a class is judged only in the images that were checked for it
-    summary: Summary = "coco"  # which numbers are reported, under which names
+    use_ignore_flag: bool = False
+    sigmas: tuple[float, ...] = field(default=PERSON_SIGMAS, repr=False)
+    second_choice: bool = True
+    inclusive_pixels: bool = False
+    ties_by_image: bool = True
+    crowds: Crowds = "regions"
+    max_dets_per_image: bool = False
+    federated: bool = False
+    metrics: tuple[Metric, ...] = field(default=COCO_METRICS, repr=False)
 
     def __post_init__(self) -> None:
         for name, tidy in (
             ("iou_thresholds", _thresholds),
-            ("max_dets", _caps),
+            ("max_dets", _max_dets),
             ("area_ranges", _area_ranges),
             ("integrator", _integrator),
             ("sigmas", _sigmas),
+            ("metrics", _metrics),
         ):
             object.__setattr__(self, name, tidy(getattr(self, name)))
         check_choice("crowds", self.crowds, get_args(Crowds))
-        check_choice("summary", self.summary, get_args(Summary))
-        if self.cap_spans_classes and len(self.max_dets) > 1:
-            raise bad_option(f"max_dets for {self.name} is a single cap on each image")
+        if self.max_dets_per_image and len(self.max_dets) > 1:
+            raise bad_option(f"max_dets for {self.name} is a single limit on each image")
+
+    @cached_property
+    def summary(self) -> list[SummaryRow]:
+        """The metrics, spelled out for these thresholds, area ranges and limits."""
+        rows = []
+        for metric in self.metrics:
+            thresholds = tuple(range(len(self.iou_thresholds)))
+            if metric.iou is not None:
+                thresholds = () if (index := self.threshold_index(metric.iou)) is None else (index,)
+            areas = range(1, len(self.area_ranges)) if metric.area == "each" else [0]
+            for area, limit in itertools.product(areas, metric.max_dets_among(self.max_dets)):
+                name = metric.name_for(self.area_ranges[area].name, limit)
+                rows.append(SummaryRow(name, metric, thresholds, area, limit))
+        if not 0 < len(rows) == len({row.name for row in rows}):
+            raise bad_option(f"the metrics of {self.name} need one or more names, all different")
+        return rows
 
     def threshold_index(self, iou: float) -> int | None:
-        """Where a threshold stands in the list, forgiving rounding: COCO's ninth is not 0.9."""
+        """Where `iou` stands among the thresholds, forgiving rounding: COCO's ninth is not 0.9."""
         distances = np.abs(np.subtract(self.iou_thresholds, iou))
         return int(distances.argmin()) if distances.min() < 1e-6 else None
 
 
+def _metrics(values: Any) -> tuple[Metric, ...]:
+    if not isinstance(values, list | tuple) or not all(isinstance(v, Metric) for v in values):
+        raise bad_option(f"metrics must be a list of Metric values, not {excerpt(values)}")
+    return tuple(values)
+
+
 def _thresholds(values: Any) -> tuple[float, ...]:
-    thresholds = _fractions("iou_thresholds", values)
+    thresholds = checked_fractions("iou_thresholds", values)
     if not 0 < len(thresholds) <= MAX_THRESHOLDS:
         raise bad_option(f"give 1 to {MAX_THRESHOLDS} iou_thresholds, not {len(thresholds)}")
     return thresholds
 
 
 def _sigmas(values: Any) -> tuple[float, ...]:
-    sigmas = _fractions("sigmas", values)
+    sigmas = checked_fractions("sigmas", values)
     if not sigmas or min(sigmas) == 0:
         raise bad_option(
             f"sigmas must be a number above 0 for each keypoint, not {excerpt(values)}"
@@ -131,14 +147,15 @@ def _sigmas(values: Any) -> tuple[float, ...]:
     return sigmas
 
 
-def _caps(values: Any) -> tuple[int, ...]:
+def _max_dets(values: Any) -> tuple[int, ...]:
     try:
-        caps = sorted(set(map(operator.index, np.atleast_1d(values))))
+        limits = sorted(set(map(operator.index, np.atleast_1d(values))))
     except (TypeError, ValueError):
-        caps = []
-    if not caps or caps[0] < 1 or caps[-1] > MAX_CAP:
-        raise bad_option(f"max_dets must be integers from 1 to {MAX_CAP:,}, not {excerpt(values)}")
-    return tuple(caps)
+        limits = []
+    if not limits or limits[0] < 1 or limits[-1] > UNLIMITED:
+        expected = f"integers from 1 to {UNLIMITED:,}"
+        raise bad_option(f"max_dets must be {expected}, not {excerpt(values)}")
+    return tuple(limits)
 
 
 def _area_ranges(values: Any) -> tuple[AreaRange, ...]:
@@ -173,7 +190,7 @@ COCO = Protocol(
     integrator=INTEGRATORS["101-point"],
 )
 COCO_KEYPOINTS = replace(
-    COCO, max_dets=(20,), area_ranges=COCO.area_ranges[2:], summary="keypoints"
+    COCO, max_dets=(20,), area_ranges=COCO.area_ranges[2:], metrics=KEYPOINT_METRICS
 )
 LVIS = replace(
     COCO,
@@ -181,14 +198,14 @@ LVIS = replace(
     max_dets=(300,),
     use_ignore_flag=True,
     crowds="ordinary",
-    cap_spans_classes=True,
+    max_dets_per_image=True,
     federated=True,
-    summary="lvis",
+    metrics=LVIS_METRICS,
 )
 VOC07 = Protocol(
     name="voc07",
     iou_thresholds=(0.5,),
-    max_dets=(MAX_CAP,),
+    max_dets=(UNLIMITED,),
     area_ranges=(),
     integrator=INTEGRATORS["11-point"],
     use_ignore_flag=True,
@@ -196,19 +213,32 @@ VOC07 = Protocol(
     inclusive_pixels=True,
     ties_by_image=False,
     crowds="ignored",
-    summary="voc",
+    metrics=VOC_METRICS,
 )
 VOC12 = replace(VOC07, name="voc12", integrator=INTEGRATORS["all-point"])
 PROTOCOLS = {protocol.name: protocol for protocol in (COCO, VOC07, VOC12, LVIS)}
 
 
+class RuleOptions(TypedDict, total=False):
+    """The parts of a protocol that an option can override."""
+
+    iou_thresholds: float | Sequence[float] | None
+    max_dets: int | Sequence[int] | None
+    area_ranges: Mapping[str, tuple[float, float]] | None
+    integrator: str | Integrator | None
+    class_agnostic: bool | None
+    use_ignore_flag: bool | None
+    sigmas: Sequence[float] | None
+
+
 def choose_protocol(
-    protocol: str | Protocol, iou_type: str, overrides: Mapping[str, Any]
+    protocol: str | Protocol, iou_type: IouTypeName, options: RuleOptions
 ) -> Protocol:
-    """A protocol, given as itself or by name, with those overrides that are not None."""
+    """A protocol, given as itself or by name, with the overrides that are not None."""
     if not isinstance(protocol, Protocol):
         check_choice("protocol", protocol, PROTOCOLS)
         if iou_type == "keypoints" and protocol != COCO.name:
             raise bad_option(f"keypoints are scored by the protocol coco, not {protocol}")
         protocol = COCO_KEYPOINTS if iou_type == "keypoints" else PROTOCOLS[protocol]
-    return replace(protocol, **{k: value for k, value in overrides.items() if value is not None})
+    overrides = options_among(options, RuleOptions).items()
+    return replace(protocol, **{name: value for name, value in overrides if value is not None})

@@ -4,47 +4,55 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics import threads
-from detmetrics.arrays import gather, group_rows
 from detmetrics.detection import ranking_kernels
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.scope import Scope
 from detmetrics.native import F64, I32, I64
-from detmetrics.sorting_kernels import sort_space
 from detmetrics.tables import Detections
+from detmetrics.util import threads
+from detmetrics.util.arrays import gather, group_rows
+from detmetrics.util.sorting_kernels import sort_space
 
 DETECTIONS_PER_TASK = 1 << 16
 
 
 class Ranking(NamedTuple):
-    """Detections by label and falling score. An index into it is a *place*."""
+    """Detections by label and falling score. An index into it is a *rank*."""
 
     rows: I32
-    turns: I32  # 0 for the best detection of its image and label, 1 for the next, and so on
+    ranks_in_image: (
+        I32  # 0 for the best detection of its image and label, 1 for the next, and so on
+    )
     label_starts: I64
-    beyond_cap: int  # how many were left out for that reason
+    beyond_max_dets: int  # how many were left out for that reason
+    ties_by_image: bool = True
 
 
 class ByImage(NamedTuple):
-    """Places by image, and within an image ascending: by label and then falling score."""
+    """Ranks by image, and within an image ascending: by label and then falling score."""
 
-    places: I32
+    ranks: I32
     starts: I64
 
 
-def rank(
+def rank_detections(
     detections: Detections, labels: I32, scope: Scope, protocol: Protocol
 ) -> tuple[Ranking, ByImage]:
-    """The detections that are within the cap, in the orders of counting and of matching."""
-    tie_order = scope.rows_by_image(detections) if protocol.ties_by_image else None
+    """The detections that are within max_dets, in the orders of counting and of matching."""
+    ties_by_image = protocol.ties_by_image or not detections.ordered
+    tie_order = scope.rows_by_image(detections) if ties_by_image else None
     rows, starts = group_rows(labels, len(scope.label_ids), tie_order)
     del tie_order
     sort_groups(detections.scores, rows, starts)
-    images, turns = gather(detections.images, rows), np.empty_like(rows)
+    images, ranks_in_image = gather(detections.images, rows), np.empty_like(rows)
     seen = np.zeros(len(scope.images), np.int32)
-    kept = ranking_kernels.take_turns(protocol.max_dets[-1], seen, starts, rows, images, turns)
+    kept = ranking_kernels.rank_in_images(
+        protocol.max_dets[-1], seen, starts, rows, images, ranks_in_image
+    )
     by_image = ByImage(*group_rows(images[:kept], len(scope.images)))
-    return Ranking(rows[:kept], turns[:kept], starts, len(rows) - kept), by_image
+    return Ranking(
+        rows[:kept], ranks_in_image[:kept], starts, len(rows) - kept, ties_by_image
+    ), by_image
 
 
 def sort_groups(scores: F64, rows: I32, starts: I64) -> None:

@@ -1,7 +1,7 @@
-"""Putting each class's detections in order of score, and applying the cap."""
+"""Putting each class's detections in order of score, and applying max_dets."""
 
 from detmetrics.native import F64, I32, I64, kernel
-from detmetrics.sorting_kernels import SortSpace, falling_key, sort_by_key
+from detmetrics.util.sorting_kernels import SortSpace, falling_key, sort_by_key
 
 
 @kernel
@@ -17,8 +17,10 @@ def sort_by_score(scores: F64, class_starts: I64, space: SortSpace, rows: I32) -
 
 
 @kernel
-def take_turns(cap: int, seen: I32, class_starts: I64, rows: I32, images: I32, turns: I32) -> int:
-    """Number the ranked detections within their image and class, and drop those past the cap.
+def rank_in_images(
+    max_dets: int, seen: I32, class_starts: I64, rows: I32, images: I32, ranks_in_image: I32
+) -> int:
+    """Rank the detections within their image and class, and drop those past max_dets.
 
     `rows`, `images` and `class_starts` are compacted in place. Returns how many are left.
     `seen` holds a zero for each image.
@@ -26,13 +28,13 @@ def take_turns(cap: int, seen: I32, class_starts: I64, rows: I32, images: I32, t
     kept = start = 0
     for label in range(len(class_starts) - 1):
         stop = class_starts[label + 1]
-        for place in range(start, stop):
-            image = images[place]
-            if seen[image] < cap:
-                rows[kept], images[kept], turns[kept] = rows[place], image, seen[image]
+        for rank in range(start, stop):
+            image = images[rank]
+            if seen[image] < max_dets:
+                rows[kept], images[kept], ranks_in_image[kept] = rows[rank], image, seen[image]
                 seen[image] += 1
                 kept += 1
-        for place in range(class_starts[label], kept):
-            seen[images[place]] = 0
+        for rank in range(class_starts[label], kept):
+            seen[images[rank]] = 0
         start, class_starts[label + 1] = stop, kept
     return kept

@@ -1,24 +1,30 @@
 """What an evaluation returns."""
 
-import os
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics import export, threads
-from detmetrics.arrays import occurs
-from detmetrics.detection.curves import Arrays, PrCurve, all_curves, pr_curve
+from detmetrics.detection.at_iou import MatchesAtIou
+from detmetrics.detection.curves import CurveArrays, PrCurve, all_curves, pr_curve
 from detmetrics.detection.matching import Matching
 from detmetrics.detection.summary import summarise
-from detmetrics.findings import Finding, bad_option, check_choice, excerpt
+from detmetrics.findings import Finding, bad_option, excerpt
+from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.native import F64, I32, Bools
-from detmetrics.tables import Detections, GroundTruth, Id, IouType
+from detmetrics.results import Result, totals_row
+from detmetrics.tables import Detections, GroundTruth
+from detmetrics.util import threads
+from detmetrics.util.arrays import occurs
+from detmetrics.util.ids import Id
+from detmetrics.util.options import check_choice, checked_options
+
+USUAL_IOU = 0.5
 
 
 class Matches(NamedTuple):
-    """The fate of each scored detection, by class and then falling score.
+    """What each scored detection matched, by class and then falling score.
 
     Detections and objects are given by their positions in the input, counted from 0.
     """
@@ -32,54 +38,50 @@ class Matches(NamedTuple):
     missed: I32  # the objects that count and that no detection took
 
 
-class DetectionResult:
-    """The numbers of one evaluation, and the matches behind them. Undefined numbers are NaN."""
+class DetectionResult(Result):
+    """What `evaluate` returns: a `Result` with the matches behind its numbers.
+
+    Attributes:
+        protocol, iou_type, image_count: What was scored.
+        detections_beyond_cap: How many were left out by `max_dets`.
+        truth, detections, matching: The read-only tables that analyses work on, with `at_iou`.
+            Their layout may change between releases.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> result.precision.shape, result.per_class[0]["name"]
+    ((10, 101, 4, 4, 3), 'disc')
+    """
 
     def __init__(
         self,
         truth: GroundTruth,
         detections: Detections,
         matching: Matching,
-        iou_type: IouType,
+        iou_type: IouTypeName,
         findings: list[Finding],
     ) -> None:
-        self._truth, self._detections, self._matching = truth, detections, matching
-        self._scores = summarise(matching)
-        self._threads = threads.thread_count()
-        self.protocol = matching.protocol
-        self.iou_type = iou_type
-        self.findings = findings
-        self.metrics = {metric.name: score.overall for metric, score in self._scores.items()}
+        scores, objects = summarise(matching), matching.object_counts[0]
+        counts = {"objects": objects, "detections": np.diff(matching.ranking.label_starts)}
+        by_label = {row.column: score.by_label for row, score in scores.items()}
+        per_class = matching.scope.class_rows(counts | by_label)
+        metrics = {row.name: score.overall for row, score in scores.items()}
+        super().__init__(metrics, per_class, findings, class_column=next(iter(by_label)))
+        overall = {row.column: score.overall for row, score in scores.items()}
+        self.all_classes = totals_row(per_class, counts, overall)
+        self.truth, self.detections, self.matching = truth, detections, matching
+        self.protocol, self.iou_type = matching.protocol, iou_type
         self.image_count = int(np.count_nonzero(matching.scope.images))
-        self.detections_beyond_cap = matching.ranking.beyond_cap
+        self.detections_beyond_cap = matching.ranking.beyond_max_dets
+        self._at_iou: MatchesAtIou | None = None
 
     @property
     def stats(self) -> F64:
         """The metrics as an array, in the reference's order."""
         return np.array(list(self.metrics.values()))
 
-    @cached_property
-    def per_class(self) -> list[dict[str, Any]]:
-        """A row for each class, in ascending order of id: its counts and every metric."""
-        columns: dict[str, Any] = {
-            "name": self._matching.scope.label_names,
-            "id": self._matching.scope.label_ids,
-            "objects": self._matching.object_counts[0].tolist(),
-            "detections": np.diff(self._matching.ranking.label_starts).tolist(),
-            **{metric.column: score.by_label.tolist() for metric, score in self._scores.items()},
-        }
-        return export.rows_of(columns)
-
-    @property
-    def all_classes(self) -> dict[str, Any]:
-        """A row like those of `per_class`, for all of them together."""
-        totals = {key: sum(row[key] for row in self.per_class) for key in ("objects", "detections")}
-        overall = {metric.column: score.overall for metric, score in self._scores.items()}
-        return {"name": "(all)", "id": None, **totals, **overall}
-
     @property
     def precision(self) -> NDArray[np.float64]:
-        """Interpolated precision by threshold, recall level, class, area range and cap."""
+        """Interpolated precision by threshold, recall level, class, area range and max_dets."""
         return self._arrays.precision
 
     @property
@@ -89,9 +91,10 @@ class DetectionResult:
 
     @property
     def recall(self) -> NDArray[np.float64]:
-        """Final recall by threshold, class, area range and cap."""
+        """Final recall by threshold, class, area range and max_dets."""
         return self._arrays.recall
 
+    @checked_options()
     def pr_curve(
         self,
         category: Id | None = None,
@@ -99,59 +102,52 @@ class DetectionResult:
         area: str = "all",
         max_dets: int | None = None,
     ) -> PrCurve:
-        """The raw curve of a class, given by id or name; with a single class, none is needed.
+        """The raw curve of a `category`, by id or name; with a single class, none is needed.
 
-        By default it is at the first IoU threshold and the largest cap.
+        By default it is at the first `iou` threshold, for any `area`, at the largest `max_dets`.
         """
         largest = self.protocol.max_dets[-1]
-        cap = largest if max_dets is None else max_dets
-        if not 1 <= cap <= largest:
-            raise bad_option(f"max_dets is {cap}; this result has matches for 1 to {largest}")
-        label = self._matching.scope.label_of(category)
-        return pr_curve(self._matching, label, self._threshold(iou), self._area(area), cap)
+        limit = largest if max_dets is None else max_dets
+        if not 1 <= limit <= largest:
+            raise bad_option(f"max_dets is {limit}; this result has matches for 1 to {largest}")
+        label = self.matching.scope.label_of(category)
+        return pr_curve(self.matching, label, self._threshold(iou), self._area(area), limit)
 
+    @checked_options()
     def matches(self, iou: float | None = None, area: str = "all") -> Matches:
-        """Which detection took which object; by default at the first IoU threshold."""
-        matching, area_index = self._matching, self._area(area)
-        pairs, hits, false_positive = matching.fates(area_index, self._threshold(iou))
+        """Which detection took which object, in an `area` range; by default at the first `iou`."""
+        matching, area_index = self.matching, self._area(area)
+        pairs, tp, false_positive = matching.matches(area_index, self._threshold(iou))
         rows = matching.ranking.rows
         objects, ious = np.full(len(rows), -1, np.int32), np.full(len(rows), np.nan)
-        objects[pairs.places], ious[pairs.places] = pairs.objects, pairs.ious
-        true_positive = occurs(pairs.places[hits], len(rows))
-        counted = matching.counted[area_index]
-        missed = np.flatnonzero(counted & ~occurs(pairs.objects, len(counted))).astype(np.int32)
+        objects[pairs.ranks], ious[pairs.ranks] = pairs.objects, pairs.ious
+        true_positive = occurs(pairs.ranks[tp], len(rows))
+        ignored = matching.gt_ignore[area_index]
+        missed = np.flatnonzero(~ignored & ~occurs(pairs.objects, len(ignored))).astype(np.int32)
         scores = matching.scores[rows]
         return Matches(rows.copy(), scores, objects, ious, true_positive, false_positive, missed)
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `detmetrics eval --json` prints. Undefined numbers are None."""
-        return {
-            "protocol": self.protocol.name,
-            "iou_type": self.iou_type,
-            **export.report(self.metrics, self.per_class, self.findings),
-        }
+    def at_iou(self, iou: float | None = None) -> MatchesAtIou:
+        """What analyses read: the matches at one `iou`, by default 0.5 or else the first."""
+        usual = self.protocol.threshold_index(USUAL_IOU) or 0
+        index, latest = usual if iou is None else self._threshold(iou), self._at_iou
+        if latest is None or latest.threshold_index != index:  # a report asks several times
+            latest = MatchesAtIou(self.truth, self.detections, self.matching, self.iou_type, index)
+        self._at_iou = latest
+        return latest
 
-    def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
-        """The defined numbers for a logger: "AP", and on request "AP/person" and the like."""
-        return export.flat(self.metrics, self.per_class if per_class else [], "AP", prefix)
-
-    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The table of classes under a first row for all of them. Given a path, also saves it."""
-        return export.to_csv([self.all_classes, *self.per_class], path)
+    def details(self) -> dict[str, Any]:
+        return {"protocol": self.protocol.name, "iou_type": self.iou_type}
 
     def __repr__(self) -> str:
-        numbers = " ".join(f"{name}={self.metrics[name]:.3f}" for name in list(self.metrics)[:3])
-        return (
-            f"<DetectionResult {self.protocol.name} {self.iou_type}: {numbers}, "
-            f"images={self.image_count} classes={len(self._matching.scope.label_ids)} "
-            f"findings={len(self.findings)}>"
-        )
+        kind, classes = f"{self.protocol.name} {self.iou_type}", len(self.per_class)
+        return self._evaluation_repr(kind, self.metrics, images=self.image_count, classes=classes)
 
     @cached_property
-    def _arrays(self) -> Arrays:
+    def _arrays(self) -> CurveArrays:
         """Built on first use: with a thousand classes they take hundreds of megabytes."""
-        with threads.limited_to(self._threads):
-            return all_curves(self._matching, self.protocol.max_dets)
+        with threads.limited_to(self.threads):
+            return all_curves(self.matching, self.protocol.max_dets)
 
     def _threshold(self, iou: float | None) -> int:
         index = 0 if iou is None else self.protocol.threshold_index(iou)
@@ -164,3 +160,10 @@ class DetectionResult:
         names = [area.name for area in self.protocol.area_ranges]
         check_choice("area", name, names)
         return names.index(name)
+
+
+def matches_at(result: DetectionResult, iou: float | None) -> MatchesAtIou:
+    """`at_iou`, of whatever a user has passed as a result."""
+    if not isinstance(result, DetectionResult):
+        raise bad_option(f"expected the result of evaluate, not a {type(result).__name__}")
+    return result.at_iou(iou)

@@ -1,1 +1,1 @@
-"""Readers. Each format ends in the same tables."""
+"""All reading. Each format has a file, and ends in the same tables."""

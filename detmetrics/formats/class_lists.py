@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detmetrics.findings import Audit, bad_option, excerpt, refusal
+from detmetrics.findings import bad_option, excerpt, input_error
+from detmetrics.formats.annotations import IdColumn, whole_numbers
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import read_class_names
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.files import list_folder, read_text, read_yaml
-from detmetrics.formats.options import ClassNames, spelled
-from detmetrics.formats.subjects import Mentions, whole_numbers
-from detmetrics.tables import Id
+from detmetrics.formats.options import ClassNames
+from detmetrics.util.audit import Audit
+from detmetrics.util.ids import Id
+from detmetrics.util.options import option_name
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _USUAL_NAME = re.compile(r"classes\.txt|[^.].*\.names|_darknet\.labels|data(set)?\.ya?ml", re.I)
@@ -42,7 +44,7 @@ def read_class_list(given: ClassNames) -> ClassList:
     settings = read_yaml(path) if path.suffix.lower() in YAML_SUFFIXES else {"names": _lines(path)}
     if not (names := _by_number(settings.get("names"))):
         problem = 'it lists no class names; expected one on each line, or "names" in YAML'
-        raise refusal("bad-class-list", f"{source}: {problem}")
+        raise input_error("bad-class-list", f"{source}: {problem}")
     return ClassList(source, names, has_keypoints="kpt_shape" in settings)
 
 
@@ -60,18 +62,19 @@ def nearby_class_list(folder: Path | None, option: str) -> ClassList | None:
         for other in lists[1:]:
             if other.names != lists[0].names:
                 problem = f"it lists other classes than {other.source}; choose one with"
-                raise refusal("unclear-classes", f"{lists[0].source}: {problem} {spelled(option)}")
+                raise input_error(
+                    "unclear-classes", f"{lists[0].source}: {problem} {option_name(option)}"
+                )
         if lists:
             return max(lists, key=lambda found: found.has_keypoints)
     return None
 
 
 def check_listed(
-    classes: Mentions, names: dict[Id, str], source: str, option: str, audit: Audit
+    classes: IdColumn, names: dict[Id, str], source: str, option: str, audit: Audit
 ) -> None:
     audit.flag(
         "unknown-category",
-        "error",
         np.array([key not in names for key in classes.keys], bool)[classes.codes],
         lambda row: (
             f"has the class number {classes.key_of(row)}, which is not among the {len(names)} that "

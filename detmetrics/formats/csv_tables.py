@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detmetrics.findings import InputError, excerpt, refusal
+from detmetrics.findings import InputError, excerpt, input_error
 from detmetrics.formats.files import read_text
 from detmetrics.native import F64
 
@@ -27,7 +27,7 @@ Aliases = Mapping[str, Sequence[str]]  # for each role its headings, the most te
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     source: str
     cells: dict[str, list[str]]  # by role
     headings: dict[str, str]
@@ -57,14 +57,18 @@ class Table:
 
     def fault(self, row: int, role: str, problem: str) -> InputError:
         cell = f"{excerpt(self.headings[role])} is {excerpt(self.cells[role][row])}"
-        return refusal("bad-record", f"{self.source}: line {self.lines[row]}: {cell}: {problem}")
+        return input_error(
+            "bad-record", f"{self.source}: line {self.lines[row]}: {cell}: {problem}"
+        )
 
-    def take(self, rows: Sequence[int]) -> "Table":
+    def take(self, rows: Sequence[int]) -> "CsvTable":
         cells = {role: [column[row] for row in rows] for role, column in self.cells.items()}
-        return Table(self.source, cells, self.headings, [self.lines[row] for row in rows])
+        return CsvTable(self.source, cells, self.headings, [self.lines[row] for row in rows])
 
 
-def read_table(path: Path, aliases: Aliases, is_header: Callable[[set[str]], bool]) -> Table | None:
+def read_table(
+    path: Path, aliases: Aliases, is_header: Callable[[set[str]], bool]
+) -> CsvTable | None:
     """The columns that have a role, if some line near the top is a header with enough of them."""
 
     def choose(header: list[str]) -> dict[str, int]:
@@ -76,7 +80,7 @@ def read_table(path: Path, aliases: Aliases, is_header: Callable[[set[str]], boo
 
 def read_columns(
     path: Path, choose: Callable[[list[str]], dict[str, int]], delimiters: str = DELIMITERS
-) -> Table | None:
+) -> CsvTable | None:
     """The header is the first line near the top in which `choose` finds columns for its roles."""
     text = io.StringIO(read_text(path), newline="")
     try:
@@ -94,7 +98,7 @@ def read_columns(
                     )
                     return _collect(path, rows, header, columns)
     except csv.Error as error:
-        raise refusal("bad-record", f"{path}: not valid CSV: {error}") from None
+        raise input_error("bad-record", f"{path}: not valid CSV: {error}") from None
     return None
 
 
@@ -109,7 +113,7 @@ def _roles(path: Path, header: list[str], aliases: Aliases) -> dict[str, int]:
         if heading := next((heading for heading in headings if heading in plain), None):
             columns[role] = plain.index(heading)
             if plain.count(heading) > 1 and len(columns) > 1:
-                raise refusal("bad-record", f"{path}: two columns are named {excerpt(heading)}")
+                raise input_error("bad-record", f"{path}: two columns are named {excerpt(heading)}")
     return columns
 
 
@@ -122,17 +126,17 @@ def _rows(
             continue
         if len(row) != width and (len(row) <= last_needed or any(row[width:])):
             problem = f"has {len(row)} cells, and the header has {width}"
-            raise refusal("bad-record", f"{path}: line {above + reader.line_num} {problem}")
+            raise input_error("bad-record", f"{path}: line {above + reader.line_num} {problem}")
         yield above + reader.line_num, row
 
 
 def _collect(
     path: Path, rows: Iterator[tuple[int, list[str]]], header: list[str], columns: dict[str, int]
-) -> Table:
+) -> CsvTable:
     lines: list[int] = []
     cells: dict[str, list[str]] = {role: [] for role in columns}
     while batch := list(itertools.islice(rows, ROWS_PER_BATCH)):
         lines += [line for line, _ in batch]
         for role, column in columns.items():
             cells[role] += [row[column].strip() for _, row in batch]
-    return Table(str(path), cells, {role: header[at] for role, at in columns.items()}, lines)
+    return CsvTable(str(path), cells, {role: header[at] for role, at in columns.items()}, lines)

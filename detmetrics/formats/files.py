@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from detmetrics.findings import InputError, refusal
+from detmetrics.findings import InputError, input_error
+from detmetrics.util.options import FilePath
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK"
@@ -18,7 +19,7 @@ MAX_FOLDER_DEPTH = 8
 HEAD_BYTES = 1 << 16
 
 
-def looks_like_coco(path: str | os.PathLike[str]) -> bool:
+def looks_like_coco(path: FilePath) -> bool:
     """Judged by the start of the file. A pipe can be read only once, so it is taken on trust."""
     with refusing(os.fspath(path)):
         if not Path(path).is_file():
@@ -35,12 +36,12 @@ def looks_like_coco(path: str | os.PathLike[str]) -> bool:
     )
 
 
-def read_head(path: str | os.PathLike[str]) -> bytes:
+def read_head(path: FilePath) -> bytes:
     with refusing(os.fspath(path)), Path(path).open("rb") as file:
         return file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
 
 
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_bytes(path: FilePath) -> bytes:
     try:  # a context manager and a Path would each be felt over thousands of small files
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             if (opened := os.fstat(file.fileno())).st_size <= MAX_TEXT_BYTES:
@@ -49,7 +50,9 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
                 return content
     except (OSError, ValueError) as error:
         raise _unreadable(os.fspath(path), error) from None
-    raise refusal("too-large", f"{path}: it is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB")
+    raise input_error(
+        "too-large", f"{path}: it is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB"
+    )
 
 
 def require_unchanged(file: BinaryIO, opened: os.stat_result) -> None:
@@ -60,23 +63,23 @@ def require_unchanged(file: BinaryIO, opened: os.stat_result) -> None:
         raise OSError("it changed while it was being read; wait until it has been written")
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+def read_text(path: FilePath) -> str:
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = "the text is not UTF-8; save it with that encoding"
-        raise refusal("unreadable", f"{path}: line {line}: {problem}") from None
+        raise input_error("unreadable", f"{path}: line {line}: {problem}") from None
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
+def read_json(path: FilePath) -> Any:
     import orjson
 
     try:
         return orjson.loads(read_text(path))
     except orjson.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise refusal("broken-json", f"{path}: at {where}: {error.msg}") from None
+        raise input_error("broken-json", f"{path}: at {where}: {error.msg}") from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -89,18 +92,18 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return settings if isinstance(settings, dict) else {}
 
 
-def list_folder(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
+def list_folder(folder: FilePath) -> list[os.DirEntry[str]]:
     with refusing(os.fspath(folder)):
         return [
             entry for entry in os.scandir(folder) if not entry.name.startswith((".", "__MACOSX"))
         ]
 
 
-def files_under(folder: str | os.PathLike[str], depth: int = 0) -> list[str]:
+def files_under(folder: FilePath, depth: int = 0) -> list[str]:
     """The files in a folder and below it, as sorted relative paths. Hidden ones are left out."""
     if depth > MAX_FOLDER_DEPTH:
         problem = f"folders are nested deeper than the limit of {MAX_FOLDER_DEPTH}"
-        raise refusal("too-large", f"{folder}: {problem}")
+        raise input_error("too-large", f"{folder}: {problem}")
     names = []
     for entry in list_folder(folder):
         if entry.is_dir():
@@ -123,5 +126,5 @@ def refusing(
 def _unreadable(name: str, error: Exception) -> InputError:
     reason = " ".join(str(getattr(error, "strerror", None) or error).split())
     if isinstance(error, MemoryError):  # which has no words of its own
-        return refusal("out-of-memory", f"{name}: there is not enough memory to read it")
-    return refusal("unreadable", f"{name}: cannot be read: {reason}")
+        return input_error("out-of-memory", f"{name}: there is not enough memory to read it")
+    return input_error("unreadable", f"{name}: cannot be read: {reason}")

@@ -1,15 +1,14 @@
 """What the user may say about the inputs, where the files cannot tell."""
 
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, TypedDict, get_args
 
-from detmetrics.findings import bad_option, check_choice, excerpt
+from detmetrics.findings import bad_option, excerpt
 from detmetrics.geometry.boxes import BoxFormat
+from detmetrics.util.options import FilePath, check_choice
 
-FilePath = str | os.PathLike[str]
 ClassNames = FilePath | Sequence[str] | Mapping[int, str]
 GtFormat = Literal["coco", "voc", "yolo", "cvat", "labelme", "labelstudio", "csv", "dota", "txt"]
 PredFormat = Literal["coco", "ultralytics", "yolo", "devkit", "txt", "csv"]
@@ -17,8 +16,8 @@ SizeBy = Literal["box", "mask"]
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The arguments of `evaluate` that bear on reading and joining. It describes each."""
+class ReadOptions:
+    """The two sets of options below, checked and with their defaults. `evaluate` describes each."""
 
     size_by: SizeBy = "box"
     ignore_unknown: bool = False
@@ -46,7 +45,18 @@ class Reading:
             raise bad_option(f"first_class_id is {excerpt(self.first_class_id)}; use 0 or 1")
 
 
-def spelled(option: str, value: object = None) -> str:
-    """An option as a message names it, for the library and for the command."""
-    flag = "--" + option.replace("_", "-")
-    return f"{option} ({flag})" if value is None else f"{option}={value!r} ({flag} {value})"
+class GroundTruthOptions(TypedDict, total=False):
+    images: FilePath | None
+    gt_classes: ClassNames | None
+    gt_format: GtFormat | None
+    gt_box_format: BoxFormat | None
+
+
+class PredictionOptions(TypedDict, total=False):
+    size_by: SizeBy
+    ignore_unknown: bool
+    classes: ClassNames | None
+    first_class_id: int | None
+    pred_format: PredFormat | None
+    pred_box_format: BoxFormat | None
+    executor: Executor | None

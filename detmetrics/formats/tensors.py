@@ -1,67 +1,183 @@
-"""A batch as torchvision and torchmetrics have it: for each image, a dict of arrays or tensors."""
+"""Batches as torchvision and torchmetrics have them: a dict of arrays for each image."""
 
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.arrays import as_array, starts_of
-from detmetrics.findings import Audit, InputError, refusal
-from detmetrics.formats.subjects import check_scores
-from detmetrics.geometry.boxes import BoxFormat, as_xywh, check_boxes
-from detmetrics.geometry.pose_kernels import Poses, measure_poses
-from detmetrics.geometry.quads import build_quads
-from detmetrics.geometry.rle_kernels import Masks
-from detmetrics.geometry.strings import masks_of_strings, string_of_pixels
-from detmetrics.native import F64, I64, Bools, F64Grid
-from detmetrics.tables import Geometry, IouType
+from detmetrics.findings import Code, InputError, excerpt, input_error, listing
+from detmetrics.formats.annotations import check_scores
+from detmetrics.formats.coco.entries import LVIS_LISTS
+from detmetrics.formats.regions import RegionReader, with_own_areas
+from detmetrics.geometry.boxes import Boxes, BoxFormat, as_xywh
+from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.masks import Masks, size_text
+from detmetrics.geometry.poses import Poses
+from detmetrics.geometry.quads import Quads
+from detmetrics.geometry.rle import Rle, masks_of_rles, string_of_pixels
+from detmetrics.native import F64, I32, I64, Bools
+from detmetrics.tables import (
+    Catalogue,
+    ClassesInImages,
+    Detections,
+    Federation,
+    GroundTruth,
+    Regions,
+)
+from detmetrics.util.arrays import as_array, distinct, joined_columns, starts_of
+from detmetrics.util.audit import Audit
+from detmetrics.util.ids import UNLISTED, Id, as_id, in_order
 
 MASK_CUT = 0.5  # for soft masks, as torchvision's references cut them
+Dicts = Sequence[Mapping[str, Any]]
+
+
+class BatchRules(NamedTuple):
+    geometry: type[Geometry]
+    box_format: BoxFormat | None
+    point_count: int
+    names: dict[Id, str]  # by label; empty if any label will do
+    frequencies: dict[Id, str]  # by label; empty unless the labels are federated
 
 
 class Side(NamedTuple):
     """The objects or the detections of some images. It shares no memory with its input."""
 
+    geometry: Geometry
+    areas: F64
     counts: I64  # by image
     labels: I64
-    boxes: F64Grid
-    areas: F64
-    scores: F64
-    crowd: Bools
-    difficult: Bools
-    geometry: Geometry
+    scores: F64 = np.empty(0)
+    crowd: Bools = np.empty(0, bool)
+    difficult: Bools = np.empty(0, bool)
+
+    @classmethod
+    def join(cls, sides: Sequence["Side"]) -> "Side":
+        geometry = sides[0].geometry.join([side.geometry for side in sides])
+        return cls._make([geometry, *joined_columns(side[1:] for side in sides)])
 
 
-class _Reader:
-    def __init__(self, images: Sequence[Mapping[str, Any]], source: str) -> None:
+class Batch(NamedTuple):
+    image_ids: list[Id | None]
+    objects: Side
+    detections: Side
+    checked: list[list[Any]]  # by image, if federated: the labels that are absent, and incomplete
+
+
+def read_batch(predictions: Dicts, targets: Dicts, rules: BatchRules) -> Batch:
+    if len(predictions) != len(targets):
+        problem = f"{len(targets)} targets have {len(predictions)} predictions"
+        raise input_error("missing-prediction", problem)
+    objects = _SideReader(targets, "targets", rules).objects()
+    detections = _SideReader(predictions, "predictions", rules).detections()
+    known = rules.frequencies or rules.names
+    if known and (unknown := {*objects.labels.tolist(), *detections.labels.tolist()} - set(known)):
+        problem = f"labels that are not among the classes: {listing(sorted(unknown))}"
+        raise input_error("unknown-category", problem)
+    _check_mask_sizes(objects, detections)
+    checked = list(map(_checked_labels, targets)) if rules.frequencies else []
+    return Batch(list(map(_shared_id, predictions, targets)), objects, detections, checked)
+
+
+def tables_of_batches(
+    batches: Sequence[Batch], rules: BatchRules
+) -> tuple[GroundTruth, Detections]:
+    """Images go by id, and those without one last, as they came. A repeat takes no part."""
+    ids = [id_ for batch in batches for id_ in batch.image_ids]
+    first_with = {id_: index for index, id_ in reversed(list(enumerate(ids))) if id_ is not None}
+    image_ids = in_order(list(first_with))
+    order = [*map(first_with.__getitem__, image_ids), *(n for n, i in enumerate(ids) if i is None)]
+    image_ids += [f"image {index}" for index in range(len(image_ids), len(order))]
+    images = np.full(len(ids), UNLISTED, np.int32)
+    images[order] = np.arange(len(order))
+
+    objects = Side.join([batch.objects for batch in batches])
+    found = Side.join([batch.detections for batch in batches])
+    in_use = distinct(np.concatenate([objects.labels, found.labels])).tolist()
+    labels = tuple(in_order(list(rules.frequencies or rules.names or in_use or [0])))
+    names = tuple(rules.names.get(label) or str(label) for label in labels)
+    federation = None
+    if rules.frequencies:
+        checked = [lists for batch in batches for lists in batch.checked]
+        absent, incomplete = (
+            ClassesInImages.of([checked[n][k] for n in order], labels) for k in (0, 1)
+        )
+        federation = Federation(absent, incomplete, tuple(rules.frequencies[k] for k in labels))
+    no_names, no_sizes = (None,) * len(order), np.full((len(order), 2), np.nan)
+    catalogue = Catalogue(tuple(image_ids), no_names, no_sizes, labels, names, "ids", federation)
+
+    def columns(side: Side) -> tuple[I32, I32, Geometry, F64, tuple[()]]:
+        classes = np.searchsorted(np.array(labels), side.labels).astype(np.int32)
+        return images.repeat(side.counts), classes, side.geometry, side.areas, ()
+
+    nobody = np.zeros_like(objects.crowd)
+    truth = GroundTruth(*columns(objects), catalogue, objects.crowd, nobody, objects.difficult)
+    return truth, Detections(*columns(found), found.scores, "predictions", ordered=False)
+
+
+class _SideReader(RegionReader):
+    def __init__(self, images: Dicts, source: str, rules: BatchRules) -> None:
         if not all(issubclass(kind, Mapping) for kind in set(map(type, images))):
-            raise refusal("wrong-type", f"{source}: expected a list with a dict for each image")
-        self.images, self.source = images, source
-        labels = [self.array(index, "labels").reshape(-1) for index in range(len(images))]
+            raise input_error("wrong-type", f"{source}: expected a list with a dict for each image")
+        self.images, self.source, self.rules = images, source, rules
+        labels = [self._array(index, "labels").reshape(-1) for index in range(len(images))]
         self.counts = np.array(list(map(len, labels)), np.int64)
-        self.audit = Audit(source, self._name)
+        self.audit = Audit(source, partial(_name_entry, self.counts))
         given = np.concatenate([np.empty(0, np.int64), *(own for own in labels if len(own))])
         with np.errstate(invalid="ignore"):
             self.labels = given.astype(np.int64)
-        self.audit.flag("bad-id", "error", self.labels != given, "has a label that is no integer")
+        self.audit.flag("bad-id", self.labels != given, "has a label that is no integer")
+        self.audit.stop_on_errors()
 
-    def array(self, index: int, key: str) -> NDArray[Any]:
+    def objects(self) -> Side:
+        geometry, areas = self.read(self.rules.geometry)
+        stated = self._column("area", default=0)
+        problem = "has an area that is negative or infinite"
+        self.audit.flag("bad-area", (stated < 0) | np.isinf(stated), problem)
+        self.audit.stop_on_errors()
+        areas = np.where(stated > 0, stated, areas)
+        if isinstance(geometry, Poses):  # OKS scales distances by the area
+            geometry = geometry._replace(areas=areas)
+        crowd, difficult = (self._column(key, default=0) != 0 for key in ("iscrowd", "difficult"))
+        return Side(geometry, areas, self.counts, self.labels, crowd=crowd, difficult=difficult)
+
+    def detections(self) -> Side:
+        regions = self.read(self.rules.geometry)
+        check_scores(scores := self._column("scores"), self.audit)
+        self.audit.stop_on_errors()
+        return Side(*regions, self.counts, self.labels, scores)
+
+    def boxes(self) -> Regions:
+        boxes = as_xywh(self._column("boxes", (4,)), self.rules.box_format or "xywh")
+        return with_own_areas(Boxes.build(boxes, self.audit))
+
+    def masks(self) -> Regions:
+        rles = (self._rles(index, count) for index, count in enumerate(self.counts.tolist()))
+        return with_own_areas(masks_of_rles(itertools.chain.from_iterable(rles), self.source))
+
+    def poses(self) -> Regions:
+        points = self._column("keypoints", (self.rules.point_count, 3))
+        poses = Poses.build(points, are_objects := self.source == "targets", self.audit)
+        boxes, areas = self.boxes() if are_objects else with_own_areas(poses)
+        return Regions(poses._replace(boxes=boxes.boxes), areas)
+
+    def quads(self) -> Regions:
+        return with_own_areas(Quads.build(self._column("corners", (4, 2)), self.audit))
+
+    def _array(self, index: int, key: str) -> NDArray[Any]:
         value = self.images[index].get(key)
         if value is None:
-            raise refusal(
-                "missing-field", f'{self.source}: image {index} of the batch has no "{key}"'
-            )
+            raise self._fault("missing-field", index, f'has no "{key}"')
         array = value if type(value) is np.ndarray else as_array(value, f'{self.source}: "{key}"')
         if array.dtype.kind not in "biuf":
-            raise self.misshapen(index, key, array, "numbers")
+            raise self._misshapen(index, key, array, "numbers")
         return array
 
-    def column(
-        self, key: str, shape: tuple[int, ...] = (), default: float | None = None
-    ) -> NDArray[np.float64]:
+    def _column(self, key: str, shape: tuple[int, ...] = (), default: float | None = None) -> F64:
         parts = [np.empty((0, *shape))]
         for index, count in enumerate(self.counts.tolist()):
             if self.images[index].get(key) is None and (default is not None or count == 0):
@@ -71,121 +187,78 @@ class _Reader:
         return np.ascontiguousarray(np.concatenate(parts, dtype=np.float64))
 
     def _shaped(self, index: int, key: str, expected: tuple[int, ...]) -> NDArray[Any]:
-        array = self.array(index, key)
+        array = self._array(index, key)
         if array.shape == expected:
             return array
-        is_turned = array.size and array.ndim > 1 and len(array) != expected[0]
-        if is_turned or array.size != math.prod(expected):
-            raise self.misshapen(index, key, array, f"the shape {expected}, a row for each label")
+        is_transposed = array.size and array.ndim > 1 and len(array) != expected[0]
+        if is_transposed or array.size != math.prod(expected):
+            raise self._misshapen(index, key, array, f"the shape {expected}, a row for each label")
         return array.reshape(expected)
 
-    def masks(self) -> Masks:
-        strings, sizes = [], []
-        for index, count in enumerate(self.counts.tolist()):
-            given = self.images[index].get("masks")
-            if isinstance(given, list | tuple) and all(isinstance(mask, Mapping) for mask in given):
-                if len(given) != count or not all(
-                    isinstance(mask.get("counts"), str | bytes) and "size" in mask for mask in given
-                ):
-                    raise refusal(
-                        "wrong-type",
-                        f"{self.source}: image {index} of the batch needs an RLE string "
-                        "for each label",
-                    )
-                strings += [
-                    c.encode() if isinstance(c := mask["counts"], str) else c for mask in given
-                ]
-                sizes += [mask["size"] for mask in given]
-            elif count:
-                pixels = self.array(index, "masks")
-                pixels = pixels[:, 0] if pixels.ndim == 4 and pixels.shape[1] == 1 else pixels
-                if pixels.ndim != 3 or len(pixels) != count:
-                    raise self.misshapen(index, "masks", pixels, f"{count} x height x width")
-                if pixels.dtype.kind == "f" and not 0 <= pixels.min() <= pixels.max() <= 1:
-                    raise self.misshapen(
-                        index, "masks", pixels, "0 and 1 or probabilities, not logits or NaN"
-                    )
-                strings += [
-                    string_of_pixels(mask > MASK_CUT if pixels.dtype.kind == "f" else mask)
-                    for mask in pixels
-                ]
-                sizes += [pixels.shape[1:]] * count
-        return masks_of_strings(strings, sizes, self.source)
+    def _rles(self, index: int, count: int) -> Sequence[Rle]:
+        given = self.images[index].get("masks")
+        if isinstance(given, list | tuple) and all(isinstance(mask, Mapping) for mask in given):
+            if len(given) != count:
+                raise self._fault("wrong-type", index, "needs an RLE string for each label")
+            return given
+        if count == 0:
+            return []
+        pixels = self._array(index, "masks")
+        pixels = pixels[:, 0] if pixels.ndim == 4 and pixels.shape[1] == 1 else pixels
+        if pixels.ndim != 3 or len(pixels) != count:
+            raise self._misshapen(index, "masks", pixels, f"{count} x height x width")
+        is_soft, expected = pixels.dtype.kind == "f", "0 and 1 or probabilities, not logits or NaN"
+        if is_soft and not 0 <= pixels.min() <= pixels.max() <= 1:
+            raise self._misshapen(index, "masks", pixels, expected)
+        masks = (mask > MASK_CUT if is_soft else mask for mask in pixels)
+        return [{"size": mask.shape, "counts": string_of_pixels(mask)} for mask in masks]
 
-    def misshapen(self, index: int, key: str, array: NDArray[Any], expected: str) -> InputError:
+    def _misshapen(self, index: int, key: str, array: NDArray[Any], expected: str) -> InputError:
         found = f'"{key}" of {array.dtype} with shape {array.shape}'
-        return refusal(
-            "wrong-type",
-            f"{self.source}: image {index} of the batch has {found}; expected {expected}",
-        )
+        return self._fault("wrong-type", index, f"has {found}; expected {expected}")
 
-    def _name(self, row: int) -> str:
-        starts = starts_of(self.counts)
-        index = int(starts.searchsorted(row, "right")) - 1
-        return f"entry {row - starts[index]} of image {index} of the batch"
+    def _fault(self, code: Code, index: int, problem: str) -> InputError:
+        return input_error(code, f"{self.source}: image {index} of the batch {problem}")
 
 
-def read_side(
-    images: Sequence[Mapping[str, Any]],
-    are_targets: bool,
-    iou_type: IouType,
-    box_format: BoxFormat | None,
-    point_count: int,
-) -> Side:
-    reader = _Reader(images, "targets" if are_targets else "predictions")
-    audit, count = reader.audit, len(reader.labels)
-    geometry: Geometry = None
-    if iou_type in ("segm", "obb"):
-        audit.stop_on_errors()
-        geometry = (
-            reader.masks()
-            if iou_type == "segm"
-            else build_quads(reader.column("corners", (4, 2)), audit)
-        )
-        boxes, areas = geometry.boxes, geometry.areas
-    elif iou_type == "bbox" or are_targets:
-        boxes = as_xywh(reader.column("boxes", (4,)), box_format or "xywh")
-        check_boxes(boxes, audit)
-        audit.stop_on_errors()
-        areas = boxes[:, 2] * boxes[:, 3]
-    if iou_type == "keypoints":
-        points = reader.column("keypoints", (point_count, 3))
-        extents, labelled = np.empty((count, 4)), np.empty(count, np.int64)
-        measure_poses(points, not are_targets, extents, labelled)
-        audit.flag(
-            "not-finite", "error", np.isnan(extents[:, 0]), "has a keypoint that is NaN or infinite"
-        )
-        if not are_targets:
-            boxes, areas = extents, extents[:, 2] * extents[:, 3]
-    scores, crowd, difficult = np.empty(0), np.empty(0, bool), np.empty(0, bool)
-    if are_targets:
-        stated = reader.column("area", default=0)
-        audit.flag(
-            "bad-area",
-            "error",
-            (stated < 0) | np.isinf(stated),
-            "has an area that is negative or infinite",
-        )
-        areas = np.where(stated > 0, stated, areas)
-        crowd, difficult = (reader.column(key, default=0) != 0 for key in ("iscrowd", "difficult"))
-    else:
-        check_scores(scores := reader.column("scores"), audit)
-    audit.stop_on_errors()
-    if iou_type == "keypoints":
-        geometry = Poses(points, boxes, extents, areas, labelled == 0, labelled == 0)
-    return Side(reader.counts, reader.labels, boxes, areas, scores, crowd, difficult, geometry)
+def _name_entry(counts: I64, row: int) -> str:
+    starts = starts_of(counts)
+    index = int(starts.searchsorted(row, "right")) - 1
+    return f"entry {row - starts[index]} of image {index} of the batch"
 
 
-def joined(sides: Sequence[Side]) -> Side:
-    geometries: list[Any] = [side.geometry for side in sides]
-    geometry = None
-    if first := geometries[0]:
-        if isinstance(first, Masks):
-            offsets = itertools.accumulate((len(masks.text) for masks in geometries), initial=0)
-            geometries = [
-                masks._replace(spans=masks.spans + at)
-                for masks, at in zip(geometries, offsets, strict=False)
-            ]
-        geometry = type(first)._make(map(np.concatenate, zip(*geometries, strict=True)))
-    columns = list(zip(*sides, strict=True))[:-1]
-    return Side._make([*map(np.concatenate, columns), geometry])
+def _shared_id(*sides: Mapping[str, Any]) -> Id | None:
+    ids = {_image_id(side["image_id"]) for side in sides if side.get("image_id") is not None}
+    if len(ids) > 1:
+        problem = f"a prediction and its target have different image ids: {listing(list(ids))}"
+        raise input_error("bad-id", problem)
+    return ids.pop() if ids else None
+
+
+def _image_id(value: Any) -> Id:
+    if type(value) is int:
+        return value
+    if not isinstance(value, str) and (array := as_array(value, "image_id")).size == 1:
+        value = array.item()
+    if (id_ := as_id(value)) is None:
+        problem = f"image_id is {excerpt(value)}; expected an integer or a string"
+        raise input_error("bad-id", problem)
+    return id_
+
+
+def _checked_labels(target: Mapping[str, Any]) -> list[Any]:
+    if lacking := [key for key in LVIS_LISTS if key not in target]:
+        raise input_error("missing-field", f'targets: LVIS needs "{lacking[0]}" for each image')
+    return [as_array(target[key], key).reshape(-1).tolist() for key in LVIS_LISTS]
+
+
+def _check_mask_sizes(*sides: Side) -> None:
+    sizes: dict[int, list[int]] = {}
+    for side in sides:
+        if isinstance(side.geometry, Masks):
+            images = np.arange(len(side.counts)).repeat(side.counts).tolist()
+            for image, size in zip(images, side.geometry.sizes.tolist(), strict=True):
+                if sizes.setdefault(image, size) != size:
+                    both = f"{size_text(sizes[image])} and of {size_text(size)} (height x width)"
+                    problem = f"image {image} of the batch has masks of {both}"
+                    raise input_error("wrong-mask-size", problem)

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.arrays import defined_mean, freeze, ratio
 from detmetrics.general.answers import Answers
 from detmetrics.general.curves import SUMMARIES
 from detmetrics.general.result import Metrics
 from detmetrics.native import F64, I64, BoolGrid, F64Grid
-from detmetrics.operating_points import f_score
-from detmetrics.semantic.confusion import ConfusionMatrix
+from detmetrics.stats.confusion import ConfusionMatrix
+from detmetrics.stats.operating_points import f_score
+from detmetrics.util.arrays import defined_mean, freeze, ratio
 
 CELLS_AT_A_TIME = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
-class Choices:
+class ScoreOptions:
     beta: float = 1.0
     top_k: tuple[int, ...] = ()
     costs: F64 | None = None  # of a miss and a false alarm, or K x K like the confusion matrix
@@ -28,45 +28,45 @@ class Choices:
         return f"F{self.beta:g}"
 
 
-class Scored(NamedTuple):
+class ClassScores(NamedTuple):
     metrics: Metrics
     by_class: dict[str, NDArray[Any]]
     confusion: NDArray[np.int64]
 
 
-def score_answers(answers: Answers, choices: Choices) -> Scored:
+def score_answers(answers: Answers, options: ScoreOptions) -> ClassScores:
     count = _count_cells if answers.truth.ndim == 2 else _count_rows
     metrics, counts, confusion = count(answers)
-    hits, actual, predicted = (counts.pop(key) for key in ("hits", "support", "predicted"))
+    tp, actual, predicted = (counts.pop(key) for key in ("hits", "support", "predicted"))
     rows, positive = len(answers.truth), answers.positive
-    rates = _rates(hits, actual, predicted, rows, choices)
+    rates = _rates(tp, actual, predicted, rows, options)
     by_class = {"support": actual, "predicted": predicted, **rates, **counts}
     if positive is not None:
         metrics |= {name: float(values[positive]) for name, values in rates.items()}
-    if choices.costs is not None:
-        errors = np.array([actual - hits, predicted - hits])
+    if options.costs is not None:
+        errors = np.array([actual - tp, predicted - tp])
         errors = errors.sum(axis=1) if positive is None else errors[:, positive]
-        cost = (choices.costs * (confusion if choices.costs.ndim == 2 else errors)).sum()
+        cost = (options.costs * (confusion if options.costs.ndim == 2 else errors)).sum()
         metrics["cost_sensitive_error"] = float(cost / (rows or np.nan))
     if answers.scores is not None and positive is not None:
         ranked = answers.ranked(positive)
         metrics |= ranked.summaries() | {"cost_curve_area": ranked.cost_curve_area()}
     elif answers.scores is not None:
-        summaries = [answers.ranked(place).summaries() for place in range(len(hits))]
+        summaries = [answers.ranked(place).summaries() for place in range(len(tp))]
         for name in SUMMARIES:
             by_class[name] = np.array([summary[name] for summary in summaries])
             metrics |= _averages(name, by_class[name], actual)
         if answers.truth.ndim == 2:
             metrics |= _label_ranking(answers.truth, answers.scores)
         else:
-            metrics |= _top_k(answers.truth, answers.scores, choices.top_k)
-    pooled = _rates(hits.sum(), actual.sum(), predicted.sum(), rows * len(hits), choices)
+            metrics |= _top_k(answers.truth, answers.scores, options.top_k)
+    pooled = _rates(tp.sum(), actual.sum(), predicted.sum(), rows * len(tp), options)
     for name, values in rates.items():
         metrics |= {f"{name}_micro": float(pooled[name]), **_averages(name, values, actual)}
-    return Scored(metrics, by_class, confusion)
+    return ClassScores(metrics, by_class, confusion)
 
 
-def _count_rows(answers: Answers) -> Scored:
+def _count_rows(answers: Answers) -> ClassScores:
     size = len(answers.classes)
     cells = np.bincount(answers.truth * size + answers.predicted, minlength=size**2)
     freeze(cells)  # which spares a copy
@@ -82,16 +82,16 @@ def _count_rows(answers: Answers) -> Scored:
         "balanced_error_rate": 1 - balanced,
         "hamming_loss": 1 - accuracy,
     }
-    hits = matrix.counts.diagonal()
-    counts = {"hits": hits, "support": matrix.actual, "predicted": matrix.predicted}
-    return Scored(metrics, counts, matrix.counts)
+    tp = matrix.counts.diagonal()
+    counts = {"hits": tp, "support": matrix.actual, "predicted": matrix.predicted}
+    return ClassScores(metrics, counts, matrix.counts)
 
 
-def _count_cells(answers: Answers) -> Scored:
+def _count_cells(answers: Answers) -> ClassScores:
     """Each class is a question of yes or no, with a confusion matrix of its own."""
     truth, chosen, rows = answers.truth, answers.predicted, len(answers.truth)
-    hits, actual, predicted = (side.sum(axis=0) for side in (truth & chosen, truth, chosen))
-    cells = [rows - actual - predicted + hits, predicted - hits, actual - hits, hits]
+    tp, actual, predicted = (side.sum(axis=0) for side in (truth & chosen, truth, chosen))
+    cells = [rows - actual - predicted + tp, predicted - tp, actual - tp, tp]
     confusion = np.column_stack(cells).reshape(-1, 2, 2)
     scores = [ConfusionMatrix(matrix).metrics() for matrix in confusion]
     keys = {"balanced_accuracy": "mean_accuracy", "MCC": "MCC", "kappa": "kappa"}
@@ -105,20 +105,22 @@ def _count_cells(answers: Answers) -> Scored:
         "error_rate": float(error_rate),
         "balanced_error_rate_macro": 1 - defined_mean(by_class["balanced_accuracy"]),
     }
-    counts = {"hits": hits, "support": actual, "predicted": predicted}
-    return Scored(metrics, counts | by_class, confusion)
+    counts = {"hits": tp, "support": actual, "predicted": predicted}
+    return ClassScores(metrics, counts | by_class, confusion)
 
 
-def _rates(hits: Any, actual: Any, predicted: Any, rows: int, choices: Choices) -> dict[str, F64]:
+def _rates(
+    tp: Any, actual: Any, predicted: Any, rows: int, options: ScoreOptions
+) -> dict[str, F64]:
     """From the counts of each class, or from their sums."""
-    fpr = ratio(predicted - hits, rows - actual)
+    fpr = ratio(predicted - tp, rows - actual)
     return {
-        "precision": ratio(hits, predicted),
-        "recall": ratio(hits, actual),
-        choices.f_name: f_score(hits, predicted, actual, choices.beta),
+        "precision": ratio(tp, predicted),
+        "recall": ratio(tp, actual),
+        options.f_name: f_score(tp, predicted, actual, options.beta),
         "specificity": 1 - fpr,
         "FPR": fpr,
-        "Jaccard": ratio(hits, actual + predicted - hits),
+        "Jaccard": ratio(tp, actual + predicted - tp),
     }
 
 
@@ -144,13 +146,13 @@ def _label_ranking(truth: BoolGrid, scores: F64Grid) -> Metrics:
     step = CELLS_AT_A_TIME // truth.shape[1] + 1
     for block in (slice(start, start + step) for start in range(0, len(truth), step)):
         order = np.argsort(-scores[block], axis=1)
-        ranked, hits = (np.take_along_axis(side[block], order, 1) for side in (scores, truth))
+        ranked, tp = (np.take_along_axis(side[block], order, 1) for side in (scores, truth))
         ends_tie = np.diff(ranked, append=-np.inf) != 0
         places = np.where(ends_tie, np.arange(truth.shape[1]), truth.shape[1])
         last_tied = np.minimum.accumulate(places[:, ::-1], axis=1)[:, ::-1]
-        precision = np.take_along_axis(hits.cumsum(axis=1), last_tied, 1) / (last_tied + 1)
-        depths[block] = ((last_tied + 1) * hits).max(axis=1)
-        precisions[block] = ratio((precision * hits).sum(axis=1), hits.sum(axis=1))
+        precision = np.take_along_axis(tp.cumsum(axis=1), last_tied, 1) / (last_tied + 1)
+        depths[block] = ((last_tied + 1) * tp).max(axis=1)
+        precisions[block] = ratio((precision * tp).sum(axis=1), tp.sum(axis=1))
     return {
         "coverage_error": defined_mean(depths),
         "label_ranking_AP": defined_mean(np.nan_to_num(precisions, nan=1)),

@@ -5,33 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.findings import Finding, about_names, bad_option, check_number, excerpt, warn_of
-from detmetrics.formats.options import spelled
+from detmetrics.findings import Finding, about_names, bad_option, excerpt, finding, warn_of
 from detmetrics.general.answers import USUAL_THRESHOLD, Answers, read_answers
-from detmetrics.general.class_scores import Choices
+from detmetrics.general.class_scores import ScoreOptions
 from detmetrics.general.classes_result import ClassificationResult
-from detmetrics.general.inputs import Label, look_alikes
+from detmetrics.general.inputs import look_alikes
+from detmetrics.general.intervals import IntervalOptions, bootstrap_for
 from detmetrics.native import F64
-from detmetrics.resampling import Bootstrap
+from detmetrics.util.ids import Id
+from detmetrics.util.options import Unpack, check_number, checked_options, option_name
 
 USUAL_TOP_K = (2, 5)
 
 
+@checked_options(bootstrap_for)
 def classification(
     truth: Any,
     predicted: Any = None,
     scores: Any = None,
     *,
-    classes: Sequence[Label] | None = None,
-    positive: Label | None = None,
+    classes: Sequence[Id] | None = None,
+    positive: Id | None = None,
     threshold: float | None = None,
     beta: float = 1.0,
     top_k: int | Sequence[int] | None = None,
     costs: Any = None,
-    ci: bool = False,
-    samples: int = 1000,
-    confidence: float = 0.95,
-    seed: int = 0,
+    **intervals: Unpack[IntervalOptions],
 ) -> ClassificationResult:
     """Score predicted labels, scores or both. No input is changed.
 
@@ -49,22 +48,25 @@ def classification(
         costs: Of a miss and of a false alarm; or K x K, by true and predicted class.
         ci: Add `intervals` at this `confidence`, from `samples` resamples drawn with `seed`.
 
+    Returns:
+        The scores, overall and for each class, with the confusion matrix and the curves.
+
     >>> classification([0, 0, 1, 1], scores=[0.1, 0.4, 0.35, 0.8]).metrics["AUC"]
     0.75
     """
-    bootstrap = Bootstrap(samples, confidence, seed)
+    bootstrap = bootstrap_for(**intervals)
     check_number("beta", beta, 0, 1000)
     answers = read_answers(truth, predicted, scores, classes, positive, threshold)
-    choices = Choices(float(beta), _top_k(top_k, answers), _costs(costs, answers))
+    options = ScoreOptions(float(beta), _top_k(top_k, answers), _costs(costs, answers))
     findings = list(_label_mistakes(answers, predicted is not None))
     if answers.scores is not None and len(answers.scores):
         was_cut = predicted is None and threshold is None and np.ndim(scores) == answers.truth.ndim
         findings += _score_mistakes(answers, answers.scores, was_cut)
         if np.ndim(scores) == 2 and answers.order_assumed:
             message = "the columns of the scores are taken as the classes in ascending order"
-            findings.append(about_names("read-as", "note", message, answers.classes))
+            findings.append(about_names("read-as", message, answers.classes))
     warn_of(findings)
-    return ClassificationResult(answers, choices, bootstrap if ci else None, findings)
+    return ClassificationResult(answers, options, bootstrap, findings)
 
 
 def _top_k(top_k: Any, answers: Answers) -> tuple[int, ...]:
@@ -101,16 +103,16 @@ def _label_mistakes(answers: Answers, predictions_given: bool) -> Iterator[Findi
         true = np.bincount(answers.truth, minlength=len(answers.classes)) > 0
         if true.any() and not true[answers.predicted].any():
             message = "no predicted label is among the true ones; name both sides' classes alike"
-            yield Finding("labels-differ", "warning", message)
+            yield finding("labels-differ", message)
 
 
 def _score_mistakes(answers: Answers, scores: F64, was_cut: bool) -> Iterator[Finding]:
     if was_cut and (scores.min() < 0 or scores.max() > 1):
         message = (
             f"the scores run from {scores.min():g} to {scores.max():g}, and were cut at "
-            f"{USUAL_THRESHOLD} like probabilities; pass {spelled('threshold')}, for logits 0"
+            f"{USUAL_THRESHOLD} like probabilities; pass {option_name('threshold')}, for logits 0"
         )
-        yield Finding("unclear-scores", "warning", message)
+        yield finding("unclear-scores", message)
     if answers.task == "binary":
         chosen = answers.predicted == answers.positive
         if scores[chosen].min(initial=np.inf) < scores[~chosen].max(initial=-np.inf):
@@ -118,9 +120,9 @@ def _score_mistakes(answers: Answers, scores: F64, was_cut: bool) -> Iterator[Fi
                 "no threshold on the scores gives the predictions; give the positive class's "
                 "probability, not the confidence in whichever class won, nor one of two logits"
             )
-            yield Finding("unclear-scores", "warning", message)
+            yield finding("unclear-scores", message)
     elif answers.task == "multiclass":
         outscored = scores[np.arange(len(scores)), answers.predicted] < scores.max(axis=1)
         if outscored.mean() > 0.5:
             message = "most predictions are not the class with the best score; check the columns"
-            yield Finding("unclear-scores", "warning", message)
+            yield finding("unclear-scores", message)

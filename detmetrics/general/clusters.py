@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detmetrics.arrays import ratio, starts_of
-from detmetrics.findings import Finding, bad_option, check_number, refusal, warn_of
+from detmetrics.findings import Finding, bad_option, finding, input_error, warn_of
+from detmetrics.formats.images.label_maps import load_label_map
 from detmetrics.general.extra import sklearn_metrics
 from detmetrics.general.inputs import check_lengths, coded, column, columns, look_alikes, numbers
-from detmetrics.general.intervals import add_intervals
+from detmetrics.general.intervals import IntervalOptions, add_intervals, bootstrap_for
 from detmetrics.general.result import GeneralResult, Metrics, undefined, undefined_among
 from detmetrics.native import I64, F64Grid
-from detmetrics.resampling import Bootstrap
-from detmetrics.semantic.counting import load, wrong_size
-from detmetrics.semantic.pairs import COLOUR, PairCounter
-from detmetrics.semantic.settings import make_settings
+from detmetrics.semantic.counting import wrong_size
+from detmetrics.semantic.pairs import PairCounter
+from detmetrics.util.arrays import ratio, starts_of
+from detmetrics.util.colours import COLOUR
+from detmetrics.util.options import Unpack, check_number, checked_options
 
 MAX_CHANCE_TERMS = 200_000_000  # of the expected mutual information; some ten seconds
 MAX_SILHOUETTE_ROWS = 30_000  # it takes the distance between every two rows
@@ -28,15 +29,12 @@ AGREEMENT = (
 SEPARATION = ("silhouette", "Davies_Bouldin", "Calinski_Harabasz")
 
 
+@checked_options(bootstrap_for)
 def clustering(
     truth: Any,
     predicted: Any,
     features: Any = None,
-    *,
-    ci: bool = False,
-    samples: int = 1000,
-    confidence: float = 0.95,
-    seed: int = 0,
+    **intervals: Unpack[IntervalOptions],
 ) -> GeneralResult:
     """Score a grouping of rows. What the groups are called makes no difference.
 
@@ -46,59 +44,74 @@ def clustering(
         features: N x D numbers, for the silhouette, Davies-Bouldin and Calinski-Harabasz scores.
         ci: Add `intervals` at this `confidence`, from `samples` resamples drawn with `seed`.
 
+    Returns:
+        The scores of agreement with the truth, and those of separation by the features.
+
     >>> clustering([0, 0, 1, 1], ["b", "b", "a", "a"]).metrics["adjusted_Rand"]
     1.0
     """
-    bootstrap = Bootstrap(samples, confidence, seed)
-    if truth is None and (features is None or ci):
-        raise bad_option("give the true groups" + (" for intervals" if ci else ", or features"))
+    bootstrap = bootstrap_for(**intervals)
+    if truth is None and (features is None or bootstrap):
+        raise bad_option(
+            "give the true groups" + (" for intervals" if bootstrap else ", or features")
+        )
     cluster_names, clusters = coded(column(predicted, "predicted"), "predicted")
     names, groups = ([], None) if truth is None else coded(column(truth, "truth"), "truth")
     points = None if features is None else numbers(columns(features, "features"), "features")
     check_lengths(truth=groups, predicted=clusters, features=points)
-    metrics, findings = ({}, []) if groups is None else _agreement(_Cells.of(groups, clusters))
+    metrics, findings = (
+        ({}, []) if groups is None else _agreement(_Contingency.of(groups, clusters))
+    )
     if points is not None:
         separation, notes = _separation(np.column_stack([points]).astype(np.float64), clusters)
         metrics, findings = metrics | separation, findings + notes
     findings = [*look_alikes(names), *look_alikes(cluster_names), *findings]
     warn_of(findings)
     result = GeneralResult("clustering", len(clusters), metrics, findings)
-    if ci and groups is not None:
-        share = MAX_CHANCE_TERMS // samples
-        affordable = _Cells.of(groups, clusters).chance_terms() <= share
-        add_intervals(
-            result,
-            bootstrap,
-            lambda rows: _agreement(_Cells.of(groups[rows], clusters[rows]), affordable)[0],
-            [*SEPARATION, *["AMI"] * (not affordable)],  # a repeated row is its own neighbour
-        )
+    if bootstrap and groups is not None:
+        share = MAX_CHANCE_TERMS // bootstrap.samples
+        affordable = _Contingency.of(groups, clusters).chance_terms() <= share
+
+        def score(rows: I64) -> Metrics:
+            return _agreement(_Contingency.of(groups[rows], clusters[rows]), affordable)[0]
+
+        # Features have none, as a repeated row is its own neighbour.
+        add_intervals(result, bootstrap, score, SEPARATION if affordable else (*SEPARATION, "AMI"))
     return result
 
 
+@checked_options()
 def instance_clustering(gt: Any, predictions: Any, *, ignore: int | None = None) -> GeneralResult:
-    """The clustering scores of two instance label maps, as arrays or files. A row is a pixel.
+    """How alike two instance label maps group their pixels.
 
-    Each value or colour is an instance, the background too. Pixels whose true value is `ignore`
-    are left out.
+    Args:
+        gt, predictions: H x W arrays, or files. Each value or colour is an instance.
+        ignore: Pixels with this true value are left out.
+
+    Returns:
+        The scores of `clustering`, in which a row is a pixel.
+
+    >>> instance_clustering([[1, 1, 2]], [[7, 7, 4]]).metrics["adjusted_Rand"]
+    1.0
     """
     given = {"gt": gt, "predictions": predictions}
     names = [os.fspath(v) if isinstance(v, str | os.PathLike) else k for k, v in given.items()]
-    truth, predicted = (
-        load(item, names[side], side, make_settings()) for side, item in enumerate(given.values())
-    )
+    truth, predicted = map(load_label_map, given.values(), names)
     if truth.shape != predicted.shape:
         raise wrong_size(truth, predicted, names[1], "expected an instance for each pixel")
     if len(truth.shape) == 3 and truth.shape[-1] == 3:
         advice = "pass colour maps as files or Pillow images, and a volume with its depth first"
-        raise refusal("not-labels", f"gt: the last axis may hold colours; {advice}")
+        raise input_error("not-labels", f"gt: the last axis may hold colours; {advice}")
     pairs = PairCounter().count(truth, predicted, names[1])
     if ignore is not None:
         check_number("ignore", ignore, whole=True)
         pairs = pairs[pairs[:, 0] != ignore + COLOUR * truth.coloured]
-    return GeneralResult("clustering", int(pairs[:, 2].sum()), *_agreement(_Cells.among(*pairs.T)))
+    return GeneralResult(
+        "clustering", int(pairs[:, 2].sum()), *_agreement(_Contingency.among(*pairs.T))
+    )
 
 
-class _Cells(NamedTuple):
+class _Contingency(NamedTuple):
     """The contingency table: the cells that are not empty, and its margins."""
 
     groups: I64
@@ -108,16 +121,16 @@ class _Cells(NamedTuple):
     cluster_sizes: I64
 
     @staticmethod
-    def of(groups: I64, clusters: I64) -> "_Cells":
+    def of(groups: I64, clusters: I64) -> "_Contingency":
         width = clusters.max(initial=0) + 1
         cells, counts = np.unique(groups * width + clusters, return_counts=True)
-        return _Cells.among(cells // width, cells % width, counts)
+        return _Contingency.among(cells // width, cells % width, counts)
 
     @staticmethod
-    def among(groups: I64, clusters: I64, counts: I64) -> "_Cells":
+    def among(groups: I64, clusters: I64, counts: I64) -> "_Contingency":
         rows, columns = (np.unique(side, return_inverse=True)[1] for side in (groups, clusters))
         sizes = (np.bincount(side, counts).astype(np.int64) for side in (rows, columns))
-        return _Cells(rows, columns, counts, *sizes)
+        return _Contingency(rows, columns, counts, *sizes)
 
     def chance_terms(self) -> int:
         """The smaller size of each pair of a group and a cluster, summed."""
@@ -127,7 +140,7 @@ class _Cells(NamedTuple):
         return int(terms.sum())
 
 
-def _agreement(cells: _Cells, with_chance: bool = True) -> tuple[Metrics, list[Finding]]:
+def _agreement(cells: _Contingency, with_chance: bool = True) -> tuple[Metrics, list[Finding]]:
     """scikit-learn's functions want a label for each row, and would each count them anew."""
     sklearn, total = sklearn_metrics(), int(cells.counts.sum())
     if total == 0:
@@ -196,4 +209,4 @@ def _separation(points: F64Grid, clusters: I64) -> tuple[Metrics, list[Finding]]
 
 def _past_limit(names: list[str], limit: str) -> Finding:
     message = f"{', '.join(names)}: left out, past the limit of {limit}; score a random sample"
-    return Finding("too-large", "note", message)
+    return finding("too-large", message, severity="note")

@@ -5,49 +5,58 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.detection.protocol import INTEGRATORS
 from detmetrics.general.result import Metrics
 from detmetrics.native import F64, I64, Bools
-from detmetrics.operating_points import operating_points
+from detmetrics.stats.average_precision import INTEGRATORS, STEP_WISE, average_precisions
+from detmetrics.stats.operating_points import operating_points
 
-KINDS = ("roc", "pr", "det", "ks", "cost")
+CURVE_KINDS = ("roc", "pr", "det", "ks", "cost")
 SUMMARIES = ("AUC", "Gini", "AP", "AP_11_point", "AP_all_point", "break_even", "KS")
 
 
+APS = {
+    "AP": STEP_WISE,
+    "AP_11_point": INTEGRATORS["11-point"].rule,
+    "AP_all_point": INTEGRATORS["all-point"].rule,
+}
+
+
 class Curve(NamedTuple):
-    """At each point, the rows that score the threshold or more are taken as positive."""
+    """Points `x` and `y`. Each takes as positive the rows that score its `thresholds` or more.
+
+    >>> detmetrics.general.classification([0, 1], scores=[0.2, 0.9]).curve("roc").y.tolist()
+    [0.0, 1.0, 1.0]
+    """
 
     x: F64
     y: F64
     thresholds: F64
 
 
-class Ranked:
+class RankedRows:
     """Rows in order of score. The counts start at an infinite threshold, which keeps nothing."""
 
     def __init__(self, scores: F64, is_positive: Bools) -> None:
         self.positives = int(np.count_nonzero(is_positive))
         self.negatives = len(scores) - self.positives
         self._points = operating_points(scores, is_positive, self.positives)
-        self._hits = np.append(0, self._points.true_positives)
-        self._alarms = np.append(0, self._points.false_positives)
+        self._tp = np.append(0, self._points.true_positives)
+        self._fp = np.append(0, self._points.false_positives)
 
     def summaries(self) -> Metrics:
         metrics = dict.fromkeys(SUMMARIES, math.nan)
-        points, gains = self._points, np.diff(self._hits)
+        points, gains = self._points, np.diff(self._tp)
         if pairs := self.positives * self.negatives:
-            twice_ordered = int(np.diff(self._alarms) @ (self._hits[1:] + self._hits[:-1]))
-            gaps = self._hits * self.negatives - self._alarms * self.positives
+            twice_ordered = int(np.diff(self._fp) @ (self._tp[1:] + self._tp[:-1]))
+            gaps = self._tp * self.negatives - self._fp * self.positives
             metrics["AUC"] = twice_ordered / (2 * pairs)
             metrics["Gini"] = twice_ordered / pairs - 1
             metrics["KS"] = int(np.abs(gaps).max()) / pairs
         if self.positives:
             precision, recall, even = points.precision, points.recall, points.break_even()
-            envelope = np.maximum.accumulate(precision[::-1])[::-1]
-            reached = recall.searchsorted(INTEGRATORS["11-point"].recall_levels)
-            metrics["AP"] = float((gains * precision).sum() / self.positives)
-            metrics["AP_11_point"] = float(envelope[reached].mean())
-            metrics["AP_all_point"] = float((gains * envelope).sum() / self.positives)
+            tp, fp = points.true_positives[gains > 0], points.false_positives[gains > 0]
+            curve = np.array([0, len(tp)]), tp, fp, np.array([self.positives])
+            metrics |= {name: average_precisions(*curve, rule).item() for name, rule in APS.items()}
             metrics["break_even"] = float(precision[even] + recall[even]) / 2
         return metrics
 
@@ -62,8 +71,8 @@ class Ranked:
             return Curve(points.recall, points.precision, points.thresholds)
         thresholds = np.append(np.inf, points.thresholds)
         tpr, fpr = (
-            self._hits / (self.positives or np.nan),
-            self._alarms / (self.negatives or np.nan),
+            self._tp / (self.positives or np.nan),
+            self._fp / (self.negatives or np.nan),
         )
         if kind == "ks":
             return Curve(thresholds[1:], (tpr - fpr)[1:], thresholds[1:])
@@ -71,7 +80,7 @@ class Ranked:
             return Curve(fpr, tpr if kind == "roc" else 1 - tpr, thresholds)
         # Each ROC point costs (1 - tpr) x + fpr (1 - x), and those on the hull take turns as the
         # cheapest. A point's threshold holds until the next point.
-        hull = _upper_hull(self._alarms, self._hits)
+        hull = _upper_hull(self._fp, self._tp)
         tpr, fpr = tpr[hull], fpr[hull]
         x = np.concatenate([[0], np.diff(fpr) / np.diff(fpr + tpr), [1]])
         cheapest = np.minimum(np.arange(len(x)), len(hull) - 1)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from detmetrics.findings import refusal
+from detmetrics.findings import input_error
 
 
 def sklearn_metrics() -> Any:
@@ -10,5 +10,5 @@ def sklearn_metrics() -> Any:
         from sklearn import metrics
     except ImportError:
         advice = 'in a clone of detmetrics, run: pip install ".[general]"'
-        raise refusal("missing-extra", f"these scores need scikit-learn; {advice}") from None
+        raise input_error("missing-extra", f"these scores need scikit-learn; {advice}") from None
     return metrics

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.arrays import as_array, distinct
-from detmetrics.findings import Finding, about_names, excerpt, refusal
+from detmetrics.findings import Code, Finding, about_names, excerpt, input_error
 from detmetrics.native import I64, BoolGrid, Bools
-
-Label = int | str
+from detmetrics.util.arrays import as_array, distinct
+from detmetrics.util.ids import Id
 
 
 class Coded(NamedTuple):
-    labels: list[Label]  # ascending; all integers or all text
+    labels: list[Id]  # ascending; all integers or all text
     codes: I64  # for each row, its place in `labels`
 
 
@@ -27,9 +26,9 @@ def columns(values: Any, name: str) -> NDArray[Any]:
     array = np.array(values, object) if has_text else as_array(values, name)  # keeps NaN a number
     if array.ndim not in (1, 2) or array.shape[1:] == (0,):
         found = f"the shape {array.shape}" if array.ndim else excerpt(values)
-        raise refusal("wrong-type", f"{name}: expected a list or an array of rows, not {found}")
+        raise input_error("wrong-type", f"{name}: expected a list or an array of rows, not {found}")
     if np.ma.is_masked(values):
-        raise refusal("not-finite", f"{name}: it has masked values; leave those rows out")
+        raise input_error("not-finite", f"{name}: it has masked values; leave those rows out")
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
@@ -37,7 +36,7 @@ def column(values: Any, name: str) -> NDArray[Any]:
     array = columns(values, name)
     if array.ndim > 1:
         problem = f"expected one value for each row, not the shape {array.shape}"
-        raise refusal("wrong-type", f"{name}: {problem}")
+        raise input_error("wrong-type", f"{name}: {problem}")
     return array
 
 
@@ -45,7 +44,7 @@ def check_lengths(**arrays: Sized | None) -> None:
     lengths = {name: len(array) for name, array in arrays.items() if array is not None}
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
-        raise refusal("wrong-type", f"the numbers of rows differ: {found}")
+        raise input_error("wrong-type", f"the numbers of rows differ: {found}")
 
 
 def numbers(array: NDArray[Any], name: str) -> NDArray[Any]:
@@ -54,7 +53,7 @@ def numbers(array: NDArray[Any], name: str) -> NDArray[Any]:
         is_number = np.vectorize(_is_number, [bool])(array.astype(object))
         _refuse_first(array, ~is_number, name, "wrong-type", "not a number")
     floats = np.array(array, np.float32 if array.dtype == np.float32 else np.float64, order="F")
-    _refuse_first(floats, ~np.isfinite(floats), name, "not-finite", "leave the row out or mend it")
+    _refuse_first(floats, ~np.isfinite(floats), name, "not-finite", "leave the row out or fix it")
     return floats
 
 
@@ -73,7 +72,7 @@ def coded(array: NDArray[Any], name: str) -> Coded:
         try:
             labels = set(values)
         except TypeError:
-            raise refusal("wrong-type", f"{name}: expected one label for each row") from None
+            raise input_error("wrong-type", f"{name}: expected one label for each row") from None
         if all(isinstance(label, str) for label in labels):
             places = {str(label): place for place, label in enumerate(sorted(labels))}
             codes = np.fromiter(map(places.__getitem__, values), np.int64, len(values))
@@ -90,7 +89,7 @@ def coded(array: NDArray[Any], name: str) -> Coded:
     return Coded(list(map(int, present.tolist())), present.searchsorted(array))
 
 
-def look_alikes(labels: Iterable[Label]) -> list[Finding]:
+def look_alikes(labels: Iterable[Id]) -> list[Finding]:
     """They are not merged, because "a" and "A" may be two classes."""
     folded = {
         label: unicodedata.normalize("NFKC", label).strip().removesuffix(".").casefold()
@@ -100,14 +99,14 @@ def look_alikes(labels: Iterable[Label]) -> list[Finding]:
     uses = Counter(folded.values())
     alike = [label for label, spelling in folded.items() if uses[spelling] > 1]
     message = "these labels look like spellings of one, but count separately"
-    return [about_names("labels-differ", "warning", message, alike)] if alike else []
+    return [about_names("labels-differ", message, alike)] if alike else []
 
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real | np.bool_)
 
 
-def _refuse_first(array: NDArray[Any], wrong: Bools, name: str, code: str, problem: str) -> None:
+def _refuse_first(array: NDArray[Any], wrong: Bools, name: str, code: Code, problem: str) -> None:
     if wrong.any():
         place = np.argwhere(wrong)[0].tolist()
-        raise refusal(code, f"{name}{place} is {excerpt(array.item(*place))}: {problem}")
+        raise input_error(code, f"{name}{place} is {excerpt(array.item(*place))}: {problem}")

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection
 from math import inf, nan, pi
+from typing import TypedDict
 
 import numpy as np
 
-from detmetrics.findings import Finding
+from detmetrics.findings import Finding, finding
 from detmetrics.general.result import GeneralResult, Metrics, undefined
 from detmetrics.native import I64, F64Grid, I64Grid
-from detmetrics.resampling import FEWEST_UNITS, Bootstrap
+from detmetrics.stats.bootstrap import FEWEST_UNITS, Bootstrap, interval_ends, named_intervals
 
 # The values that a score can take. Others are errors in regression, and elsewhere fractions.
 RANGES = {
@@ -20,6 +21,20 @@ RANGES = {
     "bias": (-inf, inf),
     "MAAPE": (0.0, pi / 2),
 }
+
+
+class IntervalOptions(TypedDict, total=False):
+    ci: bool
+    samples: int
+    confidence: float
+    seed: int
+
+
+def bootstrap_for(
+    ci: bool = False, samples: int = 1000, confidence: float = 0.95, seed: int = 0
+) -> Bootstrap | None:
+    bootstrap = Bootstrap(samples, confidence, seed)  # which checks them, wanted or not
+    return bootstrap if ci else None
 
 
 def add_intervals(
@@ -43,13 +58,12 @@ def add_intervals(
     resampled = bootstrap.run(score_batch, result.rows)
     margins = bootstrap.margins(resampled, np.full(len(names), result.rows))
     usual = (0.0, inf if result.task == "regression" else 1.0)
-    for name, margin in zip(names, margins, strict=True):
-        ends = result.metrics[name] + np.array([-margin, margin])
-        low, high = ends.clip(*RANGES.get(name.removesuffix("_macro"), usual)).tolist()
-        result.intervals[name] = low, high
+    ranges = [RANGES.get(name.removesuffix("_macro"), usual) for name in names]
+    values = np.array([result.metrics[name] for name in names])
+    result.intervals = named_intervals(names, interval_ends(values, margins, ranges))
     if points := [name for name, (low, high) in result.intervals.items() if low == high]:
         result.findings.append(too_narrow(f"every resample has the same {', '.join(points)}"))
 
 
 def too_narrow(reason: str) -> Finding:
-    return Finding("narrow-interval", "note", f"some intervals are too narrow, as {reason}")
+    return finding("narrow-interval", f"some intervals are too narrow, as {reason}")

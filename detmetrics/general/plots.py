@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from detmetrics.figures import COLOURS, INK, MUTED, Plot, label, new_plot
-from detmetrics.general.curves import Ranked
+from detmetrics.general.curves import RankedRows
+from detmetrics.util.figures import COLOURS, INK, MUTED, Plot, label, new_plot
 
 MOST_CURVES = len(COLOURS)
 LINE_STYLES = ("-", "--", ":", "-.")
@@ -26,7 +26,7 @@ STEPS = {"pr": "pre", "ks": "post"}
 BY_CHANCE = {"roc": ([0.0, 1], [0.0, 1]), "cost": ([0, 0.5, 1], [0, 0.5, 0])}
 
 
-def plot_curves(kind: str, classes: Sequence[tuple[str, Ranked]], title: str | None) -> Plot:
+def plot_curves(kind: str, classes: Sequence[tuple[str, RankedRows]], title: str | None) -> Plot:
     x_label, y_label, summary, corner = LOOKS[kind]
     crowded = len(classes) > 1  # then the legend would hide curves, and goes beside them
     plot, axes = new_plot(x_label, y_label, size=(5.4 + 2.4 * crowded, 3.9))

@@ -8,25 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.findings import Finding, bad_option, check_number
+from detmetrics.findings import Finding, bad_option
 from detmetrics.general.extra import sklearn_metrics
 from detmetrics.general.inputs import check_lengths, column, numbers
-from detmetrics.general.intervals import add_intervals
+from detmetrics.general.intervals import IntervalOptions, add_intervals, bootstrap_for
 from detmetrics.general.result import GeneralResult, Metrics, undefined
 from detmetrics.native import F64
-from detmetrics.resampling import Bootstrap
+from detmetrics.util.options import Unpack, check_number, checked_options
 
 
+class RegressionOptions(IntervalOptions, total=False):
+    power: float
+    quantile: float
+
+
+@checked_options(bootstrap_for)
 def regression(
     truth: Any,
     predicted: Any,
     *,
     power: float = 1.5,
     quantile: float = 0.5,
-    ci: bool = False,
-    samples: int = 1000,
-    confidence: float = 0.95,
-    seed: int = 0,
+    **intervals: Unpack[IntervalOptions],
 ) -> GeneralResult:
     """Score predicted numbers. A score that is undefined for the data is NaN, with a note.
 
@@ -36,10 +39,13 @@ def regression(
         quantile: Of the pinball loss and its D².
         ci: Add `intervals` at this `confidence`, from `samples` resamples drawn with `seed`.
 
+    Returns:
+        MAE, RMSE, R2 and the other scores.
+
     >>> regression([3, -0.5, 2, 7], [2.5, 0, 2, 8]).metrics["MAE"]
     0.5
     """
-    bootstrap = Bootstrap(samples, confidence, seed)
+    bootstrap = bootstrap_for(**intervals)
     check_number("quantile", quantile, 0, 1)
     check_number("power", power)
     if 0 < power < 1:
@@ -51,7 +57,7 @@ def regression(
     check_lengths(truth=true, predicted=guessed)
     score = partial(_scores, power=float(power), quantile=float(quantile))
     result = GeneralResult("regression", len(true), *score(true, guessed))
-    if ci:  # no resample has a larger maximum, so they cannot tell how large it might be
+    if bootstrap:  # no resample has a larger maximum, so they cannot tell how large it might be
         add_intervals(
             result, bootstrap, lambda rows: score(true[rows], guessed[rows])[0], ["max_error"]
         )
@@ -74,11 +80,13 @@ def _scores(
         if not math.isfinite(value):
             lacking[obstacle or "the calculation overflows or divides by zero"].append(name)
 
-    constant = "the true values are all the same" * bool((truth == truth[:1]).all())
-    no_logarithm = "a value is -1 or less" * bool((np.minimum(truth, predicted) <= -1).any())
-    no_loss = f"the best constant has no loss at quantile {quantile:g}" * (quantile in (0, 1))
+    constant = "the true values are all the same" if (truth == truth[:1]).all() else ""
+    no_logarithm = "a value is -1 or less" if (np.minimum(truth, predicted) <= -1).any() else ""
+    no_loss = (
+        f"the best constant has no loss at quantile {quantile:g}" if quantile in (0, 1) else ""
+    )
     outside = partial(_outside_tweedie, truth, predicted)
-    mean_outside = "the true mean is not above 0" * bool(power < 0 and truth.sum() <= 0)
+    mean_outside = "the true mean is not above 0" if power < 0 and truth.sum() <= 0 else ""
 
     add("MAE", sklearn.mean_absolute_error)
     add("RMSE", sklearn.root_mean_squared_error)
@@ -88,7 +96,7 @@ def _scores(
     add("median_error", sklearn.median_absolute_error)
     add("max_error", sklearn.max_error)
     # scikit-learn's own MAPE floors the divisor, and older versions of its MSLE refuse -0.5.
-    add("MAPE", _mean_relative_error, "a true value is 0" * (not truth.all()))
+    add("MAPE", _mean_relative_error, "" if truth.all() else "a true value is 0")
     add("MAAPE", lambda true, guessed: np.arctan2(abs(guessed - true), abs(true)).mean())
     add("MSLE", _mean_squared_log_error, no_logarithm)
     add("RMSLE", lambda *_: math.sqrt(metrics["MSLE"]), no_logarithm)
@@ -99,12 +107,8 @@ def _scores(
     add("tweedie_deviance", sklearn.mean_tweedie_deviance, outside(power), power=power)
     add("D2_absolute", sklearn.d2_absolute_error_score, constant)
     add("D2_pinball", sklearn.d2_pinball_score, constant or no_loss, alpha=quantile)
-    add(
-        "D2_tweedie",
-        sklearn.d2_tweedie_score,
-        constant or outside(power) or mean_outside,
-        power=power,
-    )
+    no_baseline = constant or outside(power) or mean_outside
+    add("D2_tweedie", sklearn.d2_tweedie_score, no_baseline, power=power)
     return metrics, [undefined(names, reason) for reason, names in lacking.items()]
 
 
@@ -122,4 +126,4 @@ def _outside_tweedie(truth: F64, predicted: F64, power: float) -> str:
         return "a prediction is not above 0"
     if power >= 1 and (truth < 0).any():
         return "a true value is negative"
-    return "a true value is 0" * (power >= 2 and not truth.all())
+    return "a true value is 0" if power >= 2 and not truth.all() else ""

@@ -1,71 +1,47 @@
 """What the general scores return."""
 
-import itertools
 import math
-import os
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import ClassVar
 
-from detmetrics import export
-from detmetrics.findings import Finding
-from detmetrics.resampling import Bootstrap
+from detmetrics.findings import Finding, finding
+from detmetrics.results import Result
+from detmetrics.util.export import Row
 
 Metrics = dict[str, float]
-Intervals = dict[str, tuple[float, float]]
 
 
-class GeneralResult:
-    """The scores of some rows. Undefined numbers are NaN, and a note says why."""
+class GeneralResult(Result):
+    """The scores of a `task` on some number of `rows`. A note says why any is undefined.
 
-    def __init__(
-        self,
-        task: str,
-        rows: int,
-        metrics: Metrics,
-        findings: Iterable[Finding],
-        per_class: Sequence[dict[str, Any]] = (),
-        class_metric: str = "MAE",
-    ) -> None:
-        self.task = task
-        self.rows = rows
-        self.metrics = metrics
-        self.findings = list(findings) if rows else [undefined(["all scores"], "there are no rows")]
-        self.per_class = list(per_class)
-        self.intervals: Intervals = {}
-        self.bootstrap: Bootstrap | None = None  # of the intervals
-        self.columns: dict[str, list[str]] = {}  # of a table: the headings read for each argument
-        self._class_metric = class_metric
+    For a table, `columns` has the headings that were read for each argument.
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `detmetrics score --json` prints. Undefined numbers are None."""
-        report = export.report(self.metrics, self.per_class, self.findings)
-        if self.bootstrap:
-            report |= export.plain({"intervals": self.intervals, "bootstrap": self.bootstrap})
-        return {"task": self.task, "rows": self.rows, **report}
+    >>> detmetrics.general.regression([3, 0, 2, 7], [2.5, 0.5, 2, 8])
+    <GeneralResult regression: MAE=0.500 RMSE=0.612 R2=0.942, rows=4 findings=1>
+    """
 
-    def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
-        """The defined numbers for a logger, and on request "F1/cat" or "MAE/cat" and the like."""
-        rows = self.per_class if per_class else []
-        return export.flat(self.metrics, rows, self._class_metric, prefix)
+    in_json: ClassVar[tuple[str, ...]] = ("task", "rows")
 
-    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
-        """A row of the metrics, any intervals, then the classes. Given a path, also saves it."""
-        rows: list[dict[str, Any]] = [{"name": "(all)", **self.metrics}]
+    def __init__(self, task: str, rows: int, metrics: Metrics, findings: Iterable[Finding]) -> None:
+        findings = list(findings) if rows else [undefined(["all scores"], "there are no rows")]
+        super().__init__(metrics, [], findings, class_column="MAE")
+        self.task, self.rows = task, rows
+        self.columns: dict[str, list[str]] = {}
+
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        """A row of the metrics, two for any intervals, and then the classes."""
+        rows: list[Row] = [{"name": "(all)", **self.metrics}]
         for end, name in enumerate(["(low)", "(high)"] if self.bootstrap else []):
             rows.append({"name": name} | {key: ends[end] for key, ends in self.intervals.items()})
-        blank = dict.fromkeys(itertools.chain(*self.per_class[:1], rows[0]))
-        return export.to_csv([blank | row for row in [*rows, *self.per_class]], path)
+        return {"classes": rows + self.per_class}
 
     def __repr__(self) -> str:
-        numbers = " ".join(f"{name}={self.metrics[name]:.3f}" for name in list(self.metrics)[:3])
-        return (
-            f"<{type(self).__name__} {self.task}: {numbers}, "
-            f"rows={self.rows} findings={len(self.findings)}>"
-        )
+        return self._evaluation_repr(self.task, self.metrics, rows=self.rows)
 
 
 def undefined(names: Sequence[str], reason: str) -> Finding:
-    return Finding("undefined-score", "note", f"{', '.join(names)}: undefined, as {reason}")
+    return finding("undefined-score", f"{', '.join(names)}: undefined, as {reason}")
 
 
 def undefined_among(metrics: Metrics, reason: str) -> list[Finding]:

@@ -2,29 +2,28 @@
 
 import dataclasses
 import inspect
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from detmetrics.findings import (
-    Finding,
-    InputError,
-    bad_option,
-    check_choice,
-    listing,
-    refusal,
+from detmetrics.findings import Finding, InputError, bad_option, finding, input_error, listing
+from detmetrics.formats.csv_tables import CsvTable
+from detmetrics.formats.score_tables.cells import (
+    YES_OR_NO,
+    all_yes_or_no,
+    flags_in,
+    labels_in,
+    numbers_in,
 )
-from detmetrics.formats.csv_tables import Table
-from detmetrics.formats.options import spelled
-from detmetrics.general.cells import YES_OR_NO, all_yes_or_no, flags_in, labels_in, numbers_in
+from detmetrics.formats.score_tables.headings import Layout, read_layout
 from detmetrics.general.classes import classification
 from detmetrics.general.clusters import clustering
-from detmetrics.general.headings import Layout, read_layout
-from detmetrics.general.residuals import regression
+from detmetrics.general.residuals import RegressionOptions, regression
 from detmetrics.general.result import GeneralResult
+from detmetrics.util.ids import Id
+from detmetrics.util.options import FilePath, Unpack, check_choice, checked_options, option_name
 
 TASKS: dict[str, Callable[..., GeneralResult]] = {
     "classification": classification,
@@ -34,45 +33,63 @@ TASKS: dict[str, Callable[..., GeneralResult]] = {
 FEWEST_ROWS_WITH_TOTAL = 4
 
 
+class TaskOptions(RegressionOptions, total=False):
+    classes: Sequence[Id] | None
+    positive: Id | None
+    threshold: float | None
+    beta: float
+    top_k: int | Sequence[int] | None
+    costs: Any
+
+
+@checked_options(classification, regression)
 def score_table(
-    table: str | os.PathLike[str],
+    table: FilePath,
     task: str,
     *,
     truth: str | None = None,
     predicted: str | None = None,
     scores: str | None = None,
     features: Sequence[str] = (),
-    **options: Any,
+    **options: Unpack[TaskOptions],
 ) -> GeneralResult:
     """Score a table with named columns, as `detmetrics score` does.
 
     Args:
-        task: "classification", "regression" or "clustering", whose `options` are passed on.
+        table: A CSV or TSV file.
+        task: "classification", "regression" or "clustering". Other `options` go to that function.
         truth, predicted, scores: A heading, or the start that one for each class shares, as
             "score" in "score_cat". The usual headings are found without these.
         features: The headings of the features, for clustering.
+
+    Returns:
+        What the task's function returns, with the headings that were read in `columns`.
+
+    >>> score_table("data/tables/binary.csv", "classification").columns
+    {'truth': ['true'], 'scores': ['score']}
     """
     check_choice("task", task, TASKS)
     accepted = inspect.signature(TASKS[task]).parameters
     named = {"truth": truth, "predicted": predicted, "scores": scores}
-    given = [*options, *["scores"] * bool(scores), *["features"] * bool(features)]
-    if foreign := [name for name in given if name not in accepted]:
-        raise bad_option(f"{spelled(foreign[0])} is not an option of {task}")
+    arguments: dict[str, Any] = dict(options)
+    columns_named = [name for name, own in (("scores", scores), ("features", features)) if own]
+    if foreign := [name for name in (*arguments, *columns_named) if name not in accepted]:
+        raise bad_option(f"{option_name(foreign[0])} is not an option of {task}")
     named = {role: name for role, name in named.items() if role in accepted}
     cells, layout = read_layout(Path(table), named, np.atleast_1d(features).tolist(), task)
     notes: list[Finding] = []
     if task == "classification":
-        options |= _classification_arguments(cells, layout, options, bool(scores), notes)
+        arguments |= _classification_arguments(cells, layout, arguments, bool(scores), notes)
     else:
-        options = {"truth": None} | options
+        arguments = {"truth": None} | arguments
         for role, columns in layout.items():
             are_labels = task == "clustering" and role != "features"
-            options[role] = (
+            arguments[role] = (
                 labels_in(cells, columns)[0] if are_labels else numbers_in(cells, columns)
             )
-    _refuse_total(cells, options, task)
+    _refuse_total(cells, arguments, task)
     try:
-        result = TASKS[task](**options)
+        result = TASKS[task](**arguments)
     except InputError as error:
         located = (dataclasses.replace(f, message=f"{table}: {f.message}") for f in error.findings)
         raise type(error)(*located) from None
@@ -82,7 +99,11 @@ def score_table(
 
 
 def _classification_arguments(
-    table: Table, layout: Layout, options: dict[str, Any], scores_named: bool, notes: list[Finding]
+    table: CsvTable,
+    layout: Layout,
+    options: dict[str, Any],
+    scores_named: bool,
+    notes: list[Finding],
 ) -> dict[str, Any]:
     """Columns that go unused are taken out of the layout."""
     if options.get("threshold") is not None and "scores" in layout:
@@ -91,8 +112,9 @@ def _classification_arguments(
         return _multi_label_arguments(table, layout)
     if len(rivals := layout.get("predicted", [])) > 1:
         problem = f"{listing([column.heading for column in rivals])} may hold the predictions"
-        advice = f"choose with {spelled('predicted')}, or pass their start as {spelled('scores')}"
-        raise refusal("unclear-columns", f"{table.source}: {problem}; {advice}")
+        advice = f"choose with {option_name('predicted')}, or pass their start as "
+        advice += option_name("scores")
+        raise input_error("unclear-columns", f"{table.source}: {problem}; {advice}")
     roles = [role for role in ("truth", "predicted") if role in layout]
     scored = _as_in_cells(table, layout)
     listed = scored or list(map(str, options.get("classes") or []))
@@ -110,14 +132,14 @@ def _classification_arguments(
     if len(layout.get("scores", [])) == 1 and len(met) > 2 and len(roles) > 1 and not scores_named:
         heading = listing([layout.pop("scores")[0].heading])
         message = f"{heading} is not used: with over two classes, each needs a column of scores"
-        notes.append(Finding("read-as", "note", f"{table.source}: {message}"))
+        notes.append(finding("read-as", f"{table.source}: {message}"))
     if "scores" in layout:
         arguments["scores"] = numbers_in(table, layout["scores"])
     chosen = positives + (yes if all_yes_or_no(map(str, met)) else [])
     return arguments | {"classes": classes or None, "positive": next(iter(chosen), None)}
 
 
-def _as_in_cells(table: Table, layout: Layout) -> list[str]:
+def _as_in_cells(table: CsvTable, layout: Layout) -> list[str]:
     """The classes that have scores. A heading may be in another letter case than the labels."""
     labels = set(table.cells[layout["truth"][0].key])
     names = [column.category for column in layout.get("scores", []) if column.category]
@@ -125,7 +147,7 @@ def _as_in_cells(table: Table, layout: Layout) -> list[str]:
     return [name if name in labels else spare.get(name.casefold(), name) for name in names]
 
 
-def _refuse_total(table: Table, arguments: dict[str, Any], task: str) -> None:
+def _refuse_total(table: CsvTable, arguments: dict[str, Any], task: str) -> None:
     """A spreadsheet's last row often sums up the others."""
     if len(table.lines) < FEWEST_ROWS_WITH_TOTAL:
         return
@@ -139,10 +161,10 @@ def _refuse_total(table: Table, arguments: dict[str, Any], task: str) -> None:
         is_total = any(cell.casefold() in ("total", "sum") for cell in lasts)
     if is_total:
         problem = "looks like a total; delete it, or move it up if it is a row like the others"
-        raise refusal("bad-record", f"{table.source}: line {table.lines[-1]} {problem}")
+        raise input_error("bad-record", f"{table.source}: line {table.lines[-1]} {problem}")
 
 
-def _multi_label_arguments(table: Table, layout: Layout) -> dict[str, Any]:
+def _multi_label_arguments(table: CsvTable, layout: Layout) -> dict[str, Any]:
     classes = [column.category for column in layout["truth"]]
     arguments: dict[str, Any] = {"classes": classes}
     for role, columns in layout.items():
@@ -150,7 +172,7 @@ def _multi_label_arguments(table: Table, layout: Layout) -> dict[str, Any]:
         if sorted(by_class) != sorted(map(str.casefold, classes)):
             found = listing([column.heading for column in columns])
             problem = f"expected a column for each of {listing(classes)}, and found {found}"
-            raise refusal("unclear-columns", f"{table.source}: {role}: {problem}")
+            raise input_error("unclear-columns", f"{table.source}: {role}: {problem}")
         ordered = [by_class[name.casefold()] for name in classes]
         arguments[role] = (numbers_in if role == "scores" else flags_in)(table, ordered)
     return arguments

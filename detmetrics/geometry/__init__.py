@@ -1,1 +1,1 @@
-"""Boxes and masks, and how much they overlap."""
+"""The kinds of region (boxes, masks, poses, quadrilaterals), and how alike two regions are."""

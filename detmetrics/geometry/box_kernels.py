@@ -1,6 +1,6 @@
 """Overlap of boxes given as x, y, width, height. The order of operations is COCO's, to the bit."""
 
-from detmetrics.native import F64, I64, U8, Bools, F64Grid, I64Grid, helper, kernel
+from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid, helper, kernel
 
 Box = tuple[float, float, float, float]
 
@@ -69,3 +69,10 @@ def find_box_faults(boxes: F64Grid, faults: U8) -> None:
             faults[row] = TOO_FAR
         else:
             faults[row] = NEGATIVE_SIZE if min(width, height) < 0 else SOUND
+
+
+@kernel
+def take_boxes(boxes: F64Grid, rows: I32, out: F64Grid) -> None:
+    for index, row in enumerate(rows):
+        for side in range(4):
+            out[index, side] = boxes[row, side]

@@ -1,8 +1,8 @@
 """Between a mask's pixels, taken down each column, and its string."""
 
-from detmetrics.geometry.rle_kernels import Masks, read_edges, write_edges
+from detmetrics.geometry.rle_kernels import RleColumns, read_edges, write_edges
 from detmetrics.native import I64, U8, I64Grid, helper, kernel, trailing_zeros
-from detmetrics.word_kernels import BLOCK, differences
+from detmetrics.util.word_kernels import BLOCK, differences
 
 
 @kernel
@@ -23,7 +23,7 @@ def encode_pixels(pixels: U8, edges: I64, out: U8) -> int:
 
 
 @kernel
-def merge_masks(masks: Masks, intersect: int, edges: I64Grid, out: U8) -> int:
+def merge_masks(masks: RleColumns, intersect: int, edges: I64Grid, out: U8) -> int:
     """Of sound masks of one size, with three rows of scratch. Returns the length of the string."""
     count = read_edges(masks, 0, edges[0])
     for row in range(1, len(masks.sizes)):
@@ -51,7 +51,7 @@ def _combine(edges: I64, count: int, others: I64, intersect: int, out: I64) -> i
 
 
 @kernel
-def paint(masks: Masks, edges: I64, pixels: U8) -> None:
+def paint(masks: RleColumns, edges: I64, pixels: U8) -> None:
     """Set the foreground of sound masks of one size, one mask after the other."""
     for row in range(len(masks.sizes)):
         count = read_edges(masks, row, edges)

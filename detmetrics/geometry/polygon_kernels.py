@@ -8,7 +8,7 @@ costs one step for each column of the image that it spans, however long it is.
 import numpy as np
 
 from detmetrics.native import F64, I32, I64, helper
-from detmetrics.sorting_kernels import SortSpace, sort_by_key
+from detmetrics.util.sorting_kernels import SortSpace, sort_by_key
 
 MAX_POLYGON_COORDINATE = 1e6
 SCALE = 5

@@ -11,7 +11,7 @@ FAR = 3.0  # an exponent from which a point adds next to nothing
 MOST_FROM_FAR = 1.001 * math.exp(-FAR)
 
 
-class Poses(NamedTuple):
+class PoseColumns(NamedTuple):
     points: F64Cube  # by pose and point; a detection's have no visibility
     boxes: F64Grid
     extents: F64Grid  # the box around the points that count
@@ -47,9 +47,9 @@ def measure_poses(points: F64Cube, all_count: bool, extents: F64Grid, counts: I6
 
 @kernel
 def list_exponents(
-    poses: Poses,
+    poses: PoseColumns,
     rows: I32,
-    objects: Poses,
+    objects: PoseColumns,
     object_rows: I32,
     variances: F64,
     lowest: float,

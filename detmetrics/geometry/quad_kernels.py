@@ -10,7 +10,7 @@ Point = tuple[float, float]
 
 
 @kernel
-def survey_quads(quads: F64Cube, boxes: F64Grid, areas: F64, convex: Bools) -> None:
+def measure_quads(quads: F64Cube, boxes: F64Grid, areas: F64, convex: Bools) -> None:
     """Measure each one, and reverse those whose inside is on the right of their sides."""
     for row in range(len(quads)):
         quad = quads[row]

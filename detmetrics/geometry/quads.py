@@ -1,16 +1,18 @@
 """Oriented boxes, and any other quadrilaterals: their validity and their IoU."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from detmetrics.arrays import lengths_of
-from detmetrics.findings import Audit
 from detmetrics.geometry import quad_kernels
-from detmetrics.geometry.boxes import check_boxes
+from detmetrics.geometry.boxes import Boxes, boxes_at
 from detmetrics.geometry.shape_kernels import POLYGONS, Shapes
+from detmetrics.geometry.terms import Bounds, Terms
 from detmetrics.native import F64, I32, Bools, F64Cube, F64Grid
+from detmetrics.util.arrays import gather, joined_columns, lengths_of
+from detmetrics.util.audit import Audit
 
 
 class Quads(NamedTuple):
@@ -18,6 +20,25 @@ class Quads(NamedTuple):
     convex: Bools
     areas: F64
     boxes: F64Grid
+
+    @classmethod
+    def build(cls, corners: F64Cube, audit: Audit) -> "Quads":
+        """From corners that go round in either direction."""
+        count, corners = len(corners), np.array(corners, np.float64, order="C")
+        quads = cls(corners, np.empty(count, bool), np.empty(count), np.empty((count, 4)))
+        quad_kernels.measure_quads(corners, quads.boxes, quads.areas, quads.convex)
+        Boxes.build(quads.boxes, audit)
+        if not quads.convex.all():
+            _untangle(corners, ~quads.convex, audit)
+            quad_kernels.measure_quads(corners, quads.boxes, quads.areas, quads.convex)
+        return quads
+
+    @classmethod
+    def join(cls, parts: Sequence[Any]) -> "Quads":
+        return cls._make(joined_columns(parts))
+
+    def bounds(self, rows: I32, terms: Terms, are_objects: bool) -> Bounds:
+        return Bounds(boxes_at(self.boxes, rows), gather(self.areas, rows))
 
 
 def four_cornered(shapes: Shapes) -> tuple[Bools, F64Cube]:
@@ -31,21 +52,9 @@ def four_cornered(shapes: Shapes) -> tuple[Bools, F64Cube]:
     return is_quad, sliding_window_view(shapes.numbers, 8)[spans[is_quad, 0]].reshape(-1, 4, 2)
 
 
-def build_quads(corners: F64Cube, audit: Audit) -> Quads:
-    """Validated quadrilaterals, from corners that go round in either direction."""
-    count = len(corners)
-    corners = np.array(corners, np.float64, order="C")
-    quads = Quads(corners, np.empty(count, bool), np.empty(count), np.empty((count, 4)))
-    quad_kernels.survey_quads(corners, quads.boxes, quads.areas, quads.convex)
-    check_boxes(quads.boxes, audit)
-    audit.stop_on_errors()
-    if not quads.convex.all():
-        _untangle(corners, ~quads.convex, audit)
-        quad_kernels.survey_quads(corners, quads.boxes, quads.areas, quads.convex)
-    return quads
-
-
-def paired_quad_ious(quads: Quads, rows: I32, others: Quads, other_rows: I32, crowd: Bools) -> F64:
+def quad_ious(
+    quads: Quads, rows: I32, others: Quads, other_rows: I32, terms: Terms, lowest: float = 0
+) -> F64:
     """The IoU of each quadrilateral in `rows` with its partner in `other_rows`."""
     shared, ious = np.empty((2, len(rows)))
     scratch = np.empty((2, quad_kernels.MOST_CORNERS, 2))
@@ -59,7 +68,7 @@ def paired_quad_ious(quads: Quads, rows: I32, others: Quads, other_rows: I32, cr
         other = shapely.make_valid(shapely.polygons(others.corners[other_rows[hard]]))
         shared[hard] = shapely.area(shapely.intersection(own, other))
     areas = quads.areas[rows], others.areas[other_rows]
-    quad_kernels.ious_from_areas(shared, *areas, crowd[other_rows], ious)
+    quad_kernels.ious_from_areas(shared, *areas, terms.crowd[other_rows], ious)
     return ious
 
 
@@ -70,7 +79,7 @@ def _untangle(corners: F64Cube, suspects: Bools, audit: Audit) -> None:
     crossed = suspects.copy()
     crossed[suspects] = ~shapely.is_valid(shapely.polygons(corners[suspects]))
     problem = "has sides that cross; its corners are taken in order around their centre"
-    audit.flag("crossed-sides", "warning", crossed, problem)
+    audit.flag("crossed-sides", crossed, problem)
     spokes = corners[crossed] - corners[crossed].mean(axis=1, keepdims=True)
     order = np.arctan2(spokes[..., 1], spokes[..., 0]).argsort(axis=1)
     corners[crossed] = np.take_along_axis(corners[crossed], order[..., None], axis=1)

@@ -11,7 +11,6 @@ import numpy as np
 from detmetrics.geometry.box_kernels import box_at, box_intersection, iou
 from detmetrics.native import (
     F64,
-    I32,
     I64,
     U8,
     Bools,
@@ -22,7 +21,7 @@ from detmetrics.native import (
     prefetch,
     subroutine,
 )
-from detmetrics.word_kernels import WORD, load_word, repeated
+from detmetrics.util.word_kernels import WORD, load_word, repeated
 
 MAX_MASK_PIXELS = 2**32 - 1  # as many as COCO's own tools can count
 
@@ -41,7 +40,7 @@ PAIRS_AHEAD, LINES_AHEAD, LINE = 2, 4, 64
 SOUND, BAD_CHARACTER, BAD_RUN, WRONG_TOTAL = range(4)
 
 
-class Masks(NamedTuple):
+class RleColumns(NamedTuple):
     """Masks as COCO strings, the most compact form that they have."""
 
     text: U8
@@ -49,9 +48,6 @@ class Masks(NamedTuple):
     sizes: I64Grid  # height, width
     areas: F64
     boxes: F64Grid  # the tightest x, y, width, height
-
-    def take(self, rows: I32) -> "Masks":
-        return Masks._make([self.text, *(column.take(rows, axis=0) for column in self[1:])])
 
 
 class Decoded(NamedTuple):
@@ -81,7 +77,7 @@ def write_edges(edges: I64, count: int, out: U8, at: int) -> int:
 
 
 @kernel
-def read_edges(masks: Masks, row: int, edges: I64) -> int:
+def read_edges(masks: RleColumns, row: int, edges: I64) -> int:
     """Decode a string. Returns the number of edges, or its fault negated."""
     string = masks.text[masks.spans[row, 0] : masks.spans[row, 1]]
     if len(string) == 0:
@@ -140,7 +136,7 @@ def _signed(group: int) -> int:
 
 
 @kernel
-def check_strings(masks: Masks, rows: I64, edges: I64, faults: U8) -> None:
+def check_strings(masks: RleColumns, rows: I64, edges: I64, faults: U8) -> None:
     """Check these masks' strings and fill in their areas and boxes."""
     for row in rows:
         count = read_edges(masks, row, edges)
@@ -149,7 +145,7 @@ def check_strings(masks: Masks, rows: I64, edges: I64, faults: U8) -> None:
 
 
 @helper
-def measure(masks: Masks, row: int, edges: I64, count: int) -> None:
+def measure(masks: RleColumns, row: int, edges: I64, count: int) -> None:
     """Fill in a mask's area and box."""
     height = masks.sizes[row, 0]
     area = left = bottom = column_start = last_stop = 0
@@ -173,7 +169,9 @@ def measure(masks: Masks, row: int, edges: I64, count: int) -> None:
 
 
 @kernel
-def paired_mask_ious(masks: Masks, others: Masks, crowd: Bools, edges: I64Grid, out: F64) -> None:
+def paired_mask_ious(
+    masks: RleColumns, others: RleColumns, crowd: Bools, edges: I64Grid, out: F64
+) -> None:
     """The IoU of each mask with the other mask at the same index."""
     decoded, other_count = -1, 0
     for pair in range(len(out)):
@@ -190,7 +188,7 @@ def paired_mask_ious(masks: Masks, others: Masks, crowd: Bools, edges: I64Grid, 
 
 
 @helper
-def _prefetch_string(masks: Masks, row: int) -> None:
+def _prefetch_string(masks: RleColumns, row: int) -> None:
     for line in range(LINES_AHEAD):
         prefetch(np.uint64(masks.text.ctypes.data) + np.uint64(masks.spans[row, 0] + LINE * line))
 

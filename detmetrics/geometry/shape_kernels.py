@@ -8,9 +8,16 @@ from detmetrics.geometry.polygon_kernels import (
     draw_ring,
     union_edges,
 )
-from detmetrics.geometry.rle_kernels import BAD_RUN, SOUND, WRONG_TOTAL, Masks, measure, write_edges
+from detmetrics.geometry.rle_kernels import (
+    BAD_RUN,
+    SOUND,
+    WRONG_TOTAL,
+    RleColumns,
+    measure,
+    write_edges,
+)
 from detmetrics.native import F64, I32, I64, U8, F64Grid, I64Grid, helper, kernel
-from detmetrics.sorting_kernels import SortSpace, sort_by_key
+from detmetrics.util.sorting_kernels import SortSpace, sort_by_key
 
 POLYGONS, RUN_LIST, STRING = range(3)
 BAD_COORDINATE, TOO_INTRICATE = WRONG_TOTAL + 1, WRONG_TOTAL + 2
@@ -38,13 +45,13 @@ class Canvas(NamedTuple):
 
 
 @kernel
-def survey_shapes(
+def check_shapes(
     shapes: Shapes, sizes: I64Grid, first: int, stop: int, most_edges: I64, faults: U8
 ) -> None:
     """Check polygons and run lists, and bound the number of edges in each one's mask."""
     for row in range(first, stop):
         if shapes.kinds[row] == POLYGONS:
-            faults[row], most_edges[row] = _survey_polygons(shapes, row, sizes[row, 1])
+            faults[row], most_edges[row] = _check_polygons(shapes, row, sizes[row, 1])
         elif shapes.kinds[row] == RUN_LIST:
             runs = _part(shapes, shapes.part_spans[row, 0])
             faults[row] = _fault_in_runs(runs, sizes[row, 0] * sizes[row, 1])
@@ -52,7 +59,7 @@ def survey_shapes(
 
 
 @kernel
-def encode_shapes(shapes: Shapes, masks: Masks, rows: I64, canvas: Canvas, out: U8) -> int:
+def encode_shapes(shapes: Shapes, masks: RleColumns, rows: I64, canvas: Canvas, out: U8) -> int:
     """Measure sound polygons and run lists, and write their strings one after another.
 
     Their spans refer to `out`. Returns how much of it is used.
@@ -75,7 +82,7 @@ def _part(shapes: Shapes, part: int) -> F64:
 
 
 @helper
-def _survey_polygons(shapes: Shapes, row: int, width: int) -> tuple[int, int]:
+def _check_polygons(shapes: Shapes, row: int, width: int) -> tuple[int, int]:
     crossings = 0
     for part in range(shapes.part_spans[row, 0], shapes.part_spans[row, 1]):
         ring = _part(shapes, part)

@@ -14,6 +14,8 @@ KERNELS: list[Callable[..., Any]] = []
 HELPERS: list[Callable[..., Any]] = []
 SUBROUTINES: list[Callable[..., Any]] = []
 
+ENTRIES: dict[Callable[..., Any], Callable[..., int]] = {}  # of the kernels that have been called
+
 # For tests: run the kernels through numba, where a bad index raises IndexError.
 CHECK_BOUNDS = os.environ.get("DETMETRICS_CHECK_BOUNDS") == "1"
 
@@ -23,7 +25,8 @@ def kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> int:
-        return _entry(call)(*signature.flatten(function, arguments, []))
+        entry = ENTRIES.get(call) or ENTRIES.setdefault(call, _entry(call))
+        return entry(*signature.flatten(function, arguments, []))
 
     KERNELS.append(call)
     return cast(Function, call)
@@ -48,19 +51,22 @@ def symbol(function: Callable[..., Any]) -> str:
 @functools.cache
 def load() -> Callable[[str], int]:
     """Load the machine code now rather than at the first call. Returns the lookup of addresses."""
+    if CHECK_BOUNDS:  # each kernel is then compiled at its first call
+        return lambda name: 0
     stem = store.file_stem()
     if library := store.shipped(f"{stem}.so"):  # this spares loading LLVM: 50 MB and 30 ms
         functions = ctypes.CDLL(str(library))
         return lambda name: ctypes.cast(functions[name], ctypes.c_void_p).value or 0
+    code = store.machine_code(stem)
+    store.require("llvmlite", "loading kernels that were built without a linker")
     import llvmlite.binding as llvm
 
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), store.target_machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(store.machine_code(stem)))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine.get_function_address
 
 
-@functools.cache
 def _entry(function: Callable[..., Any]) -> Callable[..., int]:
     if CHECK_BOUNDS:
         from detmetrics.native import compiler

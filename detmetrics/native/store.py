@@ -7,12 +7,13 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from detmetrics.atomic import write_atomically
+from detmetrics.util.atomic import write_atomically
 
 NATIVE = Path(__file__).parent
 PACKAGE = NATIVE.parent
 FOR_LINKER = "--for-linker"
 KERNEL_FILES = "*_kernels.py"
+KEY_FILE = "kernels.key"
 CHECKSUM_BYTES = 8
 HOW_TO_KEEP = "to keep them for the next run, set DETMETRICS_CACHE to a folder with room"
 
@@ -23,10 +24,23 @@ def kernel_files() -> list[Path]:
 
 def file_stem() -> str:
     """A name that changes with the platform and with every source that shapes the code."""
+    written = NATIVE / KEY_FILE  # a wheel has it, as its sources may be stripped to .pyc files
+    key = written.read_text("ascii") if written.exists() else key_of_sources()
+    return f"kernels-{sys.platform}-{platform.machine()}-{key}"
+
+
+def key_of_sources() -> str:
     paths = [*sorted(NATIVE.glob("*.py")), *kernel_files()]
     sources = (path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes() for path in paths)
-    key = _checksum(b"".join(sources))
-    return f"kernels-{sys.platform}-{platform.machine()}-{key.hex()}"
+    return _checksum(b"".join(sources)).hex()
+
+
+def require(package: str, purpose: str) -> None:
+    """A usual install has neither numba nor llvmlite."""
+    import importlib.util
+
+    if not importlib.util.find_spec(package):
+        raise ModuleNotFoundError(f"detmetrics: {purpose} needs {package}: pip install {package}")
 
 
 def _checksum(content: bytes) -> bytes:
@@ -67,6 +81,10 @@ def save(path: Path, code: bytes) -> None:
 def compile_in_subprocess(*flags: str) -> bytes:
     """Compile in another process, which keeps numba and the user's numba settings apart."""
     import subprocess
+
+    if not kernel_files():
+        raise FileNotFoundError(f"{PACKAGE} has neither kernels nor their sources; install a wheel")
+    require("numba", "compiling the kernels of a checkout")
 
     environment = {name: value for name, value in os.environ.items() if "NUMBA_" not in name}
     environment["PYTHONPATH"] = os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])

@@ -5,18 +5,18 @@ from detmetrics.report.text import counted, finding_text, printable
 
 
 def check_text(result: CheckResult, copy: str | None, strict: bool) -> str:
-    lines = [_tally(result)]
+    lines = [_summary(result)]
     if result.repaired is not None:
         lines.append(printable(f"Wrote {copy}" + (":" if result.changes else ", with no change.")))
         lines += [f"  {change}" for change in result.changes]
-        lines.append(f"In the copy: {_tally(result.repaired)}")
+        lines.append(f"In the copy: {_summary(result.repaired)}")
         lines += [f"  {finding_text(each)}" for each in result.repaired if each.severity != "note"]
     elif copy:
         lines.append("Nothing was written.")
     return "\n".join([*lines, "Passed." if result.passed(strict) else "Failed."])
 
 
-def _tally(result: CheckResult) -> str:
+def _summary(result: CheckResult) -> str:
     counts = [
         counted(sum(f.severity == kind for f in result), kind) for kind in ("error", "warning")
     ]

@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from detmetrics.analysis.comparison import Comparison
-from detmetrics.export import distinct_names
-from detmetrics.report.text import counted, table
+from detmetrics.report.tables import Table
+from detmetrics.report.text import counted, text_of
+from detmetrics.util.export import distinct_names
 
 
 def comparison_text(comparison: Comparison) -> str:
@@ -18,13 +19,11 @@ def comparison_text(comparison: Comparison) -> str:
     named = zip(distinct_names(comparison.per_class), comparison.per_class, strict=True)
     classes: list[list[Any]] = [[name, *(row[key] for key in keys)] for name, row in named]
     header = ["A", "B", "B - A", "low", "high"]
-    return "\n\n".join(
-        [
-            _verdict(comparison),
-            table(["metric", *header], metrics),
-            f"{comparison.class_score} by class, with intervals that hold for all classes at once:",
-            table(["class", "images", *header, "verdict"], classes),
-        ]
+    return text_of(
+        _verdict(comparison),
+        Table(["metric", *header], metrics),
+        f"{comparison.class_score} by class, with intervals that hold for all classes at once:",
+        Table(["class", "images", *header, "verdict"], classes),
     )
 
 
@@ -34,7 +33,7 @@ def _verdict(comparison: Comparison) -> str:
     verdict = f"B is {comparison.verdict} than A"
     if comparison.verdict == "unclear":
         verdict = "Neither is clearly better"
-    interval = f"{100 * comparison.bootstrap.confidence:g}% interval {low:+.4f} to {high:+.4f}"
-    if math.isnan(low):
-        interval = "too few for an interval"
+    interval = "too few for an interval"
+    if comparison.bootstrap and not math.isnan(low):
+        interval = f"{100 * comparison.bootstrap.confidence:g}% interval {low:+.4f} to {high:+.4f}"
     return f"{verdict}: {name} changes by {change:+.4f} on {images} ({interval})."

@@ -8,20 +8,21 @@ import numpy as np
 
 from detmetrics.analysis.breakdown import Breakdown
 from detmetrics.analysis.calibration import Calibration
-from detmetrics.analysis.survey import Survey
+from detmetrics.analysis.errors import ErrorAnalysis
 from detmetrics.analysis.thresholds import Thresholds
 from detmetrics.detection.result import DetectionResult
-from detmetrics.export import distinct_names
 from detmetrics.findings import Finding
 from detmetrics.report.text import cell_text, counted
 from detmetrics.report.thresholds import score_text
 from detmetrics.semantic.result import SemanticResult
+from detmetrics.util.export import distinct_names
 
 MOST_CONCLUSIONS = 5
 FEWEST_OBJECTS = 10  # for a claim about a class
 FEWEST_PIXELS = 1000
 FEWEST_FOR_A_GROUP = 30  # for one about a size or a range of scores
 FEWEST_MIX_UPS = 5
+FEWEST_IMAGES = 10
 NOTABLE = 0.1  # as a gap between two scores, or as a share
 WORTH_THE_TROUBLE = 0.01
 WEAKEST_NAMED = 3
@@ -38,17 +39,19 @@ CAUSES = {
 }
 
 
-def about_detector(result: DetectionResult, survey: Survey, choice: Thresholds) -> list[str]:
+def about_detector(
+    result: DetectionResult, analysis: ErrorAnalysis, choice: Thresholds
+) -> list[str]:
     certain = [
         *_warnings(result.findings),
-        _dearest_error(survey.breakdown),
+        _costliest_error(analysis.breakdown),
         _threshold(choice),
     ]
     notable = itertools.chain(
-        _weak_classes(result.per_class, "AP", "objects", FEWEST_OBJECTS),
+        _weak_classes(result.per_class, result.class_column, "objects", FEWEST_OBJECTS),
         _weak_size(result),
-        _mix_up(survey.confusion.most_confused(1), "objects", FEWEST_MIX_UPS),
-        _miscalibration(survey.calibration),
+        _mix_up(analysis.confusion.most_confused(1), "objects", FEWEST_MIX_UPS),
+        _miscalibration(analysis.calibration),
         [_ceiling(choice)],
     )
     return [*certain, *notable][:MOST_CONCLUSIONS]
@@ -82,9 +85,9 @@ def _warnings(findings: Iterable[Finding]) -> Iterator[str]:
         yield f"Read the findings first: {subject} can change these numbers."
 
 
-def _dearest_error(breakdown: Breakdown) -> str:
+def _costliest_error(breakdown: Breakdown) -> str:
     costs, before = breakdown.metrics, breakdown.metrics["AP"]
-    first, second, *_ = breakdown.dearest_first
+    first, second, *_ = breakdown.costliest_first
     where = f"AP at IoU {breakdown.iou:g}"
     if costs[first] < WORTH_THE_TROUBLE:
         evidence = f"{where} is {before:.3f}, and none costs as much as {WORTH_THE_TROUBLE}"
@@ -108,9 +111,8 @@ def _threshold(choice: Thresholds) -> str:
     if choice.folds:
         shared, own = choice.held_out["micro_F1"], choice.held_out_with_class_thresholds["micro_F1"]
         text += f" On held-out images expect {shared:.3f}"
-        text += f", or {own:.3f} with a threshold for each class" * (
-            own - shared >= WORTH_THE_TROUBLE
-        )
+        if own - shared >= WORTH_THE_TROUBLE:
+            text += f", or {own:.3f} with a threshold for each class"
         text += "."
     return text
 
@@ -132,16 +134,16 @@ def _weak_classes(
     if weak := [(value, name) for value, name in scores if value <= typical - NOTABLE]:
         listed = ", ".join(f"{_called(name)} ({value:.3f})" for value, name in weak[:WEAKEST_NAMED])
         claim = "One class lags" if len(weak) == 1 else f"{len(weak):,} classes lag"
-        listed = "the weakest are " * (len(weak) > WEAKEST_NAMED) + listed
+        listed = f"the weakest are {listed}" if len(weak) > WEAKEST_NAMED else listed
         yield f"{claim} well behind the median {score} of {typical:.3f}: {listed}."
 
 
 def _weak_size(result: DetectionResult) -> Iterator[str]:
-    objects = result._matching.object_counts.sum(axis=1)
+    objects = result.matching.object_counts.sum(axis=1)
     scores = [
-        (score.overall, result.protocol.area_ranges[metric.area].name)
-        for metric, score in result._scores.items()
-        if metric.is_precision and metric.area and objects[metric.area] >= FEWEST_FOR_A_GROUP
+        (result.metrics[row.name], result.protocol.area_ranges[row.area].name)
+        for row in result.protocol.summary
+        if row.is_precision and row.area and objects[row.area] >= FEWEST_FOR_A_GROUP
     ]
     if scores and max(scores)[0] - min(scores)[0] >= NOTABLE:
         (low, weak), (high, strong) = min(scores), max(scores)
@@ -190,15 +192,15 @@ def _wrong_extent(result: SemanticResult) -> Iterator[str]:
 
 
 def _spread_of_errors(result: SemanticResult) -> Iterator[str]:
-    cells = result._by_image
+    cells = result.by_image
     wrong = np.sort(np.bincount(cells.images, cells.pixels[:, 1] - cells.pixels[:, 0]))
     if result.metrics["pixel_accuracy"] == 1:
         yield "Nothing is wrong: check that the predictions are not the labels themselves."
-    elif tenth := len(wrong) // 10:
+    elif result.image_count < FEWEST_IMAGES:
+        evidence = f"with {counted(result.image_count, 'image')}, expect other numbers on others"
+        yield f"The set is very small: {evidence}."
+    elif len(result.images.names) == result.image_count and (tenth := len(wrong) // 10):
         share = wrong[-tenth:].sum() / wrong.sum()
         claim = "Errors gather in a few images" if share >= 1 / 3 else "Errors are spread widely"
         evidence = f"the worst {tenth:,} of {len(wrong):,} hold {share:.0%} of the wrong pixels"
         yield f"{claim}: {evidence}."
-    else:
-        evidence = f"with {counted(result.image_count, 'image')}, expect other numbers on others"
-        yield f"The set is very small: {evidence}."

@@ -2,75 +2,70 @@
 
 import math
 
-from detmetrics.detection.protocol import MAX_CAP, Protocol
+from detmetrics.detection.metrics import SummaryRow
+from detmetrics.detection.protocol import UNLIMITED, Protocol
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.side_by_side import SideBySide
-from detmetrics.detection.summary import Metric, metrics_of
-from detmetrics.report.text import NO_BOUNDS, Bounds, class_table, counted, table
+from detmetrics.geometry.iou_types import IOU_TYPES
+from detmetrics.report.tables import Table, class_table, metric_table
+from detmetrics.report.text import counted, text_of
+from detmetrics.util.export import Row
 
-NEITHER = "with neither objects nor detections"
-REGIONS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "oriented boxes"}
+COUNTS, NEITHER = ("objects", "detections"), "with neither objects nor detections"
 
 
-def detection_text(result: DetectionResult, bounds: Bounds = NO_BOUNDS) -> str:
-    summary = bounds.metric_table(*summary_table(result))
-    columns = ["objects", "detections", *class_metrics(result.protocol)]
-    classes = bounds.class_table(result.per_class, columns, NEITHER)
-    return "\n\n".join([headline(result), summary, classes])
+def detection_text(result: DetectionResult) -> str:
+    classes = class_table(result, COUNTS, class_metrics(result.protocol), NEITHER)
+    return text_of(headline(result), summary_table(result), classes)
 
 
 def side_by_side_text(report: SideBySide) -> str:
-    headlines, rows, columns = [], [], {}
-    for name, result in report.results.items():
-        headlines.append(headline(result))
-        for metric in _shown_metrics(result.protocol):
-            if metric.name in ("AP", "AP50", "mAP"):
-                rows.append([f"{name} {metric.name}", *_description(metric, result)])
-                columns[f"{name} {metric.column}"] = f"{name}/{metric.column}"
-    first = next(iter(report.results))
-    columns = {"objects": f"{first}/objects", "detections": f"{first}/detections"} | columns
-    summary = table(["metric", "IoU", "area", "max dets", "value"], rows)
-    return "\n\n".join(
-        ["\n".join(headlines), summary, class_table(report.per_class, columns, 2, NEITHER)]
+    about, columns = {}, []
+    for result in report.results:
+        for row in result.protocol.summary:
+            if row.thresholds and row.name in ("AP", "AP50", "mAP"):
+                about[f"{result.protocol.name}/{row.name}"] = _description(row, result)
+                columns.append(f"{result.protocol.name}/{row.column}")
+    counts = [f"{report.results[0].protocol.name}/{key}" for key in COUNTS]
+    summary, classes = metric_table(report, about), class_table(report, counts, columns, NEITHER)
+    return text_of(
+        "\n".join(map(headline, report.results)),
+        summary._replace(rows=[[name.replace("/", " "), *rest] for name, *rest in summary.rows]),
+        classes._replace(header=["class", *COUNTS, *(key.replace("/", " ") for key in columns)]),
     )
 
 
 def headline(result: DetectionResult) -> str:
     protocol, beyond = result.protocol, result.detections_beyond_cap
-    objects = sum(row["objects"] for row in result.per_class)
-    detections = sum(row["detections"] for row in result.per_class)
+    objects, detections = (sum(row[key] for row in result.per_class) for key in COUNTS)
     return (
-        f"Protocol {protocol.name}, {REGIONS[result.iou_type]}, {protocol.integrator.name} AP: "
-        f"{counted(result.image_count, 'image')}, {counted(objects, 'object')}, "
-        f"{counted(detections, 'detection')}"
-    ) + (f" (and {beyond:,} beyond the cap)" if beyond else "")
+        f"Protocol {protocol.name}, {IOU_TYPES[result.iou_type].noun}, "
+        f"{protocol.integrator.name} AP: {counted(result.image_count, 'image')}, "
+        f"{counted(objects, 'object')}, {counted(detections, 'detection')}"
+    ) + (f" (and {beyond:,} beyond max_dets)" if beyond else "")
 
 
-def summary_table(result: DetectionResult) -> tuple[list[str], list[list[str | float]]]:
-    rows = [[m.name, *_description(m, result)] for m in _shown_metrics(result.protocol)]
-    overlap = "OKS" if result.iou_type == "keypoints" else "IoU"
-    return ["metric", overlap, "area", "max dets", "value"], rows
+def summary_table(result: DetectionResult) -> Table:
+    shown = (row for row in result.protocol.summary if row.thresholds)
+    return metric_table(result, {row.name: _description(row, result) for row in shown})
 
 
-def _shown_metrics(protocol: Protocol) -> list[Metric]:
-    metrics = metrics_of(protocol)
-    return [m for m in metrics if m.thresholds(protocol)]
-
-
-def _description(metric: Metric, result: DetectionResult) -> list[str | float]:
-    """Its thresholds, area range, cap and value."""
-    thresholds = result.protocol.iou_thresholds if metric.iou is None else [metric.iou]
-    low, high = min(thresholds), max(thresholds)
-    return [
-        f"{low:g}" if low == high else f"{low:g}:{high:g}",
-        result.protocol.area_ranges[metric.area].name,
-        math.nan if metric.cap == MAX_CAP else metric.cap,
-        result.metrics[metric.name],
-    ]
+def _description(row: SummaryRow, result: DetectionResult) -> Row:
+    thresholds = [result.protocol.iou_thresholds[index] for index in row.thresholds]
+    low, high, similarity = (
+        min(thresholds),
+        max(thresholds),
+        IOU_TYPES[result.iou_type].similarity_name,
+    )
+    return {
+        similarity: f"{low:g}" if low == high else f"{low:g}:{high:g}",
+        "area": result.protocol.area_ranges[row.area].name,
+        "max dets": math.nan if row.max_dets == UNLIMITED else row.max_dets,
+    }
 
 
 def class_metrics(protocol: Protocol) -> list[str]:
     """The columns that a table of classes shows."""
-    whole = [m for m in _shown_metrics(protocol) if m.area == 0 and not m.frequency]
-    recalls = [m for m in whole if not m.is_precision and m.iou is None]
-    return [m.column for m in [*(m for m in whole if m.is_precision), *recalls[-1:]]]
+    whole = [r for r in protocol.summary if r.thresholds and not r.area and not r.metric.frequency]
+    recalls = [row for row in whole if not row.is_precision and row.metric.iou is None]
+    return [row.column for row in [*(row for row in whole if row.is_precision), *recalls[-1:]]]

@@ -1,11 +1,13 @@
 """The results on label maps as plain text."""
 
-from detmetrics.report.text import NO_BOUNDS, Bounds, class_table, counted, records_table, table
-from detmetrics.semantic.panoptic import PanopticResult
+from detmetrics.panoptic.result import PanopticResult
+from detmetrics.report.tables import Table, class_table, metric_table, mix_up_table, row_table
+from detmetrics.report.text import counted, text_of
 from detmetrics.semantic.result import SemanticResult
 
 EXAMPLES = 5
-CLASS_COLUMNS = ["pixels", "predicted", "IoU", "dice", "precision", "recall"]
+PANOPTIC_SCORES = ("PQ", "SQ", "RQ")
+NEITHER = "that neither side has"
 
 
 def headline(result: SemanticResult) -> str:
@@ -13,42 +15,27 @@ def headline(result: SemanticResult) -> str:
     return f"{counted(result.image_count, 'image')}, {counted(result.pixels, 'pixel')}{ignored}"
 
 
-def semantic_text(result: SemanticResult, bounds: Bounds = NO_BOUNDS) -> str:
-    parts = [
-        headline(result),
-        bounds.metric_table(["metric", "value"], list(result.metrics.items())),
-        bounds.class_table(result.per_class, CLASS_COLUMNS, "that neither side has"),
-    ]
-    if confused := result.most_confused(EXAMPLES):
-        parts.append(
-            table(
-                ["most confused", "taken for", "pixels", "share"],
-                [list(r.values()) for r in confused],
-            )
-        )
+def semantic_text(result: SemanticResult) -> str:
+    confused = mix_up_table(result.most_confused(EXAMPLES))
+    blocks = [metric_table(result), semantic_class_table(result), confused]
     if result.image_count > 1:
-        parts.append(records_table("worst images", result.worst_images(EXAMPLES)))
-    return "\n\n".join(parts)
+        blocks.append(row_table(result.worst_images(EXAMPLES), "worst images"))
+    return text_of(headline(result), *blocks)
+
+
+def semantic_class_table(result: SemanticResult) -> Table:
+    return class_table(result, ["pixels", "predicted"], list(result.matrix.per_class()), NEITHER)
 
 
 def panoptic_text(result: PanopticResult) -> str:
-    scores, keys = ["PQ", "SQ", "RQ"], ["TP", "FP", "FN", "PQ", "SQ", "RQ"]
     kinds = [row["isthing"] for row in result.per_class if row["PQ"] >= 0]
-    groups = {
-        "all": ("", len(kinds)),
-        "things": ("_things", kinds.count(True)),
-        "stuff": ("_stuff", kinds.count(False)),
-    }
+    groups = {"": len(kinds), "_things": kinds.count(True), "_stuff": kinds.count(False)}
     rows = [
-        [name, count, *(result.metrics[score + ending] for score in scores)]
-        for name, (ending, count) in groups.items()
+        [ending[1:] or "all", count, *(result.metrics[score + ending] for score in PANOPTIC_SCORES)]
+        for ending, count in groups.items()
     ]
-    return "\n\n".join(
-        [
-            f"Panoptic quality: {counted(result.image_count, 'image')}",
-            table(["group", "classes", *scores], rows),
-            class_table(
-                result.per_class, dict(zip(keys, keys, strict=True)), 3, "that neither side has"
-            ),
-        ]
+    return text_of(
+        f"Panoptic quality: {counted(result.image_count, 'image')}",
+        Table(["group", "classes", *PANOPTIC_SCORES], rows),
+        class_table(result, ["TP", "FP", "FN"], PANOPTIC_SCORES, NEITHER),
     )

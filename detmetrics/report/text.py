@@ -2,11 +2,9 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
 
-from detmetrics.export import distinct_names
 from detmetrics.findings import Finding
+from detmetrics.report.tables import Table
 
 LONGEST_NAME = 40
 
@@ -21,52 +19,19 @@ def printable(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def class_table(
-    per_class: Sequence[dict[str, Any]], keys: dict[str, str], counts: int, lacking: str
-) -> str:
-    """`keys` go by heading, and the first `counts` are counts. A class with none is left out."""
-    named = zip(distinct_names(per_class), per_class, strict=True)
-    rows = [[name, *(row[key] for key in keys.values())] for name, row in named]
-    rows = [row for row in rows if any(row[1 : 1 + counts])]
-    text = table(["class", *keys], rows)
-    if unused := len(per_class) - len(rows):
-        text += f"\n(and {unused:,} more {lacking})"
-    return text
+def text_of(*blocks: str | Table) -> str:
+    """Paragraphs and tables. A table without a header is left out."""
+    shown = (block for block in blocks if isinstance(block, str) or block.header)
+    return "\n\n".join(block if isinstance(block, str) else _table_text(block) for block in shown)
 
 
-class Bounds(NamedTuple):
-    """Confidence intervals, if there are any, as further columns of a result's tables."""
-
-    intervals: Mapping[str, tuple[float, float]]
-    per_class: Sequence[Mapping[str, float]]  # such as AP_low and AP_high
-
-    def metric_table(self, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-        ends = ["low", "high"] if self.intervals else []
-        return table([*header, *ends], [[*row, *self.intervals.get(row[0], ())] for row in rows])
-
-    def class_table(self, rows: Sequence[dict[str, Any]], keys: list[str], lacking: str) -> str:
-        """The first two keys are counts, and the third is what the intervals are about."""
-        if self.per_class:
-            rows = [{**row, **ends} for row, ends in zip(rows, self.per_class, strict=True)]
-            keys = [*keys[:3], *self.per_class[0], *keys[3:]]
-        return class_table(rows, {key: key for key in keys}, 2, lacking)
-
-
-NO_BOUNDS = Bounds({}, ())
-
-
-def records_table(first_heading: str, rows: Sequence[Mapping[str, Any]]) -> str:
-    """Of rows that go by their first value."""
-    keys = [key for key in rows[0] if key != "id"]
-    return table([first_heading, *keys[1:]], [[row[key] for key in keys] for row in rows])
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+def _table_text(table: Table) -> str:
     """Aligned columns: text to the left and numbers to the right."""
-    lines = [list(header), *([cell_text(value) for value in row] for row in rows)]
+    header, rows = table.header, table.rows
+    lines = [list(map(cell_text, row)) for row in (header, *rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     is_text = [isinstance(value, str) for value in (rows[0] if rows else header)]
@@ -75,7 +40,8 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
         gap = " " * (width - _width(cell))
         return cell + gap if left else gap + cell
 
-    return "\n".join("  ".join(map(aligned, line, widths, is_text)).rstrip() for line in lines)
+    text = "\n".join("  ".join(map(aligned, line, widths, is_text)).rstrip() for line in lines)
+    return f"{text}\n{table.caption}".rstrip()
 
 
 def cell_text(value: str | int | float) -> str:

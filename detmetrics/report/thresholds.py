@@ -1,14 +1,16 @@
 """A choice of thresholds as plain text."""
 
 import math
+from dataclasses import replace
 
 from detmetrics.analysis.thresholds import Thresholds
-from detmetrics.report.text import class_table, table
+from detmetrics.report.tables import Table, class_table
+from detmetrics.report.text import text_of
 
 
 def threshold_text(choice: Thresholds) -> str:
     columns = {"fitted": choice.metrics, "held out": choice.held_out}
-    parts = [f"For {choice.goal} at IoU {choice.iou:g}, {advice(choice)}."]
+    parts: list[str | Table] = [f"For {choice.goal} at IoU {choice.iou:g}, {advice(choice)}."]
     several = sum(row["objects"] > 0 for row in choice.per_class) > 1
     if not choice.met:
         parts = [f"The goal, {choice.goal} at IoU {choice.iou:g}, cannot be met; {advice(choice)}."]
@@ -19,15 +21,14 @@ def threshold_text(choice: Thresholds) -> str:
     rows = [
         [key, *(each[key] for each in columns.values())] for key in choice.with_class_thresholds
     ]
-    parts.append(table(["metric", *columns], rows))
+    parts.append(Table(["metric", *columns], rows))
     if several:
-        shown = [
-            row | {"threshold": score_text(row["rounded_threshold"])} for row in choice.per_class
-        ]
-        keys = ["objects", "threshold", "TP", "FP", "FN", "precision", "recall", "F1"]
-        keys += ["held_out_F1"] * bool(choice.folds)
-        parts.append(class_table(shown, {key: key for key in keys}, 1, "without objects"))
-    return "\n\n".join(parts)
+        shown = [r | {"threshold": score_text(r["rounded_threshold"])} for r in choice.per_class]
+        keys = ["threshold", "TP", "FP", "FN", "precision", "recall", "F1"]
+        keys += ["held_out_F1"] if choice.folds else []
+        rounded = replace(choice, per_class=shown)
+        parts.append(class_table(rounded, ["objects"], keys, "without objects"))
+    return text_of(*parts)
 
 
 def advice(choice: Thresholds) -> str:

@@ -1,1 +1,1 @@
-"""Label maps: semantic segmentation and panoptic quality."""
+"""Semantic segmentation: label maps in, a result out. Nothing here reads a file."""

@@ -16,7 +16,15 @@ from detmetrics.native import (
     subroutine,
     trailing_zeros,
 )
-from detmetrics.word_kernels import BLOCK, GOLDEN_RATIO, ONE, WORD, differences, peek, store_word
+from detmetrics.util.word_kernels import (
+    BLOCK,
+    GOLDEN_RATIO,
+    ONE,
+    WORD,
+    differences,
+    peek,
+    store_word,
+)
 
 BYTE_VALUES = 256
 TOO_MANY_RUNS = 20  # in a block, for them to be quicker than its pixels
@@ -26,7 +34,7 @@ READ_AHEAD = 2048  # bytes
 FULL = -1
 
 
-class Table(NamedTuple):
+class PairTable(NamedTuple):
     """Rows of (first value, second value, count), and a hash table that finds them."""
 
     rows: I64Grid
@@ -108,7 +116,7 @@ def narrow(values: I64, out: U8) -> bool:
 
 
 @kernel
-def count_wide_pairs(a: U8, a_size: int, b: U8, b_size: int, table: Table) -> int:
+def count_wide_pairs(a: U8, a_size: int, b: U8, b_size: int, table: PairTable) -> int:
     """For values of any size in bytes. Returns the number of rows, or FULL."""
     count = at = a_stop = b_stop = a_value = b_value = 0
     while at * a_size < len(a) and count != FULL:
@@ -122,7 +130,7 @@ def count_wide_pairs(a: U8, a_size: int, b: U8, b_size: int, table: Table) -> in
 
 
 @kernel
-def add_rows(rows: I64Grid, table: Table, count: int) -> int:
+def add_rows(rows: I64Grid, table: PairTable, count: int) -> int:
     """Add to a table of `count` rows, which has room for all. Returns its new number of rows."""
     for row in range(len(rows)):
         count = _add(table, count, rows[row, 0], rows[row, 1], rows[row, 2])
@@ -152,7 +160,7 @@ def _end_of_run(pixels: U8, size: int, start: int) -> int:
 
 
 @helper
-def _add(table: Table, count: int, first: int, second: int, amount: int) -> int:
+def _add(table: PairTable, count: int, first: int, second: int, amount: int) -> int:
     mixed = (np.uint64(first) * GOLDEN_RATIO ^ np.uint64(second)) * GOLDEN_RATIO
     last_slot = len(table.slots) - 1
     slot = np.int64(mixed >> np.uint64(32)) & last_slot

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.findings import InputError, refusal
+from detmetrics.findings import InputError, input_error
 from detmetrics.native import U8, I64Grid
 from detmetrics.semantic import pair_kernels
-from detmetrics.semantic.label_maps import LabelMap
-from detmetrics.semantic.pair_kernels import BANK, BANKS, BYTE_VALUES, FULL, Table
+from detmetrics.semantic.pair_kernels import BANK, BANKS, BYTE_VALUES, FULL, PairTable
+from detmetrics.tables import LabelMap
+from detmetrics.util.colours import COLOUR
 
-COLOUR = 1 << 62
 MAX_DISTINCT_PAIRS = 1 << 21
 PIXELS_AT_A_TIME = 1 << 20
 FEW_PAIRS = 1 << 9
@@ -83,12 +83,14 @@ def summed(parts: Iterable[I64Grid], source: str = "the label maps") -> I64Grid:
 
 def _too_many_pairs(source: str) -> InputError:
     problem = f"over the limit of {MAX_DISTINCT_PAIRS:,} different pairs of values"
-    return refusal("too-large", f"{source}: {problem}; are these photographs, and not label maps?")
+    return input_error(
+        "too-large", f"{source}: {problem}; are these photographs, and not label maps?"
+    )
 
 
-def _table(room: int) -> Table:
+def _table(room: int) -> PairTable:
     size = 1 << (room - 1).bit_length()
-    return Table(np.empty((size, 3), np.int64), np.zeros(2 * size, np.int32))
+    return PairTable(np.empty((size, 3), np.int64), np.zeros(2 * size, np.int32))
 
 
 def _as_bytes(values: NDArray[Any]) -> tuple[U8, int] | None:

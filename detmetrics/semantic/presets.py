@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from detmetrics.util.colours import Rgb
+
 VOID = -(1 << 62)  # the label of a pixel that belongs to no class
 NOT_A_LABEL = VOID - 1
-
-Rgb = tuple[int, int, int]
 
 
 class Numbering(NamedTuple):

@@ -6,25 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.arrays import freeze, ratio
 from detmetrics.native import F64, I32, F64Grid, I64Grid
-from detmetrics.semantic.coding import Codings, labelled
-from detmetrics.semantic.confusion import ConfusionMatrix
+from detmetrics.semantic.mapping import LabelMappings, labelled
 from detmetrics.semantic.presets import VOID
-from detmetrics.semantic.settings import MAX_CLASSES, Settings
+from detmetrics.semantic.settings import MAX_CLASSES, LabelSettings
+from detmetrics.stats.confusion import ConfusionMatrix
+from detmetrics.util.arrays import freeze, ratio
 
 
-def confusion_of(rows: I64Grid, codings: Codings, settings: Settings) -> ConfusionMatrix:
+def confusion_of(
+    rows: I64Grid, mappings: LabelMappings, settings: LabelSettings
+) -> ConfusionMatrix:
     """Every label must be a class, or VOID."""
-    own = labelled(rows, codings)
+    own = labelled(rows, mappings)
     seen = int(max(own.truth.max(initial=0), own.predicted.max(initial=0))) + 1
-    size = 2 if codings.binary else settings.num_classes or seen
+    size = 2 if mappings.binary else settings.num_classes or seen
     counts, unassigned = np.zeros((size, size), np.int64), np.zeros(size, np.int64)
     void = own.predicted == VOID
     np.add.at(counts, (own.truth[~void], own.predicted[~void]), own.pixels[~void])
     np.add.at(unassigned, own.truth[void], own.pixels[void])
     freeze(counts)  # so that it need not be copied
-    return ConfusionMatrix(counts, unassigned, codings.ignored_classes)
+    return ConfusionMatrix(counts, unassigned, mappings.ignored_classes)
 
 
 class ImageCells(NamedTuple):
@@ -35,22 +37,24 @@ class ImageCells(NamedTuple):
     pixels: NDArray[Any]  # right, true and predicted, in the smallest type that holds them
 
     def ious(self, ignored: frozenset[int]) -> F64:
-        hits, actual, predicted = self.pixels.T.astype(np.float64)
+        tp, actual, predicted = self.pixels.T.astype(np.float64)
         return np.where(
-            np.isin(self.classes, list(ignored)), np.nan, hits / (actual + predicted - hits)
+            np.isin(self.classes, list(ignored)), np.nan, tp / (actual + predicted - tp)
         )
 
     def scores(self, count: int, ignored: frozenset[int]) -> F64Grid:
         """The mIoU and the pixel accuracy of each image."""
         ious = self.ious(ignored)
         columns = np.nan_to_num(ious), ious >= 0, self.pixels[:, 0], self.pixels[:, 1]
-        total, classes, hits, actual = (np.bincount(self.images, each, count) for each in columns)
-        return np.column_stack([ratio(total, classes), ratio(hits, actual)])
+        total, classes, tp, actual = (np.bincount(self.images, each, count) for each in columns)
+        return np.column_stack([ratio(total, classes), ratio(tp, actual)])
 
 
-def image_cells(counted: Sequence[I64Grid], codings: Codings, first_image: int = 0) -> ImageCells:
+def image_cells(
+    counted: Sequence[I64Grid], mappings: LabelMappings, first_image: int = 0
+) -> ImageCells:
     """From the pairs of values of each of some images. What is no class has no cell."""
-    own = labelled(np.concatenate(counted), codings)
+    own = labelled(np.concatenate(counted), mappings)
     images = np.arange(len(counted)).repeat(list(map(len, counted)))[own.rows]
     truth, predicted = (
         np.where((side >= 0) & (side < MAX_CLASSES), side + 1, 0)

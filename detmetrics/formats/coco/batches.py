@@ -7,11 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics.formats.coco import record_kernels as kernels
-from detmetrics.formats.coco.record_kernels import FIELDS, Batch, ListColumns, Needs, ShapeColumns
+from detmetrics.formats.coco.record_kernels import (
+    FIELDS,
+    ListColumns,
+    Needs,
+    RecordColumns,
+    ShapeColumns,
+)
 from detmetrics.formats.json.columns import convert_deferred
 from detmetrics.formats.json.failure_kernels import OUT_OF_ROOM, place_and_reason
-from detmetrics.memory import Recycler
 from detmetrics.native import I64, U8, I64Grid
+from detmetrics.util.memory import Recycler
 
 SHORT_RECORD_BYTES = 56
 
@@ -53,7 +59,7 @@ def scan(needs: Needs, memory: Recycler, text: U8, at: int) -> ScannedRecords:
     return ScannedRecords(text, outcome, batch.starts[: count + 1], *spans, columns)
 
 
-def _empty_batch(memory: Recycler, rows: int, length: int) -> Batch:
+def _empty_batch(memory: Recycler, rows: int, length: int) -> RecordColumns:
     """Room for some records, and for all the masks and points that `length` bytes could hold."""
     starts, ids, character_counts, part_counts, number_counts = memory.empty(
         (5, rows + 1), np.int64
@@ -75,7 +81,7 @@ def _empty_batch(memory: Recycler, rows: int, length: int) -> Batch:
         lengths=memory.empty((len(kernels.LISTS), rows), np.int64),
         numbers=memory.empty((len(kernels.LISTS), length // len("0,")), np.float64),
     )
-    return Batch(
+    return RecordColumns(
         used=np.zeros(kernels.NUMBERS + 1, np.int64),
         starts=starts,
         given=given,
@@ -91,7 +97,7 @@ def _empty_batch(memory: Recycler, rows: int, length: int) -> Batch:
     )
 
 
-def _filled_columns(batch: Batch, needs: Needs) -> dict[str, NDArray[Any]]:
+def _filled_columns(batch: RecordColumns, needs: Needs) -> dict[str, NDArray[Any]]:
     records, shapes, characters, parts, numbers = batch.used.tolist()
     fields = {f: column for f, column in enumerate(batch.scalars) if kernels.SCALARS & 1 << f}
     fields |= {kernels.BBOX: batch.boxes, kernels.ID: batch.ids}

@@ -1,7 +1,6 @@
 """The "images" and "categories" lists of a COCO file."""
 
 import contextlib
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,9 +8,9 @@ import numpy as np
 
 from detmetrics.findings import Finding
 from detmetrics.formats.coco.entries import LVIS_LISTS, MAPPINGS, Listed
-from detmetrics.formats.ids import as_id, as_ids, locate
 from detmetrics.native import F64, F64Grid
-from detmetrics.tables import FREQUENCIES, Catalogue, ClassesInImages, Federation, Id
+from detmetrics.tables import FREQUENCIES, Catalogue, ClassesInImages, Federation
+from detmetrics.util.ids import Id, as_id
 
 SIDES = ("height", "width")
 
@@ -56,15 +55,13 @@ def _federation(images: Listed, classes: Listed) -> Federation | None:
     frequencies = classes.field("frequency")
     if not all(frequency in FREQUENCIES for frequency in frequencies):
         return None
-    verdicts = []
-    for key in LVIS_LISTS:
-        lists = images.field(key)
-        if not all(isinstance(ids, list | tuple) for ids in lists):
-            return None
-        owners = np.arange(len(lists), dtype=np.int32).repeat(list(map(len, lists)))
-        ids = as_ids(list(itertools.chain(*lists)))
-        verdicts.append(ClassesInImages(owners, locate(ids, classes.ids).indices))
-    return Federation(verdicts[0], verdicts[1], frequencies)
+    absent, incomplete = map(images.field, LVIS_LISTS)
+    if not all(isinstance(ids, list | tuple) for ids in absent + incomplete):
+        return None
+    ids = classes.ids
+    return Federation(
+        ClassesInImages.of(absent, ids), ClassesInImages.of(incomplete, ids), frequencies
+    )
 
 
 def _class_names(classes: Listed) -> tuple[str, ...]:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.arrays import occurs
-from detmetrics.findings import Audit, excerpt, refusal
-from detmetrics.formats.ids import as_ids, sort_keys
+from detmetrics.findings import Code, excerpt, input_error
+from detmetrics.util.arrays import occurs
+from detmetrics.util.audit import Audit
+from detmetrics.util.ids import as_ids, sort_keys
 
 MAPPINGS = (dict, Mapping)  # the first is much quicker to test for
 LVIS_LISTS = ("neg_category_ids", "not_exhaustive_category_ids")
@@ -16,7 +17,7 @@ FIELDS = {
     "categories": ("name", "frequency"),
 }
 NOUNS = {"images": "image", "categories": "category"}
-DUPLICATE = {"images": "duplicate-image-id", "categories": "duplicate-category-id"}
+DUPLICATE: dict[str, Code] = {"images": "duplicate-image-id", "categories": "duplicate-category-id"}
 
 
 class Entries:
@@ -43,20 +44,19 @@ class Listed:
         if not isinstance(entries, Entries):
             entries = Entries(key, [entries] if isinstance(entries, list | tuple) else [])
         if not (ids := entries.ids):
-            raise refusal(
+            raise input_error(
                 "not-coco", f'{source}: it lists no "{key}", which COCO ground truth must'
             )
         audit = Audit(source, lambda row: f'{NOUNS[key]} {row + 1} of "{key}"')
         if entries.first_without_id:
             problem = f'needs an "id" that is an integer or a string: {entries.first_without_id}'
-            audit.flag("bad-id", "error", np.array([id_ is None for id_ in ids]), problem)
+            audit.flag("bad-id", np.array([id_ is None for id_ in ids]), problem)
             audit.stop_on_errors()
         keys = sort_keys(ids)
         order = np.argsort(keys, kind="stable")
         self.rows = order[np.append(np.diff(keys[order]) != 0, True)].astype(np.int32)
         audit.flag(
             DUPLICATE[key],
-            "warning",
             ~occurs(self.rows, len(ids)),
             lambda row: f"shares its id, {excerpt(ids[row])}, with a later one; they count as one",
         )

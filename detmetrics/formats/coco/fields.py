@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from detmetrics.findings import Audit, Severity, excerpt
+from detmetrics.findings import Severity, excerpt
 from detmetrics.formats.coco.records import Records
-from detmetrics.formats.ids import as_ids
-from detmetrics.tables import Id
+from detmetrics.util.audit import Audit
+from detmetrics.util.ids import Id, as_ids
 
 EXPECTED = {
     "score": "a number",
@@ -26,12 +26,12 @@ def check_types(records: Records, audit: Audit, *names: str, severity: Severity 
         if name in records.first_mistyped:
             problem = f'has "{name}": {excerpt(records.first_mistyped[name])}'
             problem += f"; expected {EXPECTED[name]}"
-            audit.flag("wrong-type", severity, records.mistyped(name), problem)
+            audit.flag("wrong-type", records.mistyped(name), problem, severity)
 
 
 def require(records: Records, audit: Audit, name: str, advice: str = "") -> None:
     lacking = ~(records.has(name) | records.mistyped(name))
-    audit.flag("missing-field", "error", lacking, f'has no "{name}"{advice}')
+    audit.flag("missing-field", lacking, f'has no "{name}"{advice}')
 
 
 def distinct_ids(records: Records, audit: Audit, name: str) -> list[Id | None]:
@@ -41,7 +41,6 @@ def distinct_ids(records: Records, audit: Audit, name: str) -> list[Id | None]:
     if None in ids:
         audit.flag(
             "bad-id",
-            "error",
             records.has(name) & np.array([value is None for value in ids])[records.columns[name]],
             lambda row: (
                 f'has "{name}": {excerpt(records.id_at(name, row))}; '

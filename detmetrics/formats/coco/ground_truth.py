@@ -4,57 +4,62 @@ import dataclasses
 
 import numpy as np
 
-from detmetrics.findings import Audit, excerpt, refusal
+from detmetrics.findings import Code, excerpt, input_error
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import read_catalogue
 from detmetrics.formats.coco.fields import check_types, distinct_ids
-from detmetrics.formats.coco.keypoints import object_poses
 from detmetrics.formats.coco.record_kernels import NO_ID, Needs
 from detmetrics.formats.coco.records import Records, bits
-from detmetrics.formats.coco.regions import box_regions, mask_regions, quad_regions
-from detmetrics.formats.ids import UNLISTED, join_by_id
-from detmetrics.formats.names import image_labels
-from detmetrics.formats.options import FilePath
+from detmetrics.formats.coco.regions import CocoObjectRegions
+from detmetrics.formats.joining.by_id import join_by_id
+from detmetrics.geometry.boxes import Boxes
+from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.masks import Masks
+from detmetrics.geometry.poses import Poses
+from detmetrics.geometry.quads import Quads
 from detmetrics.native import I32
-from detmetrics.tables import Catalogue, GroundTruth, IouType
+from detmetrics.tables import Catalogue, GroundTruth
+from detmetrics.util.audit import Audit
+from detmetrics.util.ids import UNLISTED
+from detmetrics.util.options import FilePath
 
 _FIELDS = bits("id", "image_id", "category_id", "area", "iscrowd", "ignore", "difficult")
-NEEDS: dict[IouType | None, Needs] = {
-    "bbox": Needs(_FIELDS | bits("bbox"), else_segmentation=bits("bbox", "area")),
-    "segm": Needs(_FIELDS | bits("segmentation"), else_segmentation=0),
-    "keypoints": Needs(_FIELDS | bits("bbox", "keypoints", "num_keypoints"), bits("bbox", "area")),
-    "obb": Needs(_FIELDS | bits("poly"), else_segmentation=bits("poly")),
+NEEDS: dict[type[Geometry] | None, Needs] = {
+    Boxes: Needs(_FIELDS | bits("bbox"), else_segmentation=bits("bbox", "area")),
+    Masks: Needs(_FIELDS | bits("segmentation"), else_segmentation=0),
+    Poses: Needs(_FIELDS | bits("bbox", "keypoints", "num_keypoints"), bits("bbox", "area")),
+    Quads: Needs(_FIELDS | bits("poly"), else_segmentation=bits("poly")),
     None: Needs(_FIELDS | bits("bbox", "segmentation", "keypoints", "num_keypoints", "poly"), 0),
 }
 
 
 class CocoTruth:
-    """COCO ground truth as it was read, for one IoU type or for all."""
+    """COCO ground truth as it was read, for one kind of region or for all."""
 
     def __init__(self, contents: inputs.Contents, images: FilePath | None = None) -> None:
         if contents.lists is None:
-            raise refusal(
+            raise input_error(
                 "not-coco",
                 f'{contents.source}: COCO ground truth is an object with "images", "annotations" '
                 'and "categories", and this is not. Are ground truth and predictions swapped?',
             )
         if contents.records is None:
             problem = 'it has no "annotations" list, so there is nothing to score against'
-            raise refusal("not-coco", f"{contents.source}: {problem}")
+            raise input_error("not-coco", f"{contents.source}: {problem}")
         self._records = contents.records
         self._catalogue, self._findings = read_catalogue(contents.source, contents.lists)
-        self._tables: dict[tuple[IouType, int | None], GroundTruth] = {}
+        self._tables: dict[tuple[type[Geometry], int | None], GroundTruth] = {}
         if images is not None:
-            from detmetrics.formats.image_lists import ImageList
+            from detmetrics.formats.images.sizes import ImageList
 
             sizes = ImageList(images).complete(
-                image_labels(self._catalogue), self._catalogue.image_sizes
+                self._catalogue.image_labels, self._catalogue.image_sizes
             )
             self._catalogue = dataclasses.replace(self._catalogue, image_sizes=sizes)
 
-    def table(self, iou_type: IouType, point_count: int | None = None) -> GroundTruth:
-        """The objects, validated for this IoU type at its first use."""
-        key = iou_type, point_count if iou_type == "keypoints" else None
+    def table(self, geometry: type[Geometry], point_count: int | None = None) -> GroundTruth:
+        """The objects, validated as this kind of region at its first use."""
+        key = geometry, point_count if geometry is Poses else None
         if key not in self._tables:
             audit = Audit(self._records.source, self._records.name)
             audit.findings += self._findings
@@ -66,35 +71,31 @@ class CocoTruth:
 
 
 def _table(
-    records: Records, catalogue: Catalogue, iou_type: IouType, point_count: int | None, audit: Audit
+    records: Records,
+    catalogue: Catalogue,
+    geometry: type[Geometry],
+    point_count: int | None,
+    audit: Audit,
 ) -> GroundTruth:
     check_scalars(records, audit)
     stated, has_area = records.columns["area"], records.has("area")
     images, classes = place_objects(records, catalogue, audit)
-    sizes = catalogue.image_sizes
-    if iou_type == "segm":
-        regions, sizes = mask_regions(records, audit, images, sizes, sized_by_box=False)
-    elif iou_type == "keypoints":
-        regions = object_poses(records, audit, images, sizes, point_count)
-    elif iou_type == "obb":
-        regions = quad_regions(records, audit)
-    else:
-        regions = box_regions(records, audit, images, sizes, sized_by_mask=~has_area)
+    reader = CocoObjectRegions(records, audit, images, catalogue.image_sizes, point_count)
+    regions = reader.read(geometry)
     areas = np.where(has_area, stated, regions.areas)
 
     if len(records) == 0:
-        audit.add("no-objects", "warning", "it has no annotations, so every number is undefined")
+        audit.add("no-objects", "it has no annotations, so every number is undefined")
     elif not areas.any():
-        audit.add("zero-areas", "warning", 'every "area" is 0, so every object counts as small')
+        audit.add("zero-areas", 'every "area" is 0, so every object counts as small')
     check_own_ids(records, audit)
     return GroundTruth(
         images=images,
         classes=classes,
-        boxes=regions.boxes,
         geometry=regions.geometry,
         areas=areas,
         findings=tuple(audit.findings),
-        catalogue=dataclasses.replace(catalogue, image_sizes=sizes),
+        catalogue=dataclasses.replace(catalogue, image_sizes=reader.image_sizes),
         crowd=records.columns["iscrowd"] != 0,
         ignore=records.columns["ignore"] != 0,
         difficult=records.columns["difficult"] != 0,
@@ -107,7 +108,6 @@ def check_scalars(records: Records, audit: Audit) -> None:
     stated = records.columns["area"]
     audit.flag(
         "bad-area",
-        "error",
         (stated < 0) | np.isinf(stated),
         lambda row: f'has "area": {stated[row]}; expected a finite number that is not negative',
     )
@@ -119,11 +119,10 @@ def place_objects(records: Records, catalogue: Catalogue, audit: Audit) -> list[
     ids = {name: distinct_ids(records, audit, name) for name in lists}
     audit.stop_on_errors()
 
-    def place(name: str, code: str, key: str) -> I32:
+    def place(name: str, code: Code, key: str) -> I32:
         indices = join_by_id(ids[name], records.columns[name], lists[name], name, audit)
         audit.flag(
             code,
-            "warning",
             indices == UNLISTED,
             lambda row: (
                 f'has {name} {excerpt(records.id_at(name, row))}, which "{key}" does not list; '
@@ -143,7 +142,6 @@ def check_own_ids(records: Records, audit: Audit) -> None:
     ids = records.columns["id"]
     audit.flag(
         "annotation-id-zero",
-        "warning",
         ids == 0,
         "has id 0. It is scored like any other, whereas pycocotools counts a match to it as a "
         "false positive and so can report a lower score",
@@ -152,7 +150,6 @@ def check_own_ids(records: Records, audit: Audit) -> None:
     if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
         audit.flag(
             "duplicate-annotation-id",
-            "warning",
             np.isin(ids, repeated),
             "has an id that is not unique. Every annotation is scored, whereas pycocotools puts "
             "the last one with that id in place of the others",

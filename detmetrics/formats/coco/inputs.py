@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics import threads
-from detmetrics.findings import InputError, excerpt, refusal
+from detmetrics.findings import InputError, excerpt, input_error
 from detmetrics.formats.coco.batches import ScannedRecords, scan
 from detmetrics.formats.coco.entries import Entries
 from detmetrics.formats.coco.record_kernels import FIELDS, Needs
@@ -19,10 +18,12 @@ from detmetrics.formats.coco.records import Records, bits, collect, no_columns
 from detmetrics.formats.json.chunks import padded
 from detmetrics.formats.json.document import PROBLEMS, Document
 from detmetrics.formats.json.failure_kernels import place_and_reason
-from detmetrics.formats.json.source import Source, open_json
-from detmetrics.memory import Column, Recycler
+from detmetrics.formats.source import Source, open_json
+from detmetrics.util import threads
+from detmetrics.util.memory import GrowingArray, Recycler
+from detmetrics.util.options import FilePath
 
-Input = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]] | NDArray[Any]
+Input = FilePath | Mapping[str, Any] | Sequence[Mapping[str, Any]] | NDArray[Any]
 
 RECORDS_PER_BATCH = 4096
 LISTS = ("images", "categories")
@@ -52,7 +53,7 @@ def read(data: Input, label: str, noun: str, needs: Needs, *, lean: bool = False
         return Contents(label, from_dicts(data, label, noun, needs), None)
     if not isinstance(data, Mapping):
         problem = f"is of type {type(data).__name__}; give a path, a dict, a list or a numpy array"
-        raise refusal("wrong-type", f"{label}: {problem}")
+        raise input_error("wrong-type", f"{label}: {problem}")
     annotations = data.get("annotations")
     records = None
     if isinstance(annotations, list | tuple):
@@ -60,12 +61,10 @@ def read(data: Input, label: str, noun: str, needs: Needs, *, lean: bool = False
     return Contents(label, records, {key: data[key] for key in LISTS if key in data})
 
 
-def read_and_keep(
-    path: str | os.PathLike[str], noun: str, needs: Needs
-) -> tuple[Contents, Callable[[], bytes]]:
+def read_and_keep(path: FilePath, noun: str, needs: Needs) -> tuple[Contents, Callable[[], bytes]]:
     """Also gives a way to the file's text as it is now, whatever becomes of the file."""
     with open_json(path) as source:
-        source.kept = kept = Column(np.empty(0, np.uint8))
+        source.kept = kept = GrowingArray(np.empty(0, np.uint8))
         contents = _read_source(source, noun, needs, lean=False)
     return contents, partial(np.ndarray.tobytes, kept.values())
 
@@ -199,14 +198,14 @@ def plain_value(value: Any) -> Any:
 
 
 def _unusable(label: str, noun: str, row: int, problem: str) -> InputError:
-    return refusal("wrong-type", f"{label}: in {noun} {row + 1}: {problem}")
+    return input_error("wrong-type", f"{label}: in {noun} {row + 1}: {problem}")
 
 
 def _from_array(array: NDArray[Any], label: str, noun: str, needs: Needs) -> Records:
     if array.shape == (0,):
         array = np.empty((0, 7))
     if array.shape[1:] != (7,) or array.dtype.kind not in "fiu":
-        raise refusal(
+        raise input_error(
             "wrong-type",
             f"{label}: an array of {array.dtype} with shape {array.shape}; expected N x 7 numbers: "
             "image_id, x, y, width, height, score, category_id",
@@ -224,5 +223,5 @@ def _from_array(array: NDArray[Any], label: str, noun: str, needs: Needs) -> Rec
         ids[name], columns[name] = distinct.tolist(), codes.astype(np.int32)
         if array.dtype.kind == "f" and (np.spacing(np.abs(distinct)) > 1).any():
             problem = f"{array.dtype} cannot hold a {name} as large as {np.abs(distinct).max():.0f}"
-            raise refusal("bad-id", f"{label}: {problem}; use a wider type or a list of dicts")
+            raise input_error("bad-id", f"{label}: {problem}; use a wider type or a list of dicts")
     return Records(label, noun, columns, ids)

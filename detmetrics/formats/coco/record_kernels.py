@@ -32,7 +32,7 @@ from detmetrics.formats.json.syntax_kernels import (
 )
 from detmetrics.geometry.shape_kernels import POLYGONS, RUN_LIST, STRING
 from detmetrics.native import F64, I64, U8, U16, F64Grid, I64Grid, helper, kernel, subroutine
-from detmetrics.word_kernels import peek
+from detmetrics.util.word_kernels import peek
 
 FIELDS = (
     "score", "area", "iscrowd", "ignore", "image_id", "category_id", "bbox", "segmentation", "id",
@@ -51,7 +51,7 @@ SIZE, COUNTS = range(2)
 
 ABSENT, GIVEN, MISTYPED = range(3)
 NO_ID = -1
-RECORDS, SHAPES, CHARACTERS, PARTS, NUMBERS = range(5)  # what `Batch.used` counts
+RECORDS, SHAPES, CHARACTERS, PARTS, NUMBERS = range(5)  # what `RecordColumns.used` counts
 
 
 class ShapeColumns(NamedTuple):
@@ -75,7 +75,7 @@ class ListColumns(NamedTuple):
     numbers: F64Grid
 
 
-class Batch(NamedTuple):
+class RecordColumns(NamedTuple):
     used: I64
     starts: I64  # of each record in the text, and of the first unread one
     given: U16  # a bit for each field
@@ -99,7 +99,7 @@ class Needs(NamedTuple):
 
 
 @kernel
-def scan_records(text: U8, at: int, needs: Needs, batch: Batch) -> int:
+def scan_records(text: U8, at: int, needs: Needs, batch: RecordColumns) -> int:
     """Read records up to the end of their array. Returns the position after it, or a failure."""
     more, at = True, skip_space(text, at)
     for row in range(len(batch.given)):
@@ -120,7 +120,7 @@ def scan_records(text: U8, at: int, needs: Needs, batch: Batch) -> int:
 
 
 @helper
-def _read_record(text: U8, at: int, needs: Needs, batch: Batch, row: int) -> int:
+def _read_record(text: U8, at: int, needs: Needs, batch: RecordColumns, row: int) -> int:
     if peek(text, at) != OPEN_OBJECT:
         return failure(at, EXPECTED_RECORD)
     _clear(batch, needs, row)
@@ -144,7 +144,7 @@ def _read_record(text: U8, at: int, needs: Needs, batch: Batch, row: int) -> int
 
 
 @helper
-def _clear(batch: Batch, needs: Needs, row: int) -> None:
+def _clear(batch: RecordColumns, needs: Needs, row: int) -> None:
     batch.given[row] = batch.mistyped[row] = 0
     batch.image_spans[row, 0] = batch.image_spans[row, 1] = 0
     batch.class_spans[row, 0] = batch.class_spans[row, 1] = 0
@@ -157,14 +157,14 @@ def _clear(batch: Batch, needs: Needs, row: int) -> None:
 
 
 @helper
-def _mark(batch: Batch, row: int, field: int, state: int) -> None:
+def _mark(batch: RecordColumns, row: int, field: int, state: int) -> None:
     bit = 1 << field
     batch.given[row] = batch.given[row] & ~bit | (bit if state == GIVEN else 0)
     batch.mistyped[row] = batch.mistyped[row] & ~bit | (bit if state == MISTYPED else 0)
 
 
 @helper
-def _read_field(text: U8, at: int, field: int, batch: Batch, row: int) -> tuple[int, int]:
+def _read_field(text: U8, at: int, field: int, batch: RecordColumns, row: int) -> tuple[int, int]:
     """Returns the field's state and the position after its value."""
     if SCALARS & 1 << field:
         state, batch.scalars[field, row], end = _read_scalar(text, at, field)

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.arrays import spans_of, starts_of
-from detmetrics.findings import excerpt, refusal
+from detmetrics.findings import excerpt, input_error
 from detmetrics.formats.coco.batches import ScannedRecords, scan
 from detmetrics.formats.coco.record_kernels import FIELDS, NO_ID, Needs
 from detmetrics.formats.json.chunks import padded
@@ -17,8 +16,9 @@ from detmetrics.formats.json.document import decode
 from detmetrics.formats.json.syntax_kernels import end_of_value
 from detmetrics.formats.json.token_kernels import NO_TOKEN
 from detmetrics.geometry.shape_kernels import Shapes
-from detmetrics.memory import Column, Recycler
 from detmetrics.native import I64, Bools
+from detmetrics.util.arrays import spans_of, starts_of
+from detmetrics.util.memory import GrowingArray, Recycler
 
 MAX_RECORDS = 2**31 - 1
 
@@ -113,7 +113,7 @@ def collect(
     source: str, noun: str, needs: Needs, batches: Iterable[tuple[ScannedRecords, float]]
 ) -> Records:
     """Join batches, each of which comes with a forecast of how many like it there are."""
-    columns = {name: Column(like) for name, like in no_columns(needs).items()}
+    columns = {name: GrowingArray(like) for name, like in no_columns(needs).items()}
     tokens = {"image_id": Tokens(), "category_id": Tokens()}
     first_mistyped: dict[str, Any] = {}
     names = Tokens()
@@ -126,7 +126,7 @@ def collect(
         for name, values in (batch.columns | codes).items():
             columns[name].append(values, forecast)
         if len(columns["given"].values()) > MAX_RECORDS:
-            raise refusal("too-large", f"{source}: over the limit of {MAX_RECORDS:,} records")
+            raise input_error("too-large", f"{source}: over the limit of {MAX_RECORDS:,} records")
         if len(named := np.flatnonzero(batch.columns["given"] & bits("file_name"))):
             images, firsts = np.unique(codes["image_id"][named], return_index=True)
             own_names = names.encode(batch.text, batch.name_spans[named[firsts]])
@@ -148,7 +148,7 @@ def _mistyped_values(batch: ScannedRecords, source: str) -> dict[str, Any]:
     """The first value of the wrong type in each field, while its text is still at hand."""
     values = {}
     for name in FIELDS:
-        for row in np.flatnonzero(batch.columns["mistyped"] & bits(name))[:1]:
-            start = batch.starts[row]
+        if len(rows := np.flatnonzero(batch.columns["mistyped"] & bits(name))):
+            start = batch.starts[rows[0]]
             values[name] = decode(batch.text[start : end_of_value(batch.text, start)], source)[name]
     return values

@@ -5,65 +5,58 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from detmetrics.findings import Audit, Finding, refusal
+from detmetrics.findings import Finding, input_error
+from detmetrics.formats.annotations import NO_SCORES, IdColumn, RawAnnotations, check_scores
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import entries_by_id, sizes_of
 from detmetrics.formats.coco.fields import check_types, distinct_ids, require
-from detmetrics.formats.coco.keypoints import detected_poses
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records, bits
-from detmetrics.formats.coco.regions import box_regions, mask_regions, quad_regions
+from detmetrics.formats.coco.regions import CocoRegions
 from detmetrics.formats.coco.shards import are_shards, read_shards
-from detmetrics.formats.options import Reading, spelled
-from detmetrics.formats.subjects import NO_SCORES, Mentions, Subjects, check_scores
-from detmetrics.geometry.pose_kernels import Poses
+from detmetrics.formats.options import ReadOptions
+from detmetrics.geometry.boxes import Boxes
+from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.masks import Masks
+from detmetrics.geometry.poses import Poses
+from detmetrics.geometry.quads import Quads
 from detmetrics.native import I32
-from detmetrics.tables import GroundTruth, Id, IouType, Regions
+from detmetrics.tables import GroundTruth, Regions
+from detmetrics.util.audit import Audit
+from detmetrics.util.ids import Id
 
 _FIELDS = bits("image_id", "category_id", "score", "file_name")
-NEEDS = {
-    "bbox": Needs(_FIELDS | bits("bbox"), else_segmentation=bits("bbox")),
-    "segm": Needs(_FIELDS | bits("bbox", "segmentation"), else_segmentation=0),
-    "keypoints": Needs(_FIELDS | bits("bbox", "keypoints"), bits("bbox"), visibility=False),
-    "obb": Needs(_FIELDS | bits("poly"), else_segmentation=bits("poly")),
+NEEDS: dict[type[Geometry], Needs] = {
+    Boxes: Needs(_FIELDS | bits("bbox"), else_segmentation=bits("bbox")),
+    Masks: Needs(_FIELDS | bits("bbox", "segmentation"), else_segmentation=0),
+    Poses: Needs(_FIELDS | bits("bbox", "keypoints"), bits("bbox"), visibility=False),
+    Quads: Needs(_FIELDS | bits("poly"), else_segmentation=bits("poly")),
 }
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Results(Subjects):
+class CocoResults(RawAnnotations):
     records: Records
 
     def regions(
-        self, images: I32, truth: GroundTruth, iou_type: IouType, options: Reading, audit: Audit
+        self, images: I32, truth: GroundTruth, options: ReadOptions, audit: Audit
     ) -> Regions:
-        records, sizes = self.records, truth.catalogue.image_sizes
-        if iou_type == "bbox":
-            return box_regions(records, audit, images, sizes, np.zeros(len(records), bool))
-        if iou_type == "obb":
-            return quad_regions(records, audit)
-        if isinstance(truth.geometry, Poses):
-            return detected_poses(records, audit, images, sizes, truth.geometry.points.shape[1])
-        regions, _ = mask_regions(records, audit, images, sizes, options.size_by == "box")
-        if options.size_by == "box" and records.has("bbox").any():
-            audit.add(
-                "sized-by-box",
-                "note",
-                'the results have a "bbox" key, so the size breakdown uses their box area, as the '
-                "COCO server does; for mask area, as in Detectron2 and mmdetection, pass "
-                + spelled("size_by", "mask"),
-            )
-        return regions
+        """Of the ground truth's kind."""
+        like, sizes = truth.geometry, truth.catalogue.image_sizes
+        point_count = like.points.shape[1] if isinstance(like, Poses) else None
+        by_box = options.size_by == "box"
+        return CocoRegions(self.records, audit, images, sizes, point_count, by_box).read(type(like))
 
 
-def read_results(data: Any, iou_type: IouType, executor: Executor | None = None) -> Results:
+def read_results(
+    data: Any, geometry: type[Geometry], executor: Executor | None = None
+) -> CocoResults:
     findings: list[Finding] = []
     if are_shards(data):
-        joined, findings = read_shards(data, NEEDS[iou_type], executor)
+        joined, findings = read_shards(data, NEEDS[geometry], executor)
         contents = inputs.Contents(joined.source, joined, None)
     else:
-        contents = inputs.read(data, "predictions", "result", NEEDS[iou_type])
+        contents = inputs.read(data, "predictions", "result", NEEDS[geometry])
     records = records_of(contents)
     audit = Audit(records.source, records.name)
     ids = check_records(records, audit)
@@ -74,7 +67,7 @@ def read_results(data: Any, iou_type: IouType, executor: Executor | None = None)
 def records_of(contents: inputs.Contents) -> Records:
     if contents.records is None:
         problem = 'COCO results are a list of records, or an object with an "annotations" list'
-        raise refusal("not-coco", f"{contents.source}: {problem}, and this is neither")
+        raise input_error("not-coco", f"{contents.source}: {problem}, and this is neither")
     return contents.records
 
 
@@ -91,7 +84,7 @@ def results_of(
     records: Records,
     image_ids: list[Id | None],
     class_ids: list[Id | None],
-) -> Results:
+) -> CocoResults:
     own_lists = contents.lists or {}
     # Results may name their images and classes: in lists of their own, or in each record.
     own_images: dict[Any, Any] = {
@@ -99,19 +92,19 @@ def results_of(
     }
     own_images |= entries_by_id(own_lists.get("images"))
     own_classes = entries_by_id(own_lists.get("categories"))
-    return Results(
+    return CocoResults(
         source=records.source,
         name_record=records.name,
-        images=_mentions(image_ids, records.columns["image_id"], own_images, "file_name"),
-        classes=_mentions(class_ids, records.columns["category_id"], own_classes, "name"),
+        images=_id_column(image_ids, records.columns["image_id"], own_images, "file_name"),
+        classes=_id_column(class_ids, records.columns["category_id"], own_classes, "name"),
         image_sizes=sizes_of([own_images.get(id_, {}) for id_ in image_ids]) if own_lists else None,
         scores=records.columns["score"],
         records=records,
     )
 
 
-def _mentions(ids: list[Any], codes: I32, entries: Mapping[Any, Any], key: str) -> Mentions:
+def _id_column(ids: list[Any], codes: I32, entries: Mapping[Any, Any], key: str) -> IdColumn:
     if not entries:
-        return Mentions(ids, codes, ids)
+        return IdColumn(ids, codes, ids)
     named = ((entries.get(id_, {}).get(key), id_) for id_ in ids)
-    return Mentions([(isinstance(n, str) and n.strip()) or id_ for n, id_ in named], codes, ids)
+    return IdColumn([(isinstance(n, str) and n.strip()) or id_ for n, id_ in named], codes, ids)

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.findings import Finding, about_names, refusal
+from detmetrics.findings import Finding, about_names, input_error
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records
 from detmetrics.formats.json.token_kernels import NO_TOKEN
-from detmetrics.formats.options import FilePath
+from detmetrics.util.options import FilePath
 
 
 def are_shards(data: Any) -> bool:
@@ -26,7 +26,7 @@ def read_shards(
 ) -> tuple[Records, list[Finding]]:
     """The records of all files. A few images that come again, as samplers pad, count once."""
     if len(set(map(os.path.realpath, paths))) < len(paths):
-        raise refusal("ambiguous-image", "the same file of results is given twice")
+        raise input_error("ambiguous-image", "the same file of results is given twice")
     shards = list((executor.map if executor else map)(partial(_read_shard, needs), paths))
     seen: set[Any] = set()
     repeated: list[Any] = []
@@ -37,14 +37,14 @@ def read_shards(
             repeated += itertools.compress(shard.ids["image_id"], again)
             shards[index] = shard.take(~np.append(again, False)[shard.columns["image_id"]])
     message = "several files have results for these images, and those of the first count"
-    findings = [about_names("repeated-images", "warning", message, repeated)] if repeated else []
+    findings = [about_names("repeated-images", message, repeated)] if repeated else []
     return _joined(shards), findings
 
 
 def _read_shard(needs: Needs, path: FilePath) -> Records:
     contents = inputs.read(path, "predictions", "result", needs)
     if contents.records is None or contents.lists is not None:
-        raise refusal(
+        raise input_error(
             "not-coco", f"{path}: each of several files must be a plain list of COCO results"
         )
     return contents.records

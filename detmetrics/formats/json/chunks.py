@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.formats.json.source import Source
 from detmetrics.formats.json.syntax_kernels import PADDING
-from detmetrics.memory import Recycler
+from detmetrics.formats.source import Source
 from detmetrics.native import U8
+from detmetrics.util.memory import Recycler
 
 CHUNK_BYTES = 1_000_000
 

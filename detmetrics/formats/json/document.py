@@ -10,16 +10,16 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, Protocol, TypeVar
 
-from detmetrics import progress, threads
-from detmetrics.findings import InputError, excerpt, refusal
+from detmetrics.findings import InputError, excerpt, input_error
 from detmetrics.formats.json import chunks
 from detmetrics.formats.json import failure_kernels as failures
 from detmetrics.formats.json.chunks import Chunk, padded, read_chunks
 from detmetrics.formats.json.failure_kernels import failure, place_and_reason
-from detmetrics.formats.json.source import Source
 from detmetrics.formats.json.syntax_kernels import MAX_DEPTH, end_of_items, end_of_value, skip_space
-from detmetrics.memory import collector_paused
+from detmetrics.formats.source import Source
 from detmetrics.native import U8
+from detmetrics.util import progress, threads
+from detmetrics.util.memory import collector_paused
 
 MAX_VALUE_BYTES = 1 << 30
 
@@ -79,7 +79,7 @@ class Document(Generic[AnyScan]):
             self.has_byte_order_mark = start == codecs.BOM_UTF8
             self._at = len(start) * self.has_byte_order_mark
             if not self.peek():
-                raise refusal("broken-json", f"{self._source.name}: the file is empty")
+                raise input_error("broken-json", f"{self._source.name}: the file is empty")
             yield
             if self.peek():
                 raise self._broken(failure(self._at, failures.EXPECTED_END))
@@ -167,7 +167,7 @@ class Document(Generic[AnyScan]):
         """Move on to the next chunk, keeping what is unread. False at the end of the document."""
         unread, offset = self._chunk.content(self._at), self._chunk.offset + self._at
         if len(unread) > MAX_VALUE_BYTES:
-            raise refusal(
+            raise input_error(
                 "too-large",
                 f"{self._source.name}: the value at {self._source.locate(offset)} is longer than "
                 f"the limit of {MAX_VALUE_BYTES >> 20} MiB",
@@ -198,7 +198,7 @@ class Document(Generic[AnyScan]):
             problem = "the file ends early, so the JSON is incomplete; write or copy it again"
         self._ahead.close()
         where = self._source.locate(self._chunk.offset + place)
-        return refusal("broken-json", f"{self._source.name}: at {where}{within}: {problem}")
+        return input_error("broken-json", f"{self._source.name}: at {where}{within}: {problem}")
 
 
 def decode_list(items: U8, source: str) -> list[Any]:
@@ -212,4 +212,6 @@ def decode(text: U8 | bytes, source: str) -> Any:
         with collector_paused():
             return json.loads(bytes(text))
     except ValueError:  # Python bounds the length of an integer
-        raise refusal("too-large", f"{source}: it has an integer of thousands of digits") from None
+        raise input_error(
+            "too-large", f"{source}: it has an integer of thousands of digits"
+        ) from None

@@ -9,7 +9,7 @@ import numpy as np
 
 from detmetrics.formats.json.failure_kernels import BAD_NUMBER, failure
 from detmetrics.native import U8, helper, leading_zeros, multiply_high, subroutine
-from detmetrics.word_kernels import (
+from detmetrics.util.word_kernels import (
     HIGH_BITS,
     LOW_BYTES,
     ONE,

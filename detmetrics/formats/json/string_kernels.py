@@ -4,7 +4,7 @@ import numpy as np
 
 from detmetrics.formats.json.failure_kernels import BAD_ESCAPE, BAD_UTF8, CONTROL_CHARACTER, failure
 from detmetrics.native import U8, helper, subroutine
-from detmetrics.word_kernels import (
+from detmetrics.util.word_kernels import (
     HIGH_BITS,
     WORD,
     bytes_below,

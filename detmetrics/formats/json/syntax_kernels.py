@@ -17,7 +17,7 @@ from detmetrics.formats.json.failure_kernels import (
 from detmetrics.formats.json.number_kernels import MINUS, is_digit, read_number
 from detmetrics.formats.json.string_kernels import QUOTE, SPACE, read_character, skip_string
 from detmetrics.native import U8, U64Grid, helper, kernel, subroutine
-from detmetrics.word_kernels import (
+from detmetrics.util.word_kernels import (
     ONE,
     WORD,
     first_marked,

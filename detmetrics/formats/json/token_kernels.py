@@ -6,7 +6,7 @@ import numpy as np
 
 from detmetrics.formats.json.syntax_kernels import COMMA
 from detmetrics.native import I32, I64, U8, I64Grid, helper, kernel, prefetch
-from detmetrics.word_kernels import GOLDEN_RATIO, WORD, load_prefix
+from detmetrics.util.word_kernels import GOLDEN_RATIO, WORD, load_prefix
 
 NO_TOKEN = -1
 ROWS_AHEAD = 16  # the text may lie in the cache of the core that scanned it

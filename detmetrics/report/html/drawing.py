@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from detmetrics.geometry.masks import pixels_of
-from detmetrics.geometry.pose_kernels import Poses
+from detmetrics.geometry.masks import Masks
+from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.quads import Quads
-from detmetrics.geometry.rle_kernels import Masks
+from detmetrics.geometry.rle import pixels_of
 from detmetrics.native import F64, F64Grid
 from detmetrics.tables import Detections, GroundTruth, Instances
 
@@ -19,7 +19,7 @@ FEWEST_PIXELS_ACROSS = 96
 MOST_OTHERS = 30
 
 
-class _View(NamedTuple):
+class _Window(NamedTuple):
     """A window on an image, in the units of its labels."""
 
     corner: F64
@@ -53,35 +53,35 @@ def close_up(
     sides = [(truth, object_, OBJECT), (detections, detection, DETECTION)]
     shown = [(table, row, colour) for table, row, colour in sides if row >= 0]
     boxes = np.array([table.boxes[row] for table, row, _ in shown])
-    view = _view_of(boxes, whole, np.array(photograph.size))
-    picture = view.cut_from(photograph)
+    window = _window_on(boxes, whole, np.array(photograph.size))
+    picture = window.cut_from(photograph)
     others = np.flatnonzero(truth.images == image)
     distances = np.abs(truth.boxes[others, :2] - boxes[0, :2]).sum(axis=1)
     for row in others[distances.argsort()[:MOST_OTHERS]].tolist():
-        _outline(picture, view, truth, row, OTHER, 1)
+        _outline(picture, window, truth, row, OTHER, 1)
     for table, row, colour in shown:
-        _outline(picture, view, table, row, colour, 3)
+        _outline(picture, window, table, row, colour, 3)
     return picture
 
 
-def _view_of(boxes: F64Grid, whole: F64, pixels: F64) -> _View:
+def _window_on(boxes: F64Grid, whole: F64, pixels: F64) -> _Window:
     corners = np.clip(np.vstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]) / whole, 0, 1) * pixels
     low, high = corners.min(axis=0), corners.max(axis=0)
     zoom = max(*(CONTEXT * (high - low) / SIZE), FEWEST_PIXELS_ACROSS / SIZE[0])
     extent = np.minimum(zoom * SIZE, pixels)
     corner = np.clip((low + high - extent) / 2, 0, pixels - extent)
     size = np.ceil(extent / max(extent / SIZE))
-    return _View(corner * whole / pixels, extent * whole / pixels, whole, size)
+    return _Window(corner * whole / pixels, extent * whole / pixels, whole, size)
 
 
 def _outline(
-    picture: Image.Image, view: _View, table: Instances, row: int, colour: str, width: int
+    picture: Image.Image, window: _Window, table: Instances, row: int, colour: str, width: int
 ) -> None:
     pen, (x, y, across, down) = ImageDraw.Draw(picture), table.boxes[row]
     corners = np.array([[x, y], [x + across, y], [x + across, y + down], [x, y + down]])
     match table.geometry:
         case Masks() as masks:
-            mask = view.cut_from(Image.fromarray(pixels_of(masks, row) * np.uint8(255)))
+            mask = window.cut_from(Image.fromarray(pixels_of(masks, row) * np.uint8(255)))
             edge = mask.point(lambda value: 255 * (value > 127)).filter(ImageFilter.FIND_EDGES)
             picture.paste(
                 colour, mask=edge.filter(ImageFilter.MaxFilter(width)) if width > 1 else edge
@@ -91,7 +91,7 @@ def _outline(
             corners = quads.corners[row]
         case Poses() as poses:
             points = poses.points[row]
-            for point in view.place(points[(points[:, 2:] > 0).all(axis=1), :2]):
+            for point in window.place(points[(points[:, 2:] > 0).all(axis=1), :2]):
                 pen.circle(point, width + 1, colour)
             width = 1
-    pen.line(view.place(corners[[0, 1, 2, 3, 0, 1]]), colour, width, joint="curve")
+    pen.line(window.place(corners[[0, 1, 2, 3, 0, 1]]), colour, width, joint="curve")

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics import threads
-from detmetrics.analysis.breakdown import KINDS
+from detmetrics.analysis.breakdown import ERROR_KINDS
 from detmetrics.analysis.error_kernels import MISSED
-from detmetrics.analysis.outcomes import Outcomes
-from detmetrics.analysis.survey import Survey
-from detmetrics.arrays import group_rows
-from detmetrics.export import distinct_names
-from detmetrics.formats.names import image_labels
+from detmetrics.analysis.errors import ErrorAnalysis
+from detmetrics.detection.at_iou import MatchesAtIou
 from detmetrics.native import F64, I32, Bools
 from detmetrics.report.html.drawing import DETECTION, OBJECT, OTHER, close_up
 from detmetrics.report.html.page import Card, Gallery
 from detmetrics.report.html.pictures import Photographs, embedded
+from detmetrics.util import threads
+from detmetrics.util.arrays import group_rows
+from detmetrics.util.export import distinct_names
 
 MOST_OF_A_KIND = 16
 NO_DETECTION = -1
@@ -31,31 +30,26 @@ class _Error(NamedTuple):
     object: int
 
 
-def error_gallery(outcomes: Outcomes, survey: Survey, photographs: Photographs) -> Gallery:
-    truth, detections, catalogue = outcomes.truth, outcomes.detections, outcomes.truth.catalogue
-    image_names, names = image_labels(catalogue), distinct_names(survey.breakdown.per_class)
-    covered = np.flatnonzero(outcomes.matching.scope.images).tolist()
+def error_gallery(
+    matches: MatchesAtIou, analysis: ErrorAnalysis, photographs: Photographs
+) -> Gallery:
+    truth, detections, catalogue = matches.truth, matches.detections, matches.truth.catalogue
+    image_names, names = catalogue.image_labels, distinct_names(analysis.breakdown.per_class)
+    covered = np.flatnonzero(matches.matching.scope.images).tolist()
     paths: list[Path | None] = [None] * len(image_names)
     for image, path in zip(
         covered, photographs.find([image_names[i] for i in covered]), strict=True
     ):
         paths[image] = path
-    errors = _worst(outcomes, survey, np.array([path is not None for path in paths]))
+    errors = _worst(matches, analysis, np.array([path is not None for path in paths]))
 
     def card(error: _Error, picture: str) -> Card:
-        true = [names[outcomes.object_labels[error.object]]] if error.object >= 0 else []
-        said = [names[outcomes.labels[error.detection]]] if error.detection >= 0 else []
+        true = [names[matches.object_labels[error.object]]] if error.object >= 0 else []
+        said = [names[matches.labels[error.detection]]] if error.detection >= 0 else []
         detail = " ".join([*said, *(f"{detections.scores[error.detection]:.3f}" for _ in said)])
         detail += f", on {true[0]}" if true and said else "".join(true)
-        kind = KINDS[error.kind]
-        return Card(
-            f"{kind}: {detail}",
-            str(image_names[error.image]),
-            (),
-            [("", picture)],
-            true + said,
-            [kind],
-        )
+        kind, name = ERROR_KINDS[error.kind], str(image_names[error.image])
+        return Card(f"{kind}: {detail}", name, (), [("", picture)], true + said, [kind])
 
     def draw(image: int) -> dict[_Error, Card]:
         size, path = catalogue.image_sizes[image].tolist(), paths[image]
@@ -72,24 +66,24 @@ def error_gallery(outcomes: Outcomes, survey: Survey, photographs: Photographs) 
     return Gallery([cards[error] for error in errors if error in cards], LEGEND)
 
 
-def _worst(outcomes: Outcomes, survey: Survey, has_photograph: Bools) -> list[_Error]:
-    """The kinds take turns, the dearest first."""
-    truth, detections, breakdown = outcomes.truth, outcomes.detections, survey.breakdown
-    _, false, _ = outcomes.kept(survey.confusion.threshold)
-    false = false[has_photograph[detections.images[false]]]
+def _worst(matches: MatchesAtIou, analysis: ErrorAnalysis, has_photograph: Bools) -> list[_Error]:
+    """The kinds take turns, the costliest first."""
+    truth, detections, breakdown = matches.truth, matches.detections, analysis.breakdown
+    _, fp, _ = matches.kept(analysis.confusion.threshold)
+    fp = fp[has_photograph[detections.images[fp]]]
     by_kind = [
         [
             _Error(kind, int(detections.images[row]), row, int(breakdown.objects[row]))
-            for row in _varied(
-                false[breakdown.kinds[false] == kind], detections.scores, outcomes.labels
-            )
+            for row in _varied(fp[breakdown.kinds[fp] == kind], detections.scores, matches.labels)
         ]
         for kind in range(MISSED)
     ]
     missed = breakdown.missed[has_photograph[truth.images[breakdown.missed]]]
-    rows = _varied(missed, truth.areas, outcomes.object_labels)
+    rows = _varied(missed, truth.areas, matches.object_labels)
     by_kind.append([_Error(MISSED, int(truth.images[row]), NO_DETECTION, row) for row in rows])
-    turns = itertools.zip_longest(*(by_kind[KINDS.index(kind)] for kind in breakdown.dearest_first))
+    turns = itertools.zip_longest(
+        *(by_kind[ERROR_KINDS.index(kind)] for kind in breakdown.costliest_first)
+    )
     return [error for turn in turns for error in turn if error]
 
 

@@ -1,13 +1,13 @@
 """The report on label maps."""
 
 from detmetrics import plots
-from detmetrics.export import distinct_names
-from detmetrics.findings import refusal
+from detmetrics.findings import input_error
 from detmetrics.report.conclusions import about_label_maps
 from detmetrics.report.html.map_gallery import map_gallery
-from detmetrics.report.html.page import Figure, Page, Section, Table
+from detmetrics.report.html.page import Figure, Page, Section
 from detmetrics.report.html.pictures import Photographs
-from detmetrics.report.label_maps import CLASS_COLUMNS, headline
+from detmetrics.report.label_maps import headline, semantic_class_table
+from detmetrics.report.tables import Table, metric_table, mix_up_table, row_table
 from detmetrics.semantic.result import SemanticResult
 
 LISTED = 12
@@ -15,43 +15,25 @@ LISTED = 12
 
 def label_map_page(result: SemanticResult, photographs: Photographs) -> Page:
     if not result.pixels:
-        raise refusal("no-objects", "every pixel is ignored, so there is nothing to report")
-    named = zip(distinct_names(result.per_class), result.per_class, strict=True)
-    classes = [
-        [name, *(row[key] for key in CLASS_COLUMNS)] for name, row in named if row["IoU"] >= 0
+        raise input_error("no-objects", "every pixel is ignored, so there is nothing to report")
+    classes = [semantic_class_table(result)._replace(searchable=True)]
+    weak_spots: list[Figure | Table] = [
+        Figure(plots.class_ious(result), "The weakest class first."),
+        row_table(result.worst_images(LISTED), "image", "The worst images."),
     ]
-    confused = [list(row.values()) for row in result.most_confused(LISTED)]
-    images = [list(row.values()) for row in result.worst_images(LISTED)]
+    confusion: list[Figure | Table] = [
+        Figure(plots.confusion(result), "Shaded by the share of each row."),
+        mix_up_table(result.most_confused(LISTED), "The commonest mix-ups."),
+    ]
+    about_images = "An image's mIoU is over the classes that either side has in it."
     sections = [
-        Section(
-            "Classes",
-            "Over all pixels of all images. Click a heading to sort.",
-            [Table(["class", *CLASS_COLUMNS], classes, searchable=True)],
-        ),
-        Section(
-            "Weak spots",
-            "An image's mIoU is over the classes that either side has in it.",
-            [
-                Figure(plots.class_ious(result), "The weakest class first."),
-                Table(["image", "mIoU", "pixel accuracy"], images, "The worst images."),
-            ],
-        ),
-        Section(
-            "Confusion",
-            "What the pixels of each class were taken for.",
-            [
-                Figure(plots.confusion(result), "Shaded by the share of each row."),
-                Table(
-                    ["class", "taken for", "pixels", "share"], confused, "The commonest mix-ups."
-                ),
-            ],
-        ),
+        Section("Classes", "Over all pixels of all images. Click a heading to sort.", classes),
+        Section("Weak spots", about_images, weak_spots),
+        Section("Confusion", "What the pixels of each class were taken for.", confusion),
     ]
     if (gallery := map_gallery(result, photographs)).cards:
         about = "The images with the lowest mIoU, and the worst image of each weak class."
         sections.append(Section("Worst images", about, [gallery]))
     tiles = {name.replace("_", " "): value for name, value in list(result.metrics.items())[:4]}
-    summary = Table(["metric", "value"], list(result.metrics.items()))
-    return Page(
-        headline(result), about_label_maps(result), tiles, summary, result.findings, sections
-    )
+    conclusions, summary = about_label_maps(result), metric_table(result)
+    return Page(headline(result), conclusions, tiles, summary, result.findings, sections)

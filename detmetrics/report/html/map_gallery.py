@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from detmetrics import threads
-from detmetrics.export import distinct_names
-from detmetrics.figures import GRID, INK, RED
+from detmetrics.formats.images.label_maps import load_label_map
 from detmetrics.native import F64, I64Grid
 from detmetrics.report.html.page import Card, Gallery
 from detmetrics.report.html.pictures import Photographs, embedded
-from detmetrics.semantic.colours import packed_pixels
-from detmetrics.semantic.counting import load, through_palette
-from detmetrics.semantic.label_maps import resized
+from detmetrics.semantic.counting import resized, through_palette
 from detmetrics.semantic.presets import VOID
 from detmetrics.semantic.result import SemanticResult
+from detmetrics.util import threads
+from detmetrics.util.colours import packed_pixels
+from detmetrics.util.export import distinct_names
+from detmetrics.util.figures import GRID, INK, RED
 
 WORST_IMAGES, MOST_IMAGES = 12, 24
 LONGEST_SIDE = 360
@@ -40,8 +40,8 @@ CLASS_COLOURS = (INK, *map(_hue, range(254)))  # further classes start again
 
 def map_gallery(result: SemanticResult, photographs: Photographs) -> Gallery:
     """Label maps that came as arrays are not kept, so they have none."""
-    files, names = result._images, distinct_names(result.per_class)
-    mean_ious = result._by_image.scores(len(files.names), result.matrix.ignored)[:, 0]
+    files, names = result.images, distinct_names(result.per_class)
+    mean_ious = result.by_image.scores(len(files.names), result.matrix.ignored)[:, 0]
     chosen = _worst(result, mean_ious) if files.truth else []
 
     def card(task: tuple[int, Path | None]) -> Card:
@@ -73,9 +73,9 @@ def map_gallery(result: SemanticResult, photographs: Photographs) -> Gallery:
 
 
 def _worst(result: SemanticResult, mean_ious: F64) -> list[int]:
-    cells, ious = result._by_image, result.matrix.per_class()["IoU"]
-    hits, actual, predicted = cells.pixels.T.astype(np.int64)
-    wrong = actual + predicted - 2 * hits
+    cells, ious = result.by_image, result.matrix.per_class()["IoU"]
+    tp, actual, predicted = cells.pixels.T.astype(np.int64)
+    wrong = actual + predicted - 2 * tp
     order = np.lexsort([-wrong, cells.classes, ious[cells.classes]])
     of_classes = cells.images[order[np.diff(cells.classes[order], prepend=-1) != 0]]
     images = dict.fromkeys([*np.argsort(mean_ious, kind="stable")[:WORST_IMAGES], *of_classes])
@@ -84,11 +84,8 @@ def _worst(result: SemanticResult, mean_ious: F64) -> list[int]:
 
 def _labels(result: SemanticResult, image: int) -> tuple[I64Grid, I64Grid, tuple[int, ...]]:
     """Both sides as classes at the size at which they are shown, and the truth's own size."""
-    paths, settings = (
-        (result._images.truth[image], result._images.predicted[image]),
-        result._settings,
-    )
-    maps = [load(path, path, side, settings) for side, path in enumerate(paths)]
+    paths, settings = (result.images.truth[image], result.images.predicted[image]), result.settings
+    maps = [load_label_map(path, path, *settings.reading(side)) for side, path in enumerate(paths)]
     size = (1, 1, *maps[0].shape)[-2:]
     shape = tuple(-(-side * min(LONGEST_SIDE, max(size)) // max(size)) for side in size)
 
@@ -96,7 +93,7 @@ def _labels(result: SemanticResult, image: int) -> tuple[I64Grid, I64Grid, tuple
         small = resized(maps[side], shape).flat[: shape[0] * shape[1]].astype(np.int64)
         values = packed_pixels(small) if maps[side].coloured else small
         raw, places = np.unique(values, return_inverse=True)
-        labels = result._codings.side(side).labels(
+        labels = result.mappings.side(side).labels(
             through_palette(raw, maps[side].palette, settings)
         )
         # A prediction may hold anything where the truth is ignored.

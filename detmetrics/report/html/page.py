@@ -7,15 +7,16 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 import matplotlib
 
 from detmetrics import __version__
-from detmetrics.figures import Plot
 from detmetrics.findings import Finding
+from detmetrics.report.tables import Table
 from detmetrics.report.text import cell_text, printable
+from detmetrics.util.figures import Plot
 
 HERE = Path(__file__).parent
 
@@ -29,13 +30,6 @@ class Sparkline(NamedTuple):
     def points(self) -> str:
         last = len(self.values) - 1
         return " ".join(f"{100 * i // last},{100 - 100 * y:.0f}" for i, y in enumerate(self.values))
-
-
-class Table(NamedTuple):
-    header: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    caption: str = ""
-    searchable: bool = False
 
 
 class Figure(NamedTuple):

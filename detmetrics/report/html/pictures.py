@@ -8,13 +8,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from detmetrics.findings import Finding, about_names
-from detmetrics.formats.image_lists import ImageList
-from detmetrics.formats.names import find_images
-from detmetrics.formats.options import FilePath
-from detmetrics.formats.pillow import any_image_size
+from detmetrics.formats.images.label_maps import MAX_PIXELS
+from detmetrics.formats.images.pillow import any_image_size
+from detmetrics.formats.images.sizes import ImageList
 from detmetrics.report.html.page import data_url
-from detmetrics.semantic.label_maps import MAX_PIXELS
-from detmetrics.tables import Id
+from detmetrics.util.ids import Id
+from detmetrics.util.names import find_images
+from detmetrics.util.options import FilePath
 
 JPEG_QUALITY = 78
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000")
@@ -51,7 +51,7 @@ class Photographs:
     def findings(self) -> list[Finding]:
         message = "the gallery goes without images that are missing or unreadable"
         lacking = sorted(self._lacking)
-        return [about_names("image-not-shown", "note", message, lacking)] if lacking else []
+        return [about_names("image-not-shown", message, lacking)] if lacking else []
 
 
 def _in_colour(image: Image.Image) -> Image.Image:

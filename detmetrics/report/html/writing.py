@@ -1,40 +1,43 @@
 """From a result to the report's file."""
 
+import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from detmetrics.analysis.base import on_its_threads
-from detmetrics.analysis.reweighting import Result
-from detmetrics.analysis.slices import Values, slices
-from detmetrics.atomic import write_atomically
-from detmetrics.findings import Finding, bad_option
-from detmetrics.formats.options import FilePath
-from detmetrics.outputs import protect, saving
-from detmetrics.report.errors import slice_rows
+from detmetrics.analysis.reweighting import Reweightable
+from detmetrics.analysis.slices import SliceValues, slices
+from detmetrics.findings import bad_option
 from detmetrics.report.html.detection import detection_page
 from detmetrics.report.html.label_maps import label_map_page
-from detmetrics.report.html.page import Section, Table, render
+from detmetrics.report.html.page import Section, render
 from detmetrics.report.html.pictures import Photographs
+from detmetrics.report.tables import slice_table
+from detmetrics.results import Result, on_its_threads
 from detmetrics.semantic.result import SemanticResult
+from detmetrics.util.atomic import write_atomically
+from detmetrics.util.options import FilePath
+from detmetrics.util.outputs import protect, saving
 
 
-class Report(NamedTuple):
+@dataclass(eq=False, repr=False)
+class Report(Result):
     conclusions: list[str]
-    findings: list[Finding]
+    output: str
+    in_json = ("conclusions", "output")
 
 
 @on_its_threads
 def write_report(
-    result: Result,
+    result: Reweightable,
     path: FilePath,
     *,
     title: str = "Evaluation",
     images: FilePath | None = None,
     threshold: float | None = None,
-    slice_by: Values | None = None,
+    slice_by: SliceValues | None = None,
     metadata: FilePath | None = None,
 ) -> Report:
-    """Save one HTML file that works offline. Returns its conclusions and findings.
+    """Save one HTML file that works offline.
 
     Args:
         result: From `evaluate` or `evaluate_semantic`.
@@ -42,8 +45,16 @@ def write_report(
         title: The heading.
         images: Their folder, for the gallery of the worst errors.
         threshold: The score from which detections count as errors; by default that of best F1.
-        slice_by: With `metadata`, the arguments of `slices`.
-        metadata: See there.
+        slice_by, metadata: The arguments of `slices`, for a table of those.
+
+    Returns:
+        The result's numbers, with the report's `conclusions` and `findings`.
+
+    >>> result = detmetrics.evaluate("data/gt.json", "data/results_a.json")
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(result, f"{folder}/report.html").conclusions[-1][:20]
+    'Recall ends at 70.8%'
     """
     protect("the report", path, [images, metadata])
     photographs = Photographs(images)
@@ -56,12 +67,11 @@ def write_report(
     findings = [*page.findings, *photographs.findings()]
     if slice_by is not None:
         sliced = slices(result, slice_by, metadata)
-        rows = slice_rows(sliced)
-        heading = slice_by if isinstance(slice_by, str) else "slice"
-        table = Table([heading, *list(rows[0])[1:]], [list(row.values()) for row in rows])
+        table = slice_table(sliced, slice_by if isinstance(slice_by, str) else "slice")
         page.sections.insert(1, Section("Slices", "Each slice of images is scored alone.", [table]))
         findings += sliced.findings
     page = page._replace(findings=list(dict.fromkeys(findings)))
     with saving(path):
         write_atomically(Path(path), render(title, page).encode(errors="backslashreplace"))
-    return Report(page.conclusions, page.findings)
+    shared, column = (result.metrics, result.per_class, page.findings), result.class_column
+    return Report(*shared, page.conclusions, os.fspath(path), class_column=column)

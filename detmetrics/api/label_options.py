@@ -1,0 +1,116 @@
+"""From the options on label maps to their settings, with every file read."""
+
+import contextlib
+import math
+import operator
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any, TypedDict
+
+from detmetrics.findings import bad_option, excerpt
+from detmetrics.formats.class_lists import read_class_list
+from detmetrics.formats.colour_tables import Colours, read_colours
+from detmetrics.formats.options import ClassNames
+from detmetrics.semantic.presets import FROM_ZERO, PRESETS, Numbering
+from detmetrics.semantic.settings import MAX_CLASSES, LabelSettings
+from detmetrics.util.colours import packed
+from detmetrics.util.names import find_classes
+from detmetrics.util.options import check_choice
+
+AUTO = "auto"
+Ignore = int | str | Iterable[int | str] | None
+
+
+class LabelOptions(TypedDict, total=False):
+    ignore: Ignore
+    preset: str | None
+    classes: ClassNames | None
+    colors: Colours | None
+    reduce_zero_label: bool
+    gt_remap: Mapping[int, int] | None
+    pred_remap: Mapping[int, int] | None
+    pred_offset: int
+    threshold: float | None
+    resize: bool
+
+
+def make_settings(
+    num_classes: int | None = None,
+    *,
+    ignore: Ignore = AUTO,
+    preset: str | None = None,
+    classes: ClassNames | None = None,
+    colors: Colours | None = None,
+    reduce_zero_label: bool = False,
+    gt_remap: Mapping[int, int] | None = None,
+    pred_remap: Mapping[int, int] | None = None,
+    pred_offset: int = 0,
+    threshold: float | None = None,
+    resize: bool = False,
+) -> LabelSettings:
+    names: dict[Any, str] = {}
+    colours: dict[int, int] = {}
+    numberings: tuple[tuple[Numbering, Numbering], ...] = ((FROM_ZERO, FROM_ZERO),)
+    if preset is not None:
+        check_choice("preset", preset, PRESETS)
+        names = dict(enumerate(PRESETS[preset].names))
+        colours = {packed(rgb): label for rgb, label in PRESETS[preset].colours.items()}
+        if not (reduce_zero_label or gt_remap or pred_remap or pred_offset):
+            numberings = PRESETS[preset].numberings
+    if colors is not None:
+        colours, own_names = read_colours(colors)
+        names = names or own_names
+    if classes is not None:
+        names = read_class_list(classes).names
+    ignored = None if isinstance(ignore, str) and ignore == AUTO else _labels(ignore, names)
+    if num_classes is None and names:
+        num_classes = max((label for label in names if label != 255 or 254 in names), default=0) + 1
+    if num_classes is not None and not 1 <= _integer("num_classes", num_classes) <= MAX_CLASSES:
+        raise bad_option(f"num_classes is {num_classes}; the limit is 1 to {MAX_CLASSES:,}")
+    if threshold is not None:
+        if not isinstance(threshold, Real) or not math.isfinite(threshold):
+            raise bad_option(f"threshold is {excerpt(threshold)}; give a number such as 0.5")
+        if (num_classes or 2) > 2:
+            raise bad_option(f"a threshold makes two classes, not {num_classes}")
+    return LabelSettings(
+        num_classes=num_classes,
+        names=names,
+        ignore=ignored,
+        colours=colours,
+        palettes_are_colours=colors is not None,
+        numberings=numberings,
+        gt_remap=_remap("gt_remap", gt_remap),
+        pred_remap=_remap("pred_remap", pred_remap),
+        reduce_zero_label=bool(reduce_zero_label),
+        pred_offset=_integer("pred_offset", pred_offset),
+        threshold=threshold,
+        resize=bool(resize),
+    )
+
+
+def _labels(ignore: Ignore, names: dict[int, str]) -> frozenset[int]:
+    """From numbers and class names."""
+    if ignore is None:
+        return frozenset()
+    labels = set()
+    for key in [ignore] if isinstance(ignore, str) or not isinstance(ignore, Iterable) else ignore:
+        if not isinstance(key, str):
+            labels.add(_integer("ignore", key))
+        elif (place := find_classes([key], list(names.values()))[0]) >= 0:
+            labels.add(list(names)[place])
+        else:
+            raise bad_option(f"ignore is {excerpt(key)}, which is no label and no class's name")
+    return frozenset(labels)
+
+
+def _remap(option: str, given: Mapping[int, int] | None) -> dict[int, int]:
+    if not isinstance(given, Mapping | None):
+        raise bad_option(f"{option} is {excerpt(given)}; give a dict from old labels to new ones")
+    return {_integer(option, old): _integer(option, new) for old, new in (given or {}).items()}
+
+
+def _integer(option: str, value: Any) -> int:
+    with contextlib.suppress(TypeError):
+        if abs(number := operator.index(value)) < 2**32:
+            return number
+    raise bad_option(f"{option} needs integers of up to 32 bits, not {excerpt(value)}")

@@ -1,0 +1,165 @@
+"""Scoring label maps batch by batch, in a training loop."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from detmetrics.api.label_options import LabelOptions, make_settings
+from detmetrics.api.merging import Mergeable
+from detmetrics.api.semantic import checked_result
+from detmetrics.checks.label_maps import Evidence, out_of_range, unknown_colours
+from detmetrics.findings import InputError, input_error
+from detmetrics.formats.images.label_maps import load_label_map
+from detmetrics.native import I64Grid
+from detmetrics.semantic.counting import aligned
+from detmetrics.semantic.mapping import decide, labelled
+from detmetrics.semantic.pairs import PIXELS_AT_A_TIME, PairCounter, summed
+from detmetrics.semantic.result import SemanticResult
+from detmetrics.semantic.scores import image_cells, joined
+from detmetrics.tables import ImagePairs, LabelMap
+from detmetrics.util import threads
+from detmetrics.util.arrays import distinct, starts_of
+from detmetrics.util.ids import Id, as_id, in_order
+from detmetrics.util.memory import keep_freed_arrays
+from detmetrics.util.options import Unpack, checked_options
+
+BYTES_PER_TASK = 1 << 23
+IMAGES_AT_A_TIME = 32
+SIDES = ("targets", "predictions")
+
+Pair = tuple[LabelMap, LabelMap]
+
+
+class SemanticEvaluator(Mergeable):
+    """Adds up batches of label maps. It keeps counts, not pixels.
+
+    `num_classes`, `threads` and the `options` are those of `evaluate_semantic` on labels.
+
+    >>> evaluator = SemanticEvaluator(num_classes=2)
+    >>> evaluator.update(predictions=[[0, 1], [1, 1]], targets=[[0, 0], [1, 255]])
+    >>> evaluator.compute().miou
+    0.5
+    """
+
+    @checked_options(make_settings)
+    def __init__(
+        self,
+        num_classes: int | None = None,
+        *,
+        threads: int | None = None,
+        **options: Unpack[LabelOptions],
+    ) -> None:
+        self._settings, self._threads = make_settings(num_classes, **options), threads
+        self.reset()
+
+    def reset(self) -> None:
+        """Start a new epoch."""
+        self._unnamed, self._unnamed_count = np.empty((0, 3), np.int64), 0
+        self._by_id: dict[Id, I64Grid] = {}
+        self._checked: set[tuple[int, int]] = set()  # sides and values
+
+    @checked_options()
+    def update(self, predictions: Any, targets: Any, image_ids: Sequence[Id] | None = None) -> None:
+        """Add `predictions` and `targets`: H x W, N x H x W or lists of those, unless refused.
+
+        With `image_ids` an image counts once, however often it comes, and may be listed as worst.
+        """
+        keep_freed_arrays()
+        pairs = [self._load(*pair) for pair in _arrays(targets, predictions)]
+        pairs = [pair for pair in pairs if pair[0].pixels.size]
+        counts = [math.prod(truth.shape[:-2]) for truth, _ in pairs]
+        ids = None if image_ids is None else _checked_ids(image_ids, sum(counts))
+        # Images without ids need not be told apart, and fewer parts are quicker.
+        cuts = counts if ids else [pair[0].pixels.size // PIXELS_AT_A_TIME + 1 for pair in pairs]
+        parts = [part for pair, cut in zip(pairs, cuts, strict=True) for part in _split(pair, cut)]
+        with threads.limited_to(self._threads):
+            counted = _count(parts)
+        rows = summed(counted)
+        self._check(rows)
+        if ids is None:
+            self._unnamed = summed([self._unnamed, rows])
+            self._unnamed_count += sum(counts)
+        else:
+            for id_, own in zip(ids, counted, strict=True):
+                self._by_id.setdefault(id_, own)
+
+    def _absorb(self, others: Sequence["SemanticEvaluator"]) -> None:
+        self._unnamed = summed([each._unnamed for each in (self, *others)])
+        self._unnamed_count += sum(other._unnamed_count for other in others)
+        for other in others:
+            self._by_id = other._by_id | self._by_id
+
+    def compute(self) -> SemanticResult:
+        """The result so far. More batches can follow."""
+        ids = in_order(list(self._by_id))
+        named = [self._by_id[id_] for id_ in ids]
+        evidence = self._evidence(summed([self._unnamed, *named]))
+        cells = joined(
+            image_cells(named[first : first + IMAGES_AT_A_TIME], evidence.mappings, first)
+            for first in range(0, len(named), IMAGES_AT_A_TIME)
+        )
+        with threads.limited_to(self._threads):
+            count = self._unnamed_count + len(ids)
+            return checked_result(evidence, ImagePairs(list(map(str, ids))), cells, count)
+
+    def _load(self, targets: Any, predictions: Any) -> Pair:
+        truth = load_label_map(targets, SIDES[0], *self._settings.reading(0))
+        predicted = load_label_map(predictions, SIDES[1], *self._settings.reading(1))
+        return truth, aligned(truth, predicted, SIDES[1], self._settings.resize)
+
+    def _evidence(self, rows: I64Grid) -> Evidence:
+        mappings = decide(rows, self._settings)
+        return Evidence(rows, mappings, self._settings, lambda side, _: SIDES[side], True)
+
+    def _check(self, rows: I64Grid) -> None:
+        """Refuse a value that is no class at once, and not at the end of the epoch."""
+        if not _values(rows) <= self._checked:
+            evidence = self._evidence(rows)
+            if errors := [*unknown_colours(evidence)] or [*out_of_range(evidence)]:
+                raise InputError(*errors)
+            scored = labelled(rows, evidence.mappings).rows
+            self._checked |= _values(rows[scored]) | {v for v in _values(rows) if v[0] == 0}
+
+
+def _arrays(targets: Any, predictions: Any) -> list[tuple[Any, Any]]:
+    """The one pair of arrays, or those of two lists."""
+    if not (isinstance(targets, list | tuple) and all(getattr(t, "ndim", 0) > 1 for t in targets)):
+        return [(targets, predictions)]
+    if len(predictions) != len(targets):
+        raise input_error(
+            "missing-prediction", f"{len(targets)} targets have {len(predictions)} predictions"
+        )
+    return list(zip(targets, predictions, strict=True))
+
+
+def _split(pair: Pair, count: int) -> Iterator[Pair]:
+    truth, predicted = (
+        [side._replace(pixels=part) for part in np.array_split(side.flat, count)] for side in pair
+    )
+    return zip(truth, predicted, strict=True)
+
+
+def _values(rows: I64Grid) -> set[tuple[int, int]]:
+    return {(side, value) for side in range(2) for value in distinct(rows[:, side]).tolist()}
+
+
+def _checked_ids(image_ids: Any, count: int) -> list[Id]:
+    ids = [id_ for id_ in map(as_id, image_ids) if id_ is not None]
+    if not len(ids) == len(image_ids) == count:
+        raise input_error(
+            "bad-id", f"image_ids must be an integer or a string for each of {count} images"
+        )
+    return ids
+
+
+def _count(images: list[Pair]) -> list[I64Grid]:
+    def count(task: slice) -> list[I64Grid]:
+        counter = PairCounter()
+        return [counter.count(*image, "the batch") for image in images[task]]
+
+    starts = starts_of(np.array([a.pixels.nbytes + b.pixels.nbytes for a, b in images], np.int64))
+    weight = max(BYTES_PER_TASK, -(-int(starts[-1]) // (4 * threads.thread_count())))
+    return list(itertools.chain(*threads.run("counting", count, threads.split(starts, weight))))

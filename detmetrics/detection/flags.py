@@ -1,0 +1,100 @@
+"""Which detections and objects take part in the matching, and which are ignored.
+
+Everything that a protocol asks beyond the match rule itself is settled here, as flags on rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detmetrics.detection.federation_kernels import find_in_lists
+from detmetrics.detection.protocol import Protocol
+from detmetrics.detection.ranking import sort_groups
+from detmetrics.detection.scope import Scope
+from detmetrics.findings import input_error
+from detmetrics.geometry.poses import Poses
+from detmetrics.native import F64, I32, I64, BoolGrid, Bools
+from detmetrics.tables import ClassesInImages, Detections, GroundTruth
+from detmetrics.util.arrays import group_rows
+from detmetrics.util.ids import UNLISTED
+
+LEFT_OUT = np.int32(UNLISTED)
+
+
+class MatchFlags(NamedTuple):
+    labels: I32  # by detection; UNLISTED for one that takes no part
+    areas: F64  # by detection; NaN for one that is no false positive even when unmatched
+    beyond_max_dets: int
+    object_labels: I32
+    gt_ignore: BoolGrid  # by area range and object: whether it need not be found
+    crowd: Bools  # by object: whether overlap is measured against the detection alone
+    reusable: Bools  # by object: whether any number of detections can take it
+
+
+def match_flags(
+    truth: GroundTruth, detections: Detections, protocol: Protocol, scope: Scope
+) -> MatchFlags:
+    crowd = truth.crowd & (protocol.crowds == "regions")
+    ignored = truth.crowd & (protocol.crowds != "ordinary")
+    if protocol.use_ignore_flag:
+        ignored |= truth.ignore | truth.difficult
+    reusable = crowd if protocol.second_choice else ignored
+    if isinstance(truth.geometry, Poses):
+        ignored = ignored | truth.geometry.blank
+
+    labels, object_labels = scope.labels_of(detections), scope.labels_of(truth)
+    areas, beyond_max_dets = detections.areas, 0
+    if protocol.max_dets_per_image or protocol.federated:
+        rows, starts = group_rows(detections.images, len(scope.images))
+    if protocol.max_dets_per_image:
+        beyond = _beyond_max_dets(detections.scores, rows, starts, protocol.max_dets[-1])
+        beyond_max_dets, labels = int(np.count_nonzero(labels[beyond] != UNLISTED)), labels.copy()
+        labels[beyond] = UNLISTED
+    if protocol.federated:
+        checked, incomplete = _checked_classes(truth, detections.classes, rows, starts)
+        labels = np.where(checked & (areas > 0), labels, LEFT_OUT)
+        object_labels = np.where(truth.areas > 0, object_labels, LEFT_OUT)
+        areas = np.where(incomplete, np.nan, areas)
+
+    gt_ignore = np.array([~area.holds(truth.areas) for area in protocol.area_ranges])
+    gt_ignore |= ignored | (object_labels == UNLISTED)
+    gt_ignore[1:] |= not truth.sized
+    return MatchFlags(labels, areas, beyond_max_dets, object_labels, gt_ignore, crowd, reusable)
+
+
+def _beyond_max_dets(scores: F64, rows: I32, starts: I64, max_dets: int) -> I32:
+    """The rows that are not among the best of their image."""
+    counts = np.diff(starts)
+    if counts.max() <= max_dets:
+        return rows[:0]
+    ranked = rows.copy()
+    sort_groups(scores, ranked, starts)
+    return ranked[np.arange(len(rows)) - starts[:-1].repeat(counts) >= max_dets]
+
+
+def _checked_classes(
+    truth: GroundTruth, classes: I32, rows: I32, starts: I64
+) -> tuple[Bools, Bools]:
+    """Whether each detection's class was looked for in its image, and whether only in part."""
+    federation = truth.catalogue.federation
+    if federation is None:
+        raise input_error(
+            "not-lvis",
+            'the lvis protocol needs the lists "neg_category_ids" and '
+            '"not_exhaustive_category_ids" in every image of the ground truth, and a "frequency" '
+            "of r, c or f in every category",
+        )
+
+    def among(pairs: ClassesInImages) -> Bools:
+        order, list_starts = group_rows(pairs.images, len(starts) - 1)
+        scratch = np.zeros(len(truth.catalogue.class_ids) + 1, bool)
+        found = np.zeros(len(classes), bool)
+        find_in_lists(rows, starts, classes, pairs.classes[order], list_starts, scratch, found)
+        return found
+
+    real = truth.areas > 0
+    checked = ClassesInImages(
+        np.concatenate([truth.images[real], federation.absent.images]),
+        np.concatenate([truth.classes[real], federation.absent.classes]),
+    )
+    return among(checked), among(federation.incomplete)

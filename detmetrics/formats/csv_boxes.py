@@ -1,0 +1,141 @@
+"""Boxes in a table with a header: Open Images' ground truth, and tables of any other origin."""
+
+from functools import partial
+
+import numpy as np
+
+from detmetrics.findings import input_error
+from detmetrics.formats.annotations import (
+    NO_SCORES,
+    IdColumn,
+    class_column,
+    id_column,
+    whole_numbers,
+)
+from detmetrics.formats.csv_tables import IMAGE_HEADINGS, CsvTable, plain_heading, read_table
+from detmetrics.formats.shapes.builder import flag
+from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.formats.shapes.source import LabelSource
+from detmetrics.geometry.box_formats import look_relative
+from detmetrics.geometry.boxes import BoxFormat
+from detmetrics.native import Bools, F64Grid
+from detmetrics.util.audit import name_line
+
+COLUMNS = {
+    "image": IMAGE_HEADINGS,
+    "class": (
+        "labelname", "classname", "categoryname", "label", "name", "class", "category", "cls",
+        "classid", "labelid", "categoryid",
+    ),
+    "score": ("score", "confidence", "conf", "probability", "prob"),
+    "left": ("xmin", "x1", "left", "xtl", "minx"),
+    "top": ("ymin", "y1", "top", "ytl", "miny"),
+    "right": ("xmax", "x2", "right", "xbr", "maxx"),
+    "bottom": ("ymax", "y2", "bottom", "ybr", "maxy"),
+    "centre x": ("cx", "xc", "xcenter", "centerx", "xcentre", "centrex"),
+    "centre y": ("cy", "yc", "ycenter", "centery", "ycentre", "centrey"),
+    "x": ("x", "bboxx"),
+    "y": ("y", "bboxy"),
+    "width": ("bboxwidth", "bboxw", "boxwidth", "w", "width"),
+    "height": ("bboxheight", "bboxh", "boxheight", "h", "height"),
+    "image width": ("imagewidth", "imgwidth"),
+    "image height": ("imageheight", "imgheight"),
+    "difficult": ("difficult",),
+    "crowd": ("isgroupof", "iscrowd"),
+    "third corner": ("x3",),
+}  # fmt: skip
+LAYOUTS: dict[tuple[str, ...], tuple[BoxFormat, ...]] = {
+    ("left", "top", "right", "bottom"): ("xyxy",),
+    ("left", "top", "width", "height"): ("xywh",),
+    ("centre x", "centre y", "width", "height"): ("cxcywh",),
+    ("x", "y", "width", "height"): ("xywh", "cxcywh"),
+}
+EXPECTED = (
+    "a header with columns for the image, the class and the box, such as xmin, ymin, xmax, ymax"
+)
+
+
+def read(source: LabelSource) -> ParsedShapes | None:
+    """A lone file with a header that names a box is a table, whatever it is called."""
+    must_be = source.forced or source.files.suffix in (".csv", ".tsv")
+    if not must_be and source.files.source == source.files.folder:
+        return None
+    path, scored = source.files.only_path(), source.scored
+    whole = read_table(path, COLUMNS, lambda roles: any(map(roles.issuperset, LAYOUTS)))
+    if whole is None:
+        if must_be:
+            raise input_error("unknown-format", f"{path}: expected {EXPECTED}")
+        return None
+    if scored and "score" not in whole.cells:
+        raise input_error("no-scores", f"{path}: it has no score or confidence column{NO_SCORES}")
+    if "third corner" in whole.cells or not {"image", "class"} <= set(whole.cells):
+        raise input_error("unknown-format", f"{path}: expected upright boxes under {EXPECTED}")
+    layout = next(layout for layout in LAYOUTS if set(layout) <= set(whole.cells))
+    if "" in whole.cells["image"]:
+        raise whole.fault(whole.cells["image"].index(""), "image", "every row needs an image")
+
+    # A row with neither box nor class stands for an image without objects.
+    cells = zip(*(whole.cells[role] for role in ("class", *layout)), strict=True)
+    rows = np.flatnonzero(list(map(any, cells)))
+    table = whole if len(rows) == len(whole.lines) else whole.take(rows.tolist())
+    if "" in table.cells["class"]:
+        raise table.fault(table.cells["class"].index(""), "class", "every box needs a class")
+    images, classes = id_column(whole.cells["image"]), class_column(table.cells["class"])
+    boxes = np.column_stack([table.numbers(role) for role in layout])
+    return ParsedShapes(
+        source=str(path),
+        name_record=partial(name_line, table.lines),
+        images=_with_ids(
+            images._replace(codes=images.codes[rows]), table.headings["image"], "imageid"
+        ),
+        classes=_with_ids(classes, table.headings["class"], "categoryid"),
+        image_sizes=_image_sizes(whole, images, layout),
+        scores=table.numbers("score") if scored else np.empty(0),
+        relative=look_relative(boxes),
+        folder=path.parent,
+        boxes=boxes,
+        box_formats=LAYOUTS[layout],
+        difficult=_flags(table, "difficult"),
+        crowd=_flags(table, "crowd"),
+        omits_empty_images=True,
+    )
+
+
+def _with_ids(column: IdColumn, heading: str, coco_heading: str) -> IdColumn:
+    """A table of COCO results keeps COCO's headings, and so its ids."""
+    ids = whole_numbers(column.keys) if plain_heading(heading) == coco_heading else None
+    if ids and list(map(str, ids)) == list(map(str, column.keys)):
+        return IdColumn(ids, column.codes, ids)
+    return column
+
+
+def _image_sizes(table: CsvTable, images: IdColumn, layout: tuple[str, ...]) -> F64Grid | None:
+    """Beside two corners, TensorFlow's and Roboflow's "width" and "height" are the image's."""
+    for roles in (("image height", "image width"), ("height", "width")):
+        if all(role in table.cells and role not in layout for role in roles):
+            by_row = np.column_stack([table.numbers(role, empty=0) for role in roles])
+            sizes = np.empty((len(images.keys), 2))
+            sizes[images.codes] = by_row
+            if (sizes[images.codes] == by_row).all() and not _are_box_sides(table, by_row, layout):
+                return np.where(sizes > 0, sizes, np.nan)
+    return None
+
+
+def _are_box_sides(table: CsvTable, sizes: F64Grid, layout: tuple[str, ...]) -> bool:
+    if "right" not in layout:
+        return False
+    widths = table.numbers("right", empty=0) - table.numbers("left", empty=0)
+    return bool(np.allclose(widths, sizes[:, 1], rtol=0.01, atol=1))
+
+
+def _flags(table: CsvTable, role: str) -> Bools | None:
+    if role not in table.cells:
+        return None
+    words, codes, _ = id_column(table.cells[role])
+    values = []
+    for word in words:
+        try:
+            values.append(flag(word))
+        except ValueError:
+            raise table.fault(table.cells[role].index(str(word)), role, "expected 0 or 1") from None
+    return np.array(values, bool)[codes]

@@ -1,0 +1,34 @@
+"""DOTA: a text file for each image, with four corners and a class on each line."""
+
+import numpy as np
+
+from detmetrics.formats.annotations import class_column
+from detmetrics.formats.shapes.line_records import (
+    QUAD,
+    images_by_file,
+    shapes_of_lines,
+    start_with_corners,
+)
+from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.formats.shapes.source import LabelSource
+
+
+def read(source: LabelSource) -> ParsedShapes | None:
+    lines = source.lines
+    if not (source.forced or start_with_corners(lines.sample())):
+        return None
+    expected = "the x, y of four corners, a class, and perhaps 0 or 1 for difficult"
+    corners = lines.numbers(range(QUAD), expected)
+    names, difficult = [], []
+    for row, text in enumerate(lines.texts):
+        if not (words := text.split()[QUAD:]):
+            raise lines.fault(row, expected)
+        difficult.append(len(words) > 1 and words[-1].isdecimal() and words.pop() != "0")
+        names.append(" ".join(words))
+    return shapes_of_lines(
+        lines,
+        images_by_file(lines),
+        class_column(names),
+        corners,
+        difficult=np.array(difficult, bool),
+    )

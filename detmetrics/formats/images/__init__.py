@@ -1,0 +1,1 @@
+"""Image files: the pixels of label maps, and the sizes of photographs."""

@@ -1,0 +1,86 @@
+"""Which images there are and how large: from a folder of them, or from a table of sizes."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from detmetrics.findings import input_error
+from detmetrics.formats.csv_tables import IMAGE_HEADINGS, read_table
+from detmetrics.formats.files import files_under, refusing
+from detmetrics.formats.images.pillow import any_image_size
+from detmetrics.native import F64Grid
+from detmetrics.util import progress
+from detmetrics.util.ids import Id
+from detmetrics.util.names import IMAGE_SUFFIXES, find_images
+from detmetrics.util.options import FilePath
+
+EXIF_ORIENTATION = 274
+QUARTER_TURNS = (5, 6, 7, 8)
+SIZE_COLUMNS = {
+    "image": IMAGE_HEADINGS,
+    "width": ("imagewidth", "imgwidth", "width", "w"),
+    "height": ("imageheight", "imgheight", "height", "h"),
+}
+
+
+class ImageList:
+    """The images of a folder, whose headers are read when needed, or those of a table."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.source = os.fspath(path)
+        if Path(path).is_dir():
+            self.names = [n for n in files_under(Path(path)) if n.lower().endswith(IMAGE_SUFFIXES)]
+            self._sizes = np.full((len(self.names), 2), np.nan)
+        elif table := read_table(Path(path), SIZE_COLUMNS, lambda roles: len(roles) == 3):
+            sizes = np.column_stack([table.numbers("height"), table.numbers("width")])
+            if not (sound := ((sizes > 0) & np.isfinite(sizes)).all(axis=1)).all():
+                raise table.fault(
+                    int(sound.argmin()), "image", "its width and height must be above 0"
+                )
+            size_of = dict(zip(table.cells["image"], sizes.tolist(), strict=True))
+            for row, name in enumerate(table.cells["image"]):
+                if size_of[name] != sizes[row].tolist():
+                    raise table.fault(row, "image", "a later line gives it another size")
+            self.names, self._sizes = list(size_of), np.array(list(size_of.values()))
+        else:
+            problem = "expected a folder of images, or a CSV with the columns image, width, height"
+            raise input_error("unknown-format", f"{self.source}: {problem}")
+
+    def complete(self, names: Sequence[Id], sizes: F64Grid) -> F64Grid:
+        """The heights and widths of these images, with unknown ones filled in where possible."""
+        sizes, found = sizes.copy(), find_images(names, self.names)
+        wanted = np.isnan(sizes).any(axis=1) & (found >= 0)
+        unread = [index for index in found[wanted].tolist() if np.isnan(self._sizes[index, 0])]
+        with any_image_size() if unread else contextlib.nullcontext():
+            for done, index in enumerate(unread):
+                self._sizes[index] = _upright_size(f"{self.source}{os.sep}{self.names[index]}")
+                progress.report(f"reading {self.source}", done / len(unread))
+        sizes[wanted] = self._sizes[found[wanted]]
+        return sizes
+
+
+def nearby_images(folder: Path, names: Sequence[Id]) -> ImageList | None:
+    """The images that belong to a folder of labels, in the places where YOLO's tools keep them."""
+    folder = Path(os.path.abspath(folder))  # noqa: PTH100 (links are not followed)
+    places = [folder.parent / "images", folder.parent / "JPEGImages", folder]
+    if folder.parent.name.lower() == "labels":
+        places.insert(0, folder.parent.parent / "images" / folder.name)
+    for place in filter(Path.is_dir, places):
+        images = ImageList(place)
+        if (find_images(names, images.names) >= 0).any():
+            return images
+    return None
+
+
+def _upright_size(path: str) -> tuple[int, int]:
+    """Height and width as a viewer shows the image, from its header alone."""
+    from PIL import Image
+
+    with refusing(path, (OSError, ValueError, SyntaxError)), Image.open(path) as image:
+        width, height = image.size
+        # Pillow turns a TIFF's size itself, and would decode a whole PNG in search of EXIF data.
+        turned = "exif" in image.info and image.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS
+    return (width, height) if turned else (height, width)

@@ -1,0 +1,1 @@
+"""Bringing two inputs together: which images, classes and files are the same."""

@@ -1,0 +1,157 @@
+"""Which prediction file belongs to which ground-truth file."""
+
+import collections
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from detmetrics.findings import Finding, InputError, about_names, input_error, listing
+from detmetrics.formats.files import files_under
+from detmetrics.formats.images.label_maps import SUFFIXES
+from detmetrics.tables import ImagePairs
+from detmetrics.util.ids import Id
+from detmetrics.util.names import AMBIGUOUS, find_images
+from detmetrics.util.options import FilePath, option_name
+
+_ROLE = (
+    "gt|gtfine|gtcoarse|groundtruth|truth|labels?|labelids|labeltrainids|trainids|leftimg8bit|l|"
+    "masks?|seg|segmentation|annotation|preds?|predicted|predictions?|results?|out|output|"
+    "color|instanceids|img|image"
+)
+_ROLE_WORDS = re.compile(rf"^(({_ROLE})[-_. ])+|([-_. ]({_ROLE}))+$", re.I)
+_LAST_WORD = re.compile(r"[-_. ][^\W\d_][^\W_]*$")
+_SIDE_FILE = re.compile(r"(_(color|instanceids)\.\w+|\.jpe?g)$", re.I)
+
+
+def pair_folders(
+    gt: FilePath,
+    predictions: FilePath,
+    suffixes: tuple[str | None, str | None],
+    only_common: bool,
+    prefers: str,
+) -> ImagePairs:
+    """`prefers` picks between Cityscapes' two kinds of label file, where both are there."""
+    truth, predicted = _masks_in(gt, suffixes[0]), _masks_in(predictions, suffixes[1])
+    findings = []
+    if truth != predicted or any(map(_SIDE_FILE.search, truth)):
+        truth_keys = _keyed(gt, truth, suffixes[0], "gt_suffix", prefers)
+        keys = _keyed(predictions, predicted, suffixes[1], "pred_suffix", prefers)
+        partners = _partners(truth_keys, keys)
+        truth, predicted = list(truth_keys.values()), list(keys.values())
+        if unclear := [name for name, at in zip(truth, partners, strict=True) if at == AMBIGUOUS]:
+            message = f"{predictions}: it is unclear which file goes with these of {gt}"
+            raise InputError(about_names("ambiguous-image", message, unclear))
+        about = predictions, f"files of {gt}", only_common, f"; see {option_name('pred_suffix')}"
+        findings = about_unpaired_images(truth, predicted, partners, *about)
+        truth = [name for name, partner in zip(truth, partners, strict=True) if partner >= 0]
+        predicted = [predicted[partner] for partner in partners if partner >= 0]
+    true_paths = [f"{gt}{os.sep}{name}" for name in truth]
+    return ImagePairs(truth, true_paths, [f"{predictions}{os.sep}{n}" for n in predicted], findings)
+
+
+def pair_lists(gt: Sequence[FilePath], predictions: Sequence[FilePath]) -> ImagePairs:
+    """By name if that pairs them all, as two listings of folders may differ in order."""
+    truth, predicted = ([os.fspath(path) for path in side] for side in (gt, predictions))
+    partners = _partners(*({_stem(path): path for path in side} for side in (truth, predicted)))
+    if sorted(partners) == list(range(len(predicted))):
+        predicted = [predicted[partner] for partner in partners]
+    return ImagePairs(truth, truth, predicted)
+
+
+def _masks_in(folder: FilePath, suffix: str | None) -> list[str]:
+    names = [name for name in files_under(folder) if name.lower().endswith(SUFFIXES)]
+    if suffix:
+        names = [name for name in names if name.endswith(suffix) or _stem(name).endswith(suffix)]
+    if not names:
+        kind = f"that end in {suffix!r}" if suffix else f"({', '.join(SUFFIXES[:5])})"
+        raise input_error("unknown-format", f"{folder}: it holds no label maps {kind}")
+    return names
+
+
+def _keyed(
+    folder: FilePath, names: list[str], suffix: str | None, option: str, prefers: str
+) -> dict[str, str]:
+    """One file for each image, by its stem. Photos and Cityscapes' other files give way."""
+    by_image = collections.defaultdict(list)
+    for name in names:
+        by_image[_without_role(_stem(name))].append(name)
+    chosen = []
+    for files in by_image.values():
+        files = [name for name in files if not _SIDE_FILE.search(name)] or files
+        files = [name for name in files if _stem(name).lower().endswith(prefers)] or files
+        if len(files) > 1:
+            problem = f"{listing(files)} are about one image; choose with {option_name(option)}"
+            raise input_error("ambiguous-image", f"{folder}: {problem}")
+        chosen += files
+    return {
+        (name if suffix and name.endswith(suffix) else _stem(name)).removesuffix(suffix or ""): name
+        for name in sorted(chosen)
+    }
+
+
+def _partners(truth: Iterable[str], predicted: Iterable[str]) -> list[int]:
+    """For each true stem the index of its prediction, under the first reading that pairs most."""
+    sides = list(truth), list(predicted)
+    best = find_images(*sides)
+    for simplify in (_without_roles, _without_shared_ending):
+        if (best >= 0).all():
+            break
+        sides = simplify(sides[0]), simplify(sides[1])
+        if np.count_nonzero((found := find_images(*sides)) >= 0) > np.count_nonzero(best >= 0):
+            best = found
+    shared = np.isin(best, np.flatnonzero(np.bincount(best[best >= 0]) > 1))
+    return np.where(shared, AMBIGUOUS, best).tolist()
+
+
+def _without_role(stem: str) -> str:
+    folder, slash, name = stem.rpartition("/")
+    name = _ROLE_WORDS.sub("", name) or name
+    return folder if folder and re.fullmatch(_ROLE, name, re.I) else folder + slash + name
+
+
+def _without_roles(stems: list[str]) -> list[str]:
+    return list(map(_without_role, stems))
+
+
+def _without_shared_ending(stems: list[str]) -> list[str]:
+    """Words, but not numbers, that end every one of several names: a model's name, say."""
+    while (
+        len(stems) > 1
+        and (word := _LAST_WORD.search(stems[0]))
+        and all(stem.endswith(word[0]) for stem in stems)
+    ):
+        stems = [stem.removesuffix(word[0]) for stem in stems]
+    return _without_roles(stems)
+
+
+def about_unpaired_images(
+    truth: Sequence[Id],
+    predicted: Sequence[Id],
+    partners: list[int],
+    source: FilePath,
+    noun: str,
+    only_common: bool,
+    advice: str = "",
+) -> list[Finding]:
+    """`partners` has each true image's index among the predicted ones, or -1."""
+    findings = []
+    if missing := [name for name, at in zip(truth, partners, strict=True) if at < 0]:
+        message = f"{source}: no prediction for {len(missing):,} of the {len(truth):,} {noun}"
+        if len(missing) == len(truth):
+            message += f" (it has {listing(predicted) or 'none'}{advice})"
+        elif not only_common:
+            message += f" (to score the others, pass {option_name('only_common')})"
+        if len(missing) == len(truth) or not only_common:
+            raise InputError(about_names("missing-prediction", message, missing))
+        message += ", which are left out"
+        findings.append(about_names("missing-prediction", message, missing, "warning"))
+    if spare := [predicted[at] for at in sorted(set(range(len(predicted))) - set(partners))]:
+        message = f"{source}: no ground truth for {len(spare):,} of its images, which are left out"
+        findings.append(about_names("unknown-image", message, spare, "warning"))
+    return findings
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] or name

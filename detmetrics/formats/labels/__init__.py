@@ -1,1 +1,0 @@
-"""Every format other than COCO. Each reader ends in the same `Labels`."""

@@ -1,0 +1,1 @@
+"""Tables of true and predicted values, for the general scores."""

@@ -1,0 +1,215 @@
+"""From labels to the ground truth's table.
+
+Most formats leave something out: images without objects, the images' sizes, or the classes' names.
+That comes from the user, from the files around the labels, or from the predictions.
+"""
+
+import collections
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from detmetrics.findings import Code, Severity, about_names, input_error, listing
+from detmetrics.formats.annotations import RawAnnotations
+from detmetrics.formats.class_lists import (
+    ClassList,
+    check_listed,
+    nearby_class_list,
+    read_class_list,
+)
+from detmetrics.formats.images.sizes import ImageList, nearby_images
+from detmetrics.formats.options import ReadOptions
+from detmetrics.formats.shapes.parsed import SIZES_ADVICE, ParsedShapes, ShapeRegions
+from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.masks import Masks
+from detmetrics.native import I32, Bools, F64Grid
+from detmetrics.tables import Catalogue, GroundTruth, KeyedBy
+from detmetrics.util.arrays import occurs
+from detmetrics.util.audit import Audit
+from detmetrics.util.ids import UNLISTED, Id, in_order
+from detmetrics.util.names import find_classes, find_images, loose_class
+from detmetrics.util.options import option_name
+
+
+class ShapeTruth:
+    """Ground truth in another format than COCO, as it was read."""
+
+    def __init__(self, shapes: ParsedShapes, options: ReadOptions) -> None:
+        self._shapes, self._options = shapes, options
+        self._images = None if options.images is None else ImageList(options.images)
+        if not self._images and shapes.relative:
+            self._images = nearby_images(shapes.folder, shapes.images.keys)
+
+    @property
+    def image_names(self) -> list[Id]:
+        return list(self._shapes.images.keys)
+
+    def counts(self) -> tuple[int, int, int]:
+        shapes = self._shapes
+        return len(shapes.images.keys), len(shapes.boxes), len(shapes.classes.keys)
+
+    def table(
+        self, geometry: type[Geometry], found: RawAnnotations, options: ReadOptions
+    ) -> GroundTruth:
+        """The objects, on every image that the predictions in `found` may rightly be about."""
+        shapes, audit = self._shapes, self._shapes.audit()
+        if len(shapes.boxes) == 0:
+            audit.add("no-objects", "it has no objects, so every number is undefined")
+        names = _all_images(shapes, self._images, found, options.ignore_unknown, audit)
+        images = _indices(shapes.images.keys, names)[shapes.images.codes]
+        predicted = np.maximum(find_images(found.images.keys, names), UNLISTED)
+        sizes, in_pixels, sized = self._sizes(names, found, predicted, geometry), True, True
+        if shapes.relative:
+            unknown = np.isnan(sizes.sum(axis=1))
+            detected = occurs(predicted[found.images.codes], len(names))
+            in_pixels = not (
+                (unknown & detected).any() and found.relative and geometry is not Masks
+            )
+            if lacking := _where(names, unknown & (detected | occurs(images, len(names)))):
+                message = (
+                    f"{shapes.source}: to score by size too, {SIZES_ADVICE}. Images of unknown size"
+                )
+                audit.findings.append(about_names("no-image-sizes", message, lacking))
+            sized = not lacking
+            sizes[unknown & ~detected] = 1  # these objects are missed, whatever their size
+        class_names, keyed_by = self._classes(found, options, audit)
+        known_sizes = sizes if in_pixels else None
+        reader = ShapeRegions(shapes, audit, images, known_sizes, "gt_box_format", self._options)
+        nobody = np.zeros(len(images), bool)
+        return GroundTruth(
+            images,
+            find_classes(shapes.classes.keys, list(class_names))[shapes.classes.codes],
+            *reader.read(geometry),
+            findings=tuple(audit.findings),
+            catalogue=Catalogue(
+                tuple(names),
+                tuple(map(str, names)),
+                sizes,
+                tuple(class_names),
+                tuple(class_names.values()),
+                keyed_by,
+            ),
+            crowd=nobody if shapes.crowd is None else shapes.crowd,
+            ignore=nobody,
+            difficult=nobody if shapes.difficult is None else shapes.difficult,
+            in_pixels=in_pixels,
+            sized=sized,
+        )
+
+    def _sizes(
+        self, names: list[Id], found: RawAnnotations, predicted: I32, geometry: type[Geometry]
+    ) -> F64Grid:
+        """Heights and widths: from the labels, else from the images, else from the predictions."""
+        shapes = self._shapes
+        sizes = _placed(shapes.image_sizes, _indices(shapes.images.keys, names), len(names))
+        if np.isnan(sizes).any() and (shapes.relative or found.relative or geometry is Masks):
+            listed = self._images or nearby_images(shapes.folder, names)
+            sizes = listed.complete(names, sizes) if listed else sizes
+        return np.where(np.isnan(sizes), _placed(found.image_sizes, predicted, len(names)), sizes)
+
+    def _classes(
+        self, found: RawAnnotations, options: ReadOptions, audit: Audit
+    ) -> tuple[dict[Id, str], KeyedBy]:
+        """The name of each class, by id and in order."""
+        shapes, keys = self._shapes, in_order(self._shapes.classes.keys)
+        if not shapes.numbered:
+            return _distinct_classes(shapes, found, options, audit), "names"
+        if not (class_list := self._class_list(found, options)):
+            keys = keys or in_order(found.classes.keys) or [0]  # without objects, any will do
+            return {key: str(key) for key in keys}, "bare numbers"
+        if class_list.has_keypoints:
+            problem = (
+                f"{class_list.source} says that these are poses, which are read from COCO JSON only"
+            )
+            raise input_error("unsupported-shape", f"{shapes.source}: {problem}")
+        check_listed(
+            shapes.classes, class_list.names, class_list.source, option_name("gt_classes"), audit
+        )
+        return dict(sorted(class_list.names.items())), "listed numbers"
+
+    def _class_list(self, found: RawAnnotations, options: ReadOptions) -> ClassList | None:
+        """`classes` is meant for the predictions, unless they have no use for it."""
+        shared = options.classes
+        if own := self._options.gt_classes or (None if found.numbered else shared):
+            return read_class_list(own)
+        nearby = nearby_class_list(self._shapes.folder, "gt_classes")
+        return nearby or (read_class_list(shared) if shared else None)
+
+
+def _distinct_classes(
+    shapes: ParsedShapes, found: RawAnnotations, options: ReadOptions, audit: Audit
+) -> dict[Id, str]:
+    """Typed names that differ only as "Dog" and "dog" do are one, unless the detector has both."""
+    spellings = collections.defaultdict(list)
+    for index in np.argsort(
+        -np.bincount(shapes.classes.codes, minlength=len(shapes.classes.keys)), kind="stable"
+    ):
+        name = str(shapes.classes.keys[index])
+        spellings[loose_class(name)].append(name)
+    variants = [names for key, names in spellings.items() if len(names) > 1 and len(key) > 1]
+    predicted = set(found.classes.keys)
+    if variants and found.numbered:
+        own = (
+            read_class_list(options.classes)
+            if options.classes
+            else nearby_class_list(found.folder, "classes")
+        )
+        predicted = set(own.names.values() if own else ())
+    merged = [name for names in variants if len(predicted & set(names)) < 2 for name in names[1:]]
+    if merged:
+        message = f"{shapes.source}: each of these is taken as another spelling of a class"
+        audit.findings.append(about_names("classes-merged", message, merged))
+    return {name: name for name in sorted(set(map(str, shapes.classes.keys)) - set(merged))}
+
+
+def _all_images(
+    shapes: ParsedShapes,
+    listed: ImageList | None,
+    found: RawAnnotations,
+    lenient: bool,
+    audit: Audit,
+) -> list[Id]:
+    """The names of the images that are scored, in order."""
+
+    def report(code: Code, severity: Severity, problem: str, names: list[Id]) -> list[Id]:
+        if names:
+            message = f"{shapes.source}: {len(names):,} of the images {problem}"
+            audit.findings.append(about_names(code, message, names, severity))
+        return names
+
+    names, without_objects = list(shapes.images.keys), "had no labels, and so no objects"
+    predicted = find_images(found.images.keys, names)
+    if listed:
+        places = find_images(names, listed.names)
+        if names and (places == UNLISTED).all():
+            problem = f"it has none of the labelled images, such as {listing(names)}"
+            raise input_error("unknown-image", f"{listed.source}: {problem}")
+        exists = (places != UNLISTED) | occurs(np.maximum(predicted, UNLISTED), len(names))
+        problem = f"had labels but no place in {listed.source}, and so no part in the score"
+        report("labels-without-image", "warning", problem, _where(names, ~exists))
+        others = _where(listed.names, ~occurs(np.maximum(places, UNLISTED), len(listed.names)))
+        names = _where(names, exists) + report(
+            "images-without-labels", "note", without_objects, others
+        )
+    elif shapes.omits_empty_images and not lenient and (predicted != UNLISTED).any():
+        others = _where(found.images.keys, predicted == UNLISTED)
+        names += report("images-without-labels", "warning", without_objects, others)
+    if not names:
+        raise input_error("unknown-format", f"{shapes.source}: it labels no image")
+    return sorted(map(str, names))
+
+
+def _placed(sizes: F64Grid | None, places: I32, count: int) -> F64Grid:
+    placed = np.full((count + 1, 2), np.nan)  # the last takes what is UNLISTED
+    placed[places] = np.nan if sizes is None else sizes
+    return placed[:-1]
+
+
+def _where(values: Sequence[Id], chosen: Bools) -> list[Id]:
+    return list(itertools.compress(values, chosen))
+
+
+def _indices(keys: Sequence[Id], listed: Sequence[Id]) -> I32:
+    index_of = {str(key): index for index, key in enumerate(listed)}
+    return np.array([index_of.get(str(key), UNLISTED) for key in keys], np.int32)

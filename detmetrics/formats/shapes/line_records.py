@@ -1,0 +1,73 @@
+"""Lines of a name and numbers, as several text formats have them."""
+
+from typing import Any
+
+import numpy as np
+
+from detmetrics.formats.annotations import NO_SCORES, IdColumn
+from detmetrics.formats.shapes.lines import Lines, is_number, trailing_numbers
+from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes
+from detmetrics.geometry.box_formats import look_relative
+from detmetrics.native import F64Grid
+
+BOX, QUAD = 4, 8  # numbers
+
+
+def start_with_corners(sample: list[list[str]]) -> bool:
+    def fits(words: list[str]) -> bool:
+        return (
+            len(words) > QUAD and all(map(is_number, words[:QUAD])) and not is_number(words[QUAD])
+        )
+
+    return 2 * sum(map(fits, sample)) > len(sample)
+
+
+def scored_lines(lines: Lines, head: str) -> tuple[list[str], F64Grid]:
+    """What each line is about, and its score with a box or with four corners."""
+    counts = sorted(map(trailing_numbers, lines.sample())) or [1 + BOX]
+    usual = counts[len(counts) // 2]
+    if usual in (BOX, QUAD) or start_with_corners(lines.sample()):
+        raise lines.fault(0, f"a score as well{NO_SCORES}", "no-scores")
+    length = 1 + (QUAD if usual > QUAD else BOX)
+    expected = f"{head}, a score, and the {length - 1} numbers of a box"
+    numbers = lines.numbers(range(-length, 0), expected)
+    return leading_names(lines, length, expected), numbers
+
+
+def leading_names(lines: Lines, length: int, expected: str) -> list[str]:
+    """The name before each line's numbers. It may hold spaces, and end in a whole number."""
+    try:
+        heads = [text.rsplit(None, length)[-length - 1] for text in lines.texts]
+    except IndexError:  # no name comes before the numbers
+        raise lines.fault(int((lines.word_counts() <= length).argmax()), expected) from None
+    for head in dict.fromkeys(heads):
+        first, *others = head.split()
+        one_number_too_many = (
+            others and is_number(others[-1]) and (is_number(first) or not others[-1].isdecimal())
+        )
+        if one_number_too_many:
+            raise lines.fault(heads.index(head), expected)
+    return heads
+
+
+def images_by_file(lines: Lines) -> IdColumn:
+    return IdColumn(lines.files.stems, lines.file_of)
+
+
+def shapes_of_lines(
+    lines: Lines, images: IdColumn, classes: IdColumn, region: F64Grid, **more: Any
+) -> ParsedShapes:
+    count, outlines = len(region), None
+    if region.shape[1] == QUAD:
+        outlines = Outlines(np.ones(count, np.int64), np.full(count, 4), region.reshape(-1, 2))
+    return ParsedShapes(
+        source=str(lines.files.source),
+        name_record=lines.name,
+        images=images,
+        classes=classes,
+        relative=look_relative(region),
+        folder=lines.files.folder,
+        boxes=region[:, :BOX],
+        outlines=outlines,
+        **more,
+    )

@@ -1,0 +1,36 @@
+"""Pascal VOC: an XML file for each image."""
+
+import operator
+
+from detmetrics.findings import input_error
+from detmetrics.formats.shapes.builder import (
+    ShapeBuilder,
+    flag,
+    numbers,
+)
+from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.formats.shapes.source import LabelSource
+from detmetrics.formats.shapes.xml_files import parse_xml, xml_parser
+
+_OBJECT, _SIZE = (("object", "Object", "OBJECT"), ("size", "Size", "SIZE"))
+_CORNERS = operator.itemgetter("xmin", "ymin", "xmax", "ymax")
+
+
+def read(source: LabelSource) -> ParsedShapes:
+    """An image is named after its XML file, as in the devkit: <filename> is often stale."""
+    builder, parser = ShapeBuilder(source.files.source), xml_parser()
+    with builder.reading():
+        for name, image, path in source.files:
+            builder.place, root = name, parse_xml(path, parser)
+            if root.tag.lower() != "annotation":
+                raise input_error("unknown-format", f"{path}: VOC XML starts with <annotation>")
+            size = next(root.iterchildren(*_SIZE), ())
+            sides = {side.tag.lower(): side.text for side in size}
+            builder.start_image(image, sides.get("height"), sides.get("width"))
+            for count, element in enumerate(root.iterchildren(*_OBJECT), 1):
+                builder.place = f"object {count} of {name}"
+                fields = {field.tag.lower(): field for field in element}
+                box = {side.tag.lower(): side.text for side in fields["bndbox"]}  # not a <part>'s
+                difficult = "difficult" in fields and flag(fields["difficult"].text)
+                builder.add_box(fields["name"].text, numbers(_CORNERS(box)), difficult)
+    return builder.finish()

@@ -1,0 +1,1 @@
+"""Statistics on plain arrays, shared by detection, label maps and the general scores."""

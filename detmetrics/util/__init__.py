@@ -1,0 +1,1 @@
+"""What every stage may use: arrays, ids and names, threads, memory, safe output, shared kernels."""

@@ -1,0 +1,106 @@
+"""Checking the options that users pass, and naming them in messages."""
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable, Collection, Mapping
+from math import inf
+from numbers import Integral, Real
+from typing import Any, TypeVar, cast, get_args
+
+import numpy as np
+
+from detmetrics.findings import bad_option, excerpt
+
+if sys.version_info >= (3, 11):
+    from typing import Unpack as Unpack
+else:
+    from typing_extensions import Unpack as Unpack
+
+FilePath = str | os.PathLike[str]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def checked_options(*receivers: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Make a public function refuse a mistyped option with the nearest name.
+
+    `**options: Unpack[...]` is spelled out in its signature, for `help` and for notebooks, with
+    the defaults of the `receivers` that it passes them to.
+    """
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        *named, last = signature.parameters.values()
+        if last.kind is last.VAR_KEYWORD:
+            defaults = {
+                name: own.default
+                for receiver in receivers
+                for name, own in inspect.signature(receiver).parameters.items()
+            }
+            named += [
+                inspect.Parameter(
+                    name, last.KEYWORD_ONLY, default=defaults.get(name), annotation=hint
+                )
+                for name, hint in get_args(last.annotation)[0].__annotations__.items()
+            ]
+            signature = signature.replace(parameters=named)
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **options: Any) -> Any:
+            for name in options:
+                check_option_name(name, signature.parameters)
+            return function(*arguments, **options)
+
+        vars(call)["__signature__"] = signature
+        return cast(Function, call)
+
+    return decorate
+
+
+def check_option_name(name: str, known: Collection[str]) -> None:
+    if name not in known:
+        import difflib
+
+        known = [each for each in known if each != "self"]
+        nearest = difflib.get_close_matches(name.lower(), known, 1)
+        advice = f"did you mean {nearest[0]}?" if nearest else f"use any of: {', '.join(known)}"
+        raise bad_option(f"there is no option {excerpt(name)}; {advice}")
+
+
+def options_among(options: Mapping[str, Any], kind: type) -> dict[str, Any]:
+    """Those of the options that a TypedDict or a dataclass declares."""
+    return {name: value for name, value in options.items() if name in kind.__annotations__}
+
+
+def check_choice(option: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise bad_option(f"{option} is {excerpt(value)}; use one of: {', '.join(choices)}")
+
+
+def check_number(
+    option: str, value: Any, lowest: float = -inf, highest: float = inf, *, whole: bool = False
+) -> None:
+    """Refuse all but a finite number within these bounds, which are included."""
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (is_number and lowest <= value <= highest and abs(value) < inf):
+        bounds = f" from {lowest:,}" if lowest > -inf else ""
+        bounds += f" to {highest:,}" if highest < inf else ""
+        kind = "an integer" if whole else "a number"
+        raise bad_option(f"{option} is {excerpt(value)}; give {kind}{bounds}")
+
+
+def option_name(option: str, value: object = None) -> str:
+    """An option as a message names it, for the library and for the command."""
+    flag = "--" + option.replace("_", "-")
+    return f"{option} ({flag})" if value is None else f"{option}={value!r} ({flag} {value})"
+
+
+def checked_fractions(option: str, values: Any) -> tuple[float, ...]:
+    try:
+        numbers = np.array(values, np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        numbers = np.array([np.nan])
+    if numbers.ndim != 1 or not ((numbers >= 0) & (numbers <= 1)).all():
+        raise bad_option(f"{option} must be numbers from 0 to 1, not {excerpt(values)}")
+    return tuple(numbers.tolist())

@@ -16,7 +16,7 @@ from detmetrics.native import I64, F64Grid, I64Grid
 from detmetrics.results import on_its_threads
 from detmetrics.semantic.result import SemanticResult
 from detmetrics.util.arrays import ratio
-from detmetrics.util.export import distinct_names
+from detmetrics.util.export import Row, distinct_names
 from detmetrics.util.figures import BLUE, COLOURS, GREEN, INK, MUTED, RED, Plot, label, new_plot
 from detmetrics.util.ids import Id
 
@@ -56,11 +56,8 @@ def pr_curves(
     else:
         by_area = sorted((curves[each] for each in chosen), key=np.sum)
         spread = by_area[:: math.ceil(len(chosen) / MOST_FAINT_CURVES)]
-        name = (
-            "each class"
-            if len(spread) == len(chosen)
-            else f"{len(spread)} of {len(chosen):,} classes"
-        )
+        some = f"{len(spread)} of {len(chosen):,} classes"
+        name = "each class" if len(spread) == len(chosen) else some
         lines = [np.column_stack([recall, curve]) for curve in spread]
         axes.add_collection(LineCollection(lines, color=BLUE, alpha=0.2, linewidth=0.8, label=name))
     if len(curves) > 1:
@@ -163,10 +160,8 @@ def differences(comparison: Comparison) -> Plot:
     name = comparison.headline
     low, high = comparison.intervals[name]
     overall = {"difference": comparison.metrics[name], "low": low, "high": high}
-    shown = [
-        ("(all)", overall | {"verdict": comparison.verdict}),
-        *sorted(largest, key=lambda row: -row[1]["difference"]),
-    ]
+    shown: list[tuple[str, Row]] = [("(all)", overall | {"verdict": comparison.verdict})]
+    shown += sorted(largest, key=lambda row: -row[1]["difference"])
     plot = _listing([name for name, _ in shown], f"{comparison.class_score} of B minus that of A")
     (axes,) = plot.axes
     axes.axvline(0, color=INK, linewidth=1)

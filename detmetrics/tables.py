@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics.findings import Finding, excerpt
-from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.iou_types import Geometry, IouTypeName
 from detmetrics.native import F64, I32, I64, Bools, F64Grid
 from detmetrics.util.arrays import freeze
 from detmetrics.util.ids import Id, as_ids, locate
@@ -102,6 +102,14 @@ class Detections(Instances):
     source: str
     paired_by_name: bool = False  # so that an image without detections may be one without a partner
     ordered: bool = True  # whether the order of the images means anything, as it does in a file
+
+
+class Sides(NamedTuple):
+    """What is scored against what, and by which similarity."""
+
+    truth: GroundTruth
+    detections: Detections
+    iou_type: IouTypeName
 
 
 class LabelMap(NamedTuple):

@@ -73,7 +73,7 @@ def test_a_class_name_means_one_thing():
 def test_kernels_depend_only_on_sources_in_their_key():
     for path in (path for path in FILES if path.name.endswith("_kernels.py")):
         for name in (name for name in imports(PACKAGE / path) if name[0] == "detmetrics"):
-            assert name[-2] == "native" or name[-2].endswith("_kernels"), f"{path} imports {name}"
+            assert name[1] == "native" or name[-2].endswith("_kernels"), f"{path} imports {name}"
 
 
 def test_only_the_compiler_imports_numba():

@@ -123,9 +123,8 @@ def _classify(matches: MatchesAtIou, background: float) -> ErrorKinds:
     unmatched[matches.tp_rows] = False
 
     def judge(pairs: Pairs) -> None:
-        error_kernels.classify_errors(
-            pairs, matches.labels, matches.object_labels, matches.iou, background, errors
-        )
+        labels = matches.labels, matches.object_labels
+        error_kernels.classify_errors(pairs, *labels, matches.iou, background, errors)
 
     rows = np.flatnonzero(unmatched).astype(np.int32)
     matches.across_classes(rows, matches.to_find, background, judge)

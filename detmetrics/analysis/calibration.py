@@ -78,17 +78,13 @@ def calibration(
         "score": scores,
         "precision": precision,
     }
-    return Calibration(
-        {"ECE": float(_mean_gap(sums)), "MCE": float(np.fmax.reduce(abs(scores - precision)))},
-        matches.class_rows({"ECE": _mean_gap(by_label)}),
-        findings,
-        matches.iou,
-        rows_of(curve),
-        class_column="ECE",
-    )
+    widest_gap = np.fmax.reduce(abs(scores - precision))
+    metrics = {"ECE": float(_mean_gap(sums)), "MCE": float(widest_gap)}
+    per_class = matches.class_rows({"ECE": _mean_gap(by_label)})
+    table = rows_of(curve)
+    return Calibration(metrics, per_class, findings, matches.iou, table, class_column="ECE")
 
 
 def _mean_gap(sums: NDArray[Any]) -> NDArray[Any]:
-    return ratio(
-        abs(sums[SCORES] - sums[TRUE_POSITIVES]).sum(axis=-1), sums[DETECTIONS].sum(axis=-1)
-    )
+    gaps = abs(sums[SCORES] - sums[TRUE_POSITIVES])
+    return ratio(gaps.sum(axis=-1), sums[DETECTIONS].sum(axis=-1))

@@ -142,10 +142,8 @@ def compare(
 
     scores = bootstrap.run(differences, image_count)
     class_images = first.class_images[list(classes[0])]
-    margins = np.append(
-        bootstrap.margins(scores[:, : len(names)], first.metric_images),
-        bootstrap.margins(scores[:, len(names) :], class_images, jointly=True),
-    )
+    of_classes = bootstrap.margins(scores[:, len(names) :], class_images, jointly=True)
+    margins = np.append(bootstrap.margins(scores[:, : len(names)], first.metric_images), of_classes)
     before, after = _numbers(a)[of_a], _numbers(b)[of_b]
     changes = after - before
     lows, highs = (ends := interval_ends(changes, margins, [(-1, 1)])).T
@@ -191,9 +189,8 @@ def _align(first: Sequence[Id], second: Sequence[Id]) -> tuple[int, I64]:
     if first == second:
         return len(first), np.arange(len(first))
     if len(set(first)) < len(first) or len(set(second)) < len(second):
-        raise input_error(
-            "not-comparable", "some images share a name, so give both in the same order"
-        )
+        problem = "some images share a name, so give both in the same order"
+        raise input_error("not-comparable", problem)
     places = {id_: place for place, id_ in enumerate(dict.fromkeys([*first, *second]))}
     return len(places), np.array([places[id_] for id_ in second])
 
@@ -201,10 +198,8 @@ def _align(first: Sequence[Id], second: Sequence[Id]) -> tuple[int, I64]:
 def _check_comparable(first: Reweighted, second: Reweighted) -> None:
     if first.rules != second.rules:
         raise input_error("not-comparable", "the two results were scored by different rules")
-    own, other = (
-        {(id_, size) for id_, size in zip(m.image_ids, m.truth_sizes.tolist(), strict=True) if size}
-        for m in (first, second)
-    )
+    sizes = (zip(m.image_ids, m.truth_sizes.tolist(), strict=True) for m in (first, second))
+    own, other = ({(id_, size) for id_, size in each if size} for each in sizes)
     if differing := sorted({str(id_) for id_, _ in own ^ other}):
         problem = f"the two results differ in the ground truth of the images {listing(differing)}"
         raise input_error("not-comparable", f"{problem}; score both on the same images")

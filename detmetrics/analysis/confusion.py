@@ -75,9 +75,8 @@ def confusion_matrix(
     matches = matches_at(result, iou)
     threshold = matches.threshold_or_best(threshold)
     tp, fp, unfound = matches.kept(threshold)
-    true_positives, false_positives = (
-        matches.by_label(matches.labels.take(rows)) for rows in (tp, fp)
-    )
+    true_positives = matches.by_label(matches.labels.take(tp))
+    false_positives = matches.by_label(matches.labels.take(fp))
     mixed = _mixed_up(matches, fp, unfound)
     true, predicted = matches.object_labels[mixed.objects], matches.labels[mixed.ranks]
 

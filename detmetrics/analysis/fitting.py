@@ -64,15 +64,10 @@ class JudgedDetections(NamedTuple):
         tp[matches.tp_pairs.ranks] = True
         judged = tp | matches.false_positive
         rows = matches.matching.ranking.rows[judged]
-        return cls(
-            gather(matches.detections.scores, rows),
-            tp[judged],
-            gather(matches.detections.images, rows),
-            gather(matches.labels, rows),
-            matches.truth.images[matches.to_find],
-            matches.object_labels[matches.to_find],
-            len(matches.objects),
-        )
+        columns = matches.detections.scores, matches.detections.images, matches.labels
+        scores, images, labels = (gather(column, rows) for column in columns)
+        objects = matches.truth.images[matches.to_find], matches.object_labels[matches.to_find]
+        return cls(scores, tp[judged], images, labels, *objects, len(matches.objects))
 
     def fit(self, goal: Goal, images: Bools) -> Fit:
         scores, tp, labels, objects = self._within(images)

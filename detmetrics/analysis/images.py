@@ -34,11 +34,8 @@ def worst_images(
     matches = matches_at(result, iou)
     tp, fp, _ = matches.kept(matches.threshold_or_best(threshold))
     catalogue, covered = matches.truth.catalogue, matches.matching.scope.images
-    sides = (
-        matches.detections.images.take(tp),
-        matches.detections.images.take(fp),
-        matches.truth.images[matches.to_find],
-    )
+    detected = matches.detections.images
+    sides = detected.take(tp), detected.take(fp), matches.truth.images[matches.to_find]
     counts = Counts._make(np.bincount(images, minlength=len(covered)) for images in sides)
     errors = counts.false_positives + counts.objects - counts.true_positives
     order = np.lexsort([counts.true_positives, -errors])

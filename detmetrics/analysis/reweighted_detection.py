@@ -34,24 +34,19 @@ class ReweightedDetection:
 
         numbers = scope.images.cumsum(dtype=np.int32) - 1  # of the images that are covered
         self._images = gather(numbers, gather(result.detections.images, matching.ranking.rows))
-        self._labels = np.arange(len(scope.label_ids), dtype=np.int32).repeat(
-            np.diff(matching.ranking.label_starts)
-        )
+        by_label = np.diff(matching.ranking.label_starts)
+        self._labels = np.arange(len(by_label), dtype=np.int32).repeat(by_label)
         images, labels = numbers.take(truth.images), scope.labels_of(truth)
         self._objects = [
-            image_amounts(
-                labels[own], len(scope.label_ids), images[own], np.ones(own.sum(), np.int64)
-            )
+            image_amounts(labels[own], len(by_label), images[own], np.ones(own.sum(), np.int64))
             for own in ~matching.gt_ignore
         ]
         recalls = [row for row in self._summary if not row.is_precision]
-        self._tp = dict(
-            zip(recalls, threads.run(STAGE, self._true_positives_of, recalls), strict=True)
-        )
+        true_positives = threads.run(STAGE, self._true_positives_of, recalls)
+        self._tp = dict(zip(recalls, true_positives, strict=True))
         selections = list({(row.area, row.max_dets) for row in self._summary if row.is_precision})
-        curves_of = partial(
-            _WeightedCurves, matching, self._images, self._labels, self._tie_starts()
-        )
+        tie_starts = self._tie_starts()
+        curves_of = partial(_WeightedCurves, matching, self._images, self._labels, tie_starts)
         self._curves = dict(zip(selections, threads.run(STAGE, curves_of, selections), strict=True))
 
         count, to_find = len(self.image_ids), ~matching.gt_ignore
@@ -124,38 +119,27 @@ class _WeightedCurves:
 
         def runs_at(threshold: int) -> tuple[NDArray[Any], ...]:
             pairs = matching.pairs.in_lane(matching.lane(area, threshold))
-            is_tp = ~matching.gt_ignore[area].take(pairs.objects) & within_max_dets.take(
-                pairs.ranks
-            )
+            is_tp = ~matching.gt_ignore[area].take(pairs.objects)
+            is_tp &= within_max_dets.take(pairs.ranks)
             matters = is_tp | listed.take(pairs.ranks)
             ranks, is_tp = pairs.ranks[matters], is_tp[matters]
-            ties, firsts, tie_of = np.unique(
-                tie_starts.searchsorted(ranks, "right") - 1, return_index=True, return_inverse=True
-            )
+            own_ties = tie_starts.searchsorted(ranks, "right") - 1
+            ties, firsts, tie_of = np.unique(own_ties, return_index=True, return_inverse=True)
             starts, stops = tie_starts[ties], tie_starts[ties + 1]
             ends = np.append(firsts, len(ranks))
             matched_above = starts_of(listed.take(ranks))
             matched = np.diff(matched_above[ends])
             fp_above = above[ranks] - matched_above[:-1]
             fp_before = fp_above - (above[starts] - matched_above[firsts])[tie_of]
-            return (
-                np.bincount(labels[starts], minlength=len(self._label_starts) - 1),
-                np.diff(starts_of(is_tp)[ends]),
-                images[starts],
-                above[starts] - self._label_starts[labels[starts]],
-                matched,
-                above[stops] - above[starts] - matched,
-                fp_before[is_tp],
-            )
+            runs = np.bincount(labels[starts], minlength=len(self._label_starts) - 1)
+            tp, fp = np.diff(starts_of(is_tp)[ends]), above[stops] - above[starts] - matched
+            positions = above[starts] - self._label_starts[labels[starts]]
+            return runs, tp, images[starts], positions, matched, fp, fp_before[is_tp]
 
         parts = zip(*map(runs_at, range(self._thresholds)), strict=True)
-        runs, tp, run_images, positions, matched, fp, fp_before = (
-            np.concatenate(part, dtype=np.int32, casting="unsafe") for part in parts
-        )
+        runs, tp, *by_run, fp_before = (np.concatenate(part).astype(np.int32) for part in parts)
         self._most_runs = int(runs.max())
-        self._runs = TiedRuns(
-            starts_of(runs), run_images, positions, matched, fp, starts_of(tp), fp_before
-        )
+        self._runs = TiedRuns._make([starts_of(runs), *by_run, starts_of(tp), fp_before])
 
     def score(self, weights: I64Grid, objects: I64Grid) -> F64Cube:
         """AP by sample, threshold and label."""
@@ -163,7 +147,6 @@ class _WeightedCurves:
         out = np.full((len(weights), self._thresholds, len(starts) - 1), np.nan)
         before = np.empty(np.diff(starts).max() + 1, np.int64)
         curve = curve_buffer(self._most_runs + objects.max(), objects.max(), self._rule)
-        weighted_precisions(
-            weights, starts, self._listed, self._runs, objects, self._rule, before, curve, out
-        )
+        curves = starts, self._listed, self._runs
+        weighted_precisions(weights, *curves, objects, self._rule, before, curve, out)
         return out

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from detmetrics.native import I32, I64, F64Cube, I64Grid, helper, kernel
-from detmetrics.stats.average_precision_kernels import (
+from detmetrics.stats.ap_kernels import (
     CurveBuffer,
     IntegrationRule,
     integrate,

@@ -14,7 +14,7 @@ from detmetrics.native import F64, I64, F64Grid
 from detmetrics.results import Result, on_its_threads
 from detmetrics.stats.bootstrap import MOST_SAMPLES_PER_TASK
 from detmetrics.util import threads
-from detmetrics.util.export import Row
+from detmetrics.util.export import Row, rows_of
 from detmetrics.util.ids import Id
 from detmetrics.util.names import folded
 from detmetrics.util.options import FilePath
@@ -81,10 +81,8 @@ def slices(result: Reweightable, by: SliceValues, metadata: FilePath | None = No
 
     tasks = threads.batches(len(names), MOST_SAMPLES_PER_TASK)
     scores = np.concatenate(threads.run("slicing", score, tasks)).tolist()
-    rows = [
-        {"name": name, "images": images, **dict(zip(result.metrics, row, strict=False))}
-        for name, images, row in zip(names, np.bincount(groups).tolist(), scores, strict=True)
-    ]
+    metrics = dict(zip(result.metrics, zip(*scores, strict=True), strict=False))
+    rows = rows_of({"name": names, "images": np.bincount(groups), **metrics})
     return Slices(
         result.metrics, result.per_class, findings, rows, class_column=result.class_column
     )

@@ -48,14 +48,9 @@ class Thresholds(Result):
     held_out_with_class_thresholds: dict[str, float]
     points: OperatingPoints
     in_json = (
-        "goal",
-        "met",
-        "iou",
-        "folds",
-        "held_out",
-        "with_class_thresholds",
+        "goal", "met", "iou", "folds", "held_out", "with_class_thresholds",
         "held_out_with_class_thresholds",
-    )
+    )  # fmt: skip
 
     @property
     def threshold(self) -> float:
@@ -115,9 +110,8 @@ def choose_threshold(
         return scored.kept_by(scored.fit(goal, images & (fold_of != fold)), fold_of == fold)
 
     by_fold = threads.run("holding out", held_out_counts, range(folds))
-    held_shared, held_own = map(
-        Counts._make, np.sum(by_fold, axis=0) if folds else np.zeros_like([shared, own])
-    )
+    held_out = np.sum(by_fold, axis=0) if folds else np.zeros_like([shared, own])
+    held_shared, held_own = map(Counts._make, held_out)
 
     def summary(counts: Counts) -> dict[str, float]:
         numbers = counts.overall()
@@ -167,9 +161,8 @@ def _warnings(goal: Goal, fit: Fit, matches: MatchesAtIou) -> Iterator[Finding]:
         message = "classes for which the goal cannot be met"
         yield about_names("goal-not-met", message, unmet, "note")
     if shared.share_kept and points.recall[-1] < 1 and points.thresholds[-1] > UNCUT:
-        finds_all_it_can = (
-            points.recall[points.thresholds >= shared.threshold][-1] == points.recall[-1]
-        )
+        recall = points.recall[points.thresholds >= shared.threshold][-1]
+        finds_all_it_can = recall == points.recall[-1]
         if shared.share_kept >= NEARLY_ALL or (finds_all_it_can and not shared.met):
             message = (
                 f"the predictions were already cut at a score of {points.thresholds[-1]:.3g}, and "

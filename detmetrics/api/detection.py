@@ -15,7 +15,7 @@ from detmetrics.formats.joining.pairing import LoadedGroundTruth
 from detmetrics.formats.options import GroundTruthOptions, PredictionOptions, ReadOptions
 from detmetrics.geometry.iou_types import IouTypeName, geometry_of
 from detmetrics.results import findings_of
-from detmetrics.tables import Catalogue, Detections, GroundTruth
+from detmetrics.tables import Catalogue, Sides
 from detmetrics.util.ids import Id
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.names import find_images, select
@@ -133,26 +133,25 @@ def evaluate_protocols(
     with limited_to(options.get("threads")):
         truth, detections = pairing.read_pair(gt, predictions, geometry, point_count, reading)
         scope, findings = _choose_scope(truth.catalogue, options)
-        results = score_tables(truth, detections, iou_type, chosen, scope, findings)
+        results = score_sides(Sides(truth, detections, iou_type), chosen, scope, findings)
     warn_of(findings_of(results))
     return {result.protocol.name: result for result in results}
 
 
-def score_tables(
-    truth: GroundTruth,
-    detections: Detections,
-    iou_type: IouTypeName,
+def score_sides(
+    sides: Sides,
     protocols: Sequence[Protocol],
     scope: Scope,
     findings: Sequence[Finding] = (),
 ) -> list[DetectionResult]:
+    truth, detections, _ = sides
     shared = [*truth.findings, *detections.findings, *findings]
     shared += [*diagnose(truth, detections), *about_unpaired(truth, detections, scope)]
     results = []
     for protocol in protocols:
-        matching = match(truth, detections, protocol, scope, iou_type)
+        matching = match(sides, protocol, scope)
         own = [*shared, *about_rules(truth, protocol), *about_max_dets(truth, matching)]
-        results.append(DetectionResult(truth, detections, matching, iou_type, own))
+        results.append(DetectionResult(sides, matching, own))
     return results
 
 

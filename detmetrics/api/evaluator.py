@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from detmetrics.api.detection import score_tables
+from detmetrics.api.detection import score_sides
 from detmetrics.api.merging import Mergeable
 from detmetrics.detection.protocol import Protocol, RuleOptions, choose_protocol
 from detmetrics.detection.result import DetectionResult
@@ -15,7 +15,7 @@ from detmetrics.formats.tensors import Batch, BatchRules, Dicts, read_batch, tab
 from detmetrics.geometry.boxes import Boxes, BoxFormat
 from detmetrics.geometry.iou_types import IouTypeName, geometry_of
 from detmetrics.geometry.poses import Poses
-from detmetrics.tables import FREQUENCIES
+from detmetrics.tables import FREQUENCIES, Sides
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import Unpack, check_choice, checked_options
 from detmetrics.util.threads import limited_to
@@ -85,9 +85,8 @@ class Evaluator(Mergeable):
             raise input_error("no-objects", "there is nothing to score: no image has been added")
         keep_freed_arrays()
         with limited_to(self._threads):
-            truth, detections = tables_of_batches(self._batches, self._rules)
-            scope = Scope.of(truth.catalogue)
-            (result,) = score_tables(truth, detections, self._iou_type, [self._protocol], scope)
+            sides = Sides(*tables_of_batches(self._batches, self._rules), self._iou_type)
+            (result,) = score_sides(sides, [self._protocol], Scope.of(sides.truth.catalogue))
         warn_of(result.findings)
         return result
 

@@ -79,7 +79,6 @@ class PixelCounts:
                 values = set(rows[:, 0].tolist())
                 self.ones_beside_white = not values <= {0, WHITE} and not values <= {0, 1}
             for side, palette in enumerate(palettes):
-                if palette and (
-                    palette in self.palettes or len(self.palettes) < MOST_PALETTES_COMPARED
-                ):
+                has_room = palette in self.palettes or len(self.palettes) < MOST_PALETTES_COMPARED
+                if palette and has_room:
                     self.palettes.setdefault(palette, set()).update(rows[:, side].tolist())

@@ -100,9 +100,8 @@ def _items(data: Any, name: str, settings: LabelSettings) -> list[Any]:
     """One path or array for each image."""
     if isinstance(data, str | os.PathLike):
         if Path(data).is_dir():
-            raise input_error(
-                "unknown-format", f"{data}: it is a folder, and the other input is not"
-            )
+            problem = "it is a folder, and the other input is not"
+            raise input_error("unknown-format", f"{data}: {problem}")
         return [data]
     if isinstance(data, Iterator | Sequence):
         data = list(data)

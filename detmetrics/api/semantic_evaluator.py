@@ -97,10 +97,9 @@ class SemanticEvaluator(Mergeable):
         ids = in_order(list(self._by_id))
         named = [self._by_id[id_] for id_ in ids]
         evidence = self._evidence(summed([self._unnamed, *named]))
-        cells = joined(
-            image_cells(named[first : first + IMAGES_AT_A_TIME], evidence.mappings, first)
-            for first in range(0, len(named), IMAGES_AT_A_TIME)
-        )
+        firsts = range(0, len(named), IMAGES_AT_A_TIME)
+        batches = ((named[first : first + IMAGES_AT_A_TIME], first) for first in firsts)
+        cells = joined(image_cells(own, evidence.mappings, first) for own, first in batches)
         with threads.limited_to(self._threads):
             count = self._unnamed_count + len(ids)
             return checked_result(evidence, ImagePairs(list(map(str, ids))), cells, count)
@@ -129,9 +128,8 @@ def _arrays(targets: Any, predictions: Any) -> list[tuple[Any, Any]]:
     if not (isinstance(targets, list | tuple) and all(getattr(t, "ndim", 0) > 1 for t in targets)):
         return [(targets, predictions)]
     if len(predictions) != len(targets):
-        raise input_error(
-            "missing-prediction", f"{len(targets)} targets have {len(predictions)} predictions"
-        )
+        problem = f"{len(targets)} targets have {len(predictions)} predictions"
+        raise input_error("missing-prediction", problem)
     return list(zip(targets, predictions, strict=True))
 
 
@@ -149,9 +147,8 @@ def _values(rows: I64Grid) -> set[tuple[int, int]]:
 def _checked_ids(image_ids: Any, count: int) -> list[Id]:
     ids = [id_ for id_ in map(as_id, image_ids) if id_ is not None]
     if not len(ids) == len(image_ids) == count:
-        raise input_error(
-            "bad-id", f"image_ids must be an integer or a string for each of {count} images"
-        )
+        problem = f"image_ids must be an integer or a string for each of {count} images"
+        raise input_error("bad-id", problem)
     return ids
 
 

@@ -1,6 +1,7 @@
 """Running the readers' own rules so that one fault does not hide the next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -31,3 +32,8 @@ def skip_bad_rows(
         else:
             findings += audit.findings
             return rows, value
+
+
+def as_errors(findings: list[Finding], codes: Collection[str]) -> list[Finding]:
+    """What an evaluation only warns of can be fatal on the server."""
+    return [replace(each, severity="error") if each.code in codes else each for each in findings]

@@ -80,21 +80,17 @@ class BoxReading(NamedTuple):
     def mistakes(self) -> Iterator[Mistake]:
         coco = "COCO's are x, y, width, height in the image's own pixels"
         if self.box_format == "xyxy":
-            yield Mistake(
-                "boxes-xyxy", f"the boxes look like x1, y1, x2, y2; {coco}", "read as xyxy"
-            )
+            problem = f"the boxes look like x1, y1, x2, y2; {coco}"
+            yield Mistake("boxes-xyxy", problem, "read as xyxy")
         if self.box_format == "cxcywh":
-            yield Mistake(
-                "boxes-centred", f"the boxes look centre-based; {coco}", "read as centres"
-            )
+            problem = f"the boxes look centre-based; {coco}"
+            yield Mistake("boxes-centred", problem, "read as centres")
         if self.swapped:
-            yield Mistake(
-                "boxes-swapped", f"the boxes look like y before x; {coco}", "with x first"
-            )
+            problem = f"the boxes look like y before x; {coco}"
+            yield Mistake("boxes-swapped", problem, "with x first")
         if self.space == FRACTIONS:
-            yield Mistake(
-                "boxes-normalised", f"the boxes look normalised to 0..1; {coco}", "in pixels"
-            )
+            problem = f"the boxes look normalised to 0..1; {coco}"
+            yield Mistake("boxes-normalised", problem, "in pixels")
         elif self.space != PIXELS:
             problem = f"the boxes look like those of images {SPACES[self.space].format(self.size)}"
             yield Mistake("boxes-resized", f"{problem}; {coco}", "scaled back")
@@ -123,10 +119,8 @@ def judge_by_labels(
             best, best_fit = reading, fit
     if not is_clearly_better(best_fit, written):
         return None
-    shares = (
-        f"{np.mean(written > 0):.0%} of the best boxes lie on an object, and "
-        f"{np.mean(best_fit > 0):.0%} once repaired"
-    )
+    before, after = np.mean(written > 0), np.mean(best_fit > 0)
+    shares = f"{before:.0%} of the best boxes lie on an object, and {after:.0%} once repaired"
     return Verdict(best, shares)
 
 
@@ -165,9 +159,8 @@ def judge_by_geometry(boxes: F64Grid, extents: F64Grid) -> Verdict | None:
 
 def _judge_by_numbers(boxes: F64Grid) -> Verdict | None:
     """Without the images' sizes only the numbers can be compared with each other."""
-    box_format: BoxFormat = (
-        "xyxy" if must_be_corners(boxes) else "cxcywh" if must_be_centres(boxes) else "xywh"
-    )
+    box_format: BoxFormat = "cxcywh" if must_be_centres(boxes) else "xywh"
+    box_format = "xyxy" if must_be_corners(boxes) else box_format
     reading = BoxReading(box_format, space=FRACTIONS if look_relative(boxes) else PIXELS)
     signs = {
         "the last two numbers are never less than the first two": box_format == "xyxy",
@@ -180,11 +173,7 @@ def _judge_by_numbers(boxes: F64Grid) -> Verdict | None:
 
 def _readings(boxes: F64Grid, extents: F64Grid, touching: bool) -> Iterator[BoxReading]:
     """The candidates, simplest first. With `touching`, boxes must reach a network input's edge."""
-    layouts = [
-        BoxReading(box_format, swapped)
-        for swapped in (False, True)
-        for box_format in ANY_BOX_FORMAT
-    ]
+    layouts = [BoxReading(each, swapped) for swapped in (False, True) for each in ANY_BOX_FORMAT]
     if np.isnan(extents).any():
         yield from layouts
         return
@@ -198,9 +187,8 @@ def _readings(boxes: F64Grid, extents: F64Grid, touching: bool) -> Iterator[BoxR
             continue
         edges = np.sort(np.maximum(*(unscaled[:, :2] + unscaled[:, 2:]).T))
         far = edges[-1 - len(edges) // 50]
-        for size, space in itertools.product(
-            NETWORK_SIZES, (SCALED, LETTERBOXED, STRETCHED, TRIMMED)
-        ):
+        spaces = SCALED, LETTERBOXED, STRETCHED, TRIMMED
+        for size, space in itertools.product(NETWORK_SIZES, spaces):
             if 0.97 * far <= size <= 1.35 * far and (not touching or _touch(edges, size)):
                 yield layout._replace(space=space, size=size)
         if not touching or _share_outside(boxes, extents) > MOST_MISFITS:

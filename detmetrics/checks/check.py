@@ -11,18 +11,11 @@ from detmetrics.checks.diagnoses import Diagnosis
 from detmetrics.checks.ground_truth import check_ground_truth
 from detmetrics.checks.reference import Reference, read_reference
 from detmetrics.checks.repairs import Trials
-from detmetrics.checks.submission import (
-    FIELD_OF,
-    Submission,
-    check_packaging,
-    iou_types_of,
-    read_submission,
-)
+from detmetrics.checks.submission import FIELD_OF, check_packaging, iou_types_of, read_submission
 from detmetrics.detection.protocol import choose_protocol
 from detmetrics.findings import Finding, InputError, OptionError, Severity, bad_option, finding
 from detmetrics.formats.coco import inputs
-from detmetrics.formats.coco.record_kernels import FIELDS, Needs
-from detmetrics.formats.coco.records import bits
+from detmetrics.formats.coco.records import EVERY_FIELD
 from detmetrics.formats.coco.results import records_of
 from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.results import Result
@@ -31,8 +24,6 @@ from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import FilePath, check_choice, checked_options, option_name
 from detmetrics.util.outputs import protect, saving
 from detmetrics.util.threads import limited_to
-
-EVERY_FIELD = Needs(bits(*FIELDS), else_segmentation=0)
 
 
 class CheckResult(list[Finding], Result):
@@ -71,9 +62,6 @@ class CheckResult(list[Finding], Result):
 
 class _Examination(NamedTuple):
     result: CheckResult
-    submission: Submission
-    reference: Reference
-    trials: Trials
     diagnosis: Diagnosis
 
 
@@ -108,11 +96,8 @@ def check(
     """
     if iou_type is not None:
         check_choice("iou_type", iou_type, FIELD_OF)
-    protect(
-        option_name("fix"),
-        fix,
-        [each for each in (results, gt) if isinstance(each, str | os.PathLike)],
-    )
+    paths = [each for each in (results, gt) if isinstance(each, str | os.PathLike)]
+    protect(option_name("fix"), fix, paths)
     point_count = len(choose_protocol("coco", "keypoints", {"sigmas": sigmas}).sigmas)
 
     def examine(contents: inputs.Contents) -> _Examination:
@@ -122,11 +107,9 @@ def check(
         check_packaging(contents, audit)
         reference = read_reference(gt, records, iou_types, point_count, findings := audit.findings)
         submission = read_submission(contents, records, reference, iou_types, point_count, findings)
-        trials = Trials(submission, reference, sigmas)
-        diagnosis = Diagnosis(submission, reference, trials)
+        diagnosis = Diagnosis(Trials(submission, reference, sigmas))
         findings += [*diagnosis.findings, *_not_checked(reference)]
-        result = CheckResult(findings, diagnosis.metrics)
-        return _Examination(result, submission, reference, trials, diagnosis)
+        return _Examination(CheckResult(findings, diagnosis.metrics), diagnosis)
 
     keep_freed_arrays()
     with limited_to(threads):
@@ -143,7 +126,7 @@ def check(
             raise
         except InputError as error:
             return CheckResult(error.findings)
-        if fix is not None and len(examination.submission.records):
+        if fix is not None and len(examination.diagnosis.trials.submission.records):
             _repair(results, contents, examination, examine, Path(fix))
     return examination.result
 
@@ -178,8 +161,8 @@ def _repair(
     fixing.respell(records, changes)
     if changes:
         examination = examine(inputs.read(document, contents.source, "result", EVERY_FIELD))
-    _, submission, reference, trials, diagnosis = examination
-    records = fixing.apply(records, submission, reference, trials, diagnosis.repairs, changes)
+    diagnosis = examination.diagnosis
+    records = fixing.apply(records, diagnosis.trials, diagnosis.repairs, changes)
     with saving(path):
         fixing.save(records, path)
     packaging = {
@@ -187,8 +170,6 @@ def _repair(
         'kept only the list under "annotations"': contents.lists is not None,
     }
     result.changes = [change for change, made in packaging.items() if made]
-    result.changes += [
-        f"{change} ({count:,} of the results)" for change, count in changes.items() if count
-    ]
+    result.changes += [f"{change} ({n:,} of the results)" for change, n in changes.items() if n]
     saved = path if path.is_file() else records
     result.repaired = examine(inputs.read(saved, str(path), "result", EVERY_FIELD)).result

@@ -9,10 +9,9 @@ import numpy as np
 from detmetrics.checks import symptoms
 from detmetrics.checks.box_mistakes import Verdict, judge_by_geometry, judge_by_labels
 from detmetrics.checks.class_mistakes import renumbering_by_ids, renumbering_by_labels
-from detmetrics.checks.reference import Reference
 from detmetrics.checks.repairs import Repairs, Trials, extents_of
 from detmetrics.checks.sample import Sample, rows_of_some_images, take_sample
-from detmetrics.checks.submission import FIELD_OF, Submission
+from detmetrics.checks.submission import FIELD_OF
 from detmetrics.detection.protocol import UNLIMITED
 from detmetrics.findings import Code, Finding, Severity, finding
 from detmetrics.formats.joining.numberings import COCO_GAPS, COCO_IDS
@@ -44,11 +43,11 @@ class Suspicion(NamedTuple):
 class Diagnosis:
     """`repairs` are those that the evidence supports, and `metrics` the APs as written."""
 
-    def __init__(self, submission: Submission, reference: Reference, trials: Trials) -> None:
-        self._submission, self._reference, self._trials = submission, reference, trials
-        self._truth = reference.any_table
-        scored = [kind for kind in reversed(FIELD_OF) if kind in submission.parts]
-        self._main = next((kind for kind in scored if self._trials.can_score(kind)), scored[0])
+    def __init__(self, trials: Trials) -> None:
+        self._submission, self._reference, self.trials = trials.submission, trials.reference, trials
+        self._truth = trials.reference.any_table
+        scored = [kind for kind in reversed(FIELD_OF) if kind in trials.submission.parts]
+        self._main = next((kind for kind in scored if self.trials.can_score(kind)), scored[0])
         self.repairs, suspicions = Repairs(), []
         # Each step sees the repairs of those before it.
         for step in (self._boxes, self._masks, self._keypoints, self._classes, self._repeats):
@@ -57,11 +56,8 @@ class Diagnosis:
                 self.repairs = replace(self.repairs, **suspicion.repair)
         self.findings = [self._judged(each, suspicions) for each in suspicions]
         self.findings += [*self._missing_images(), *self._scores(), *self._max_dets()]
-        self.metrics = {
-            f"{kind}/AP": self._trials.ap(kind, Repairs())
-            for kind in reversed(scored)
-            if self._trials.can_score(kind)
-        }
+        scorable = filter(trials.can_score, reversed(scored))
+        self.metrics = {f"{kind}/AP": trials.ap(kind, Repairs()) for kind in scorable}
 
     def _boxes(self) -> Iterator[Suspicion]:
         if "bbox" not in self._submission.parts:
@@ -122,17 +118,13 @@ class Diagnosis:
                 yield Suspicion("classes-renumbered", problem, sign, self._main, {}, "", "warning")
             return
         kind: IouTypeName = "bbox" if "bbox" in self._submission.parts else self._main
-        rows, (regions, _) = self._trials.part(kind, self.repairs)
+        rows, (regions, _) = self.trials.part(kind, self.repairs)
         sample, codes = self._sample(kind), records.columns["category_id"]
         if len(ids) == 0 or self._submission.joined_by_name:
             return
-        found = renumbering_by_labels(
-            ids, codes[rows[sample.rows]], regions.boxes[sample.rows], sample, catalogue
-        )
-        if (
-            not found
-            and np.count_nonzero(sample.fit(regions.boxes[sample.rows])) < FEWEST_ON_OBJECTS
-        ):
+        boxes = regions.boxes[sample.rows]
+        found = renumbering_by_labels(ids, codes[rows[sample.rows]], boxes, sample, catalogue)
+        if not found and np.count_nonzero(sample.fit(boxes)) < FEWEST_ON_OBJECTS:
             found = renumbering_by_ids(ids, catalogue)
         if found:
             classes = np.append(found.indices, np.int32(UNLISTED))[codes]
@@ -141,8 +133,8 @@ class Diagnosis:
             yield Suspicion("classes-renumbered", *about, repair, "renumbered")
 
     def _repeats(self) -> Iterator[Suspicion]:
-        detections = self._trials.detections(self._main, self.repairs)
-        rows = self._trials.part(self._main, self.repairs).rows
+        detections = self.trials.detections(self._main, self.repairs)
+        rows = self.trials.part(self._main, self.repairs).rows
         repeats = rows[symptoms.repeated_rows(detections, np.arange(len(rows)))]
         if problem := symptoms.repeats(len(repeats), len(rows), NOTICEABLE):
             severity: Severity = "error" if len(repeats) > RUINOUS_SHARE * len(rows) else "warning"
@@ -151,24 +143,19 @@ class Diagnosis:
             yield Suspicion("duplicate-results", *about, repair, "without repeats", severity)
 
     def _sample(self, iou_type: IouTypeName) -> Sample:
-        rows = self._trials.part(iou_type, self.repairs).rows
+        rows = self.trials.part(iou_type, self.repairs).rows
         images, scores = self._submission.images[rows], self._submission.scores[rows]
         return take_sample(rows_of_some_images(images, self._truth), images, scores, self._truth)
 
     def _judged(self, suspicion: Suspicion, everything: list[Suspicion]) -> Finding:
         message, severity = f"{suspicion.problem} ({suspicion.evidence})", suspicion.severity
-        if suspicion.repair and self._trials.can_score(suspicion.iou_type):
-            without = replace(
-                self.repairs, **{key: getattr(Repairs(), key) for key in suspicion.repair}
-            )
-            before, after = (
-                self._trials.ap(suspicion.iou_type, each) for each in (without, self.repairs)
-            )
+        if suspicion.repair and self.trials.can_score(suspicion.iou_type):
+            undone = {key: getattr(Repairs(), key) for key in suspicion.repair}
+            before = self.trials.ap(suspicion.iou_type, replace(self.repairs, **undone))
+            after = self.trials.ap(suspicion.iou_type, self.repairs)
             alone = all(each.repair.keys() <= suspicion.repair.keys() for each in everything)
-            message += (
-                f". AP {before:.3f} {'as written' if alone else 'with the other repairs'}, "
-                f"{after:.3f} {suspicion.repaired}"
-            )
+            state = "as written" if alone else "with the other repairs"
+            message += f". AP {before:.3f} {state}, {after:.3f} {suspicion.repaired}"
             severity = "error" if before <= (1 - RUINOUS_SHARE) * after else "warning"
         elif not suspicion.repair:
             message += ". The evidence does not settle a repair"
@@ -177,34 +164,26 @@ class Diagnosis:
     def _missing_images(self) -> Iterator[Finding]:
         truth, images = self._truth, self._submission.images
         count = len(truth.catalogue.image_ids)
-        expected = (
-            occurs(truth.images, count) if self._reference.has_labels else np.ones(count, bool)
-        )
+        has_labels = self._reference.has_labels
+        expected = occurs(truth.images, count) if has_labels else np.ones(count, bool)
         # Half of COCO's images have no people.
-        if (
-            not self._reference.knows_images
-            or (self._main == "keypoints" and not self._reference.has_labels)
-            or len(images) == 0
-        ):
+        may_lack_people = self._main == "keypoints" and not has_labels
+        if not self._reference.knows_images or may_lack_people or len(images) == 0:
             return
         for found in symptoms.images_without_results(expected, images, truth.catalogue):
             message = f"{self._submission.source}: {found.message}"
-            if self._trials.can_score(self._main):
-                own = self._trials.score(
-                    self._main, self.repairs, images=occurs(images, count)
-                ).stats[0]
-                message += (
-                    f". AP {self._trials.ap(self._main, self.repairs):.3f} on all images, "
-                    f"{own:.3f} on those with detections"
-                )
+            if self.trials.can_score(self._main):
+                own = self.trials.score(self._main, self.repairs, occurs(images, count)).stats[0]
+                overall = self.trials.ap(self._main, self.repairs)
+                message += f". AP {overall:.3f} on all images, {own:.3f} on those with detections"
             ruinous = found.count > MOST_MISSING_IMAGES * expected.sum()
             yield replace(found, message=message, severity="error" if ruinous else "warning")
 
     def _scores(self) -> Iterator[Finding]:
         scores = self._submission.scores[np.isfinite(self._submission.scores)]
         for found in symptoms.about_scores(scores, self._submission.source):
-            if found.code == "score-cut" and self._trials.can_score(self._main):
-                matches = self._trials.result(self._main, self.repairs).matches()
+            if found.code == "score-cut" and self.trials.can_score(self._main):
+                matches = self.trials.result(self._main, self.repairs).matches()
                 lowest = np.argsort(matches.scores)[: len(matches.scores) // 10 + 1]
                 tp = matches.true_positive[lowest].sum() / max(len(lowest), 1)
                 if tp < USEFUL_PRECISION or len(matches.missed) == 0:
@@ -217,22 +196,16 @@ class Diagnosis:
             yield replace(found, severity="warning")
 
     def _max_dets(self) -> Iterator[Finding]:
-        if not self._trials.can_score(self._main):
+        if not self.trials.can_score(self._main):
             return
-        if not (limited := self._trials.result(self._main, self.repairs)).detections_beyond_cap:
+        if not (limited := self.trials.result(self._main, self.repairs)).detections_beyond_cap:
             return
-        free = self._trials.score(self._main, self.repairs, max_dets=UNLIMITED)
+        free = self.trials.score(self._main, self.repairs, max_dets=UNLIMITED)
         if free.stats[0] - limited.stats[0] > NOTICEABLE:
             lost = int(free.matches().true_positive.sum() - limited.matches().true_positive.sum())
             message = (
-                f"the limit of {limited.protocol.max_dets[-1]} detections cuts off {lost:,} "
-                "that find an object. "
-                f"AP {limited.stats[0]:.3f} with it, as on the server, "
-                f"and {free.stats[0]:.3f} without"
+                f"{self._submission.source}: the limit of {limited.protocol.max_dets[-1]} "
+                f"detections cuts off {lost:,} that find an object. AP {limited.stats[0]:.3f} "
+                f"with it, as on the server, and {free.stats[0]:.3f} without"
             )
-            yield finding(
-                "cap-cuts-objects",
-                f"{self._submission.source}: {message}",
-                lost,
-                severity="warning",
-            )
+            yield finding("cap-cuts-objects", message, lost, "warning")

@@ -39,13 +39,11 @@ def load_document(results: Input, opened: os.stat_result | None) -> Any:
         try:
             return json.loads(json.dumps(results, default=plain_value))
         except (TypeError, ValueError) as error:
-            raise input_error(
-                "wrong-type", f"predictions: they cannot be saved as JSON: {error}"
-            ) from None
+            problem = f"predictions: they cannot be saved as JSON: {error}"
+            raise input_error("wrong-type", problem) from None
     if not Path(results).is_file():
-        raise input_error(
-            "unreadable", f"{results}: a pipe cannot be read again for the repair; save it first"
-        )
+        problem = "a pipe cannot be read again for the repair; save it first"
+        raise input_error("unreadable", f"{results}: {problem}")
     with open_json(results) as source:
         with refusing(source.name, source.failures):
             text = source.stream.read()
@@ -61,11 +59,8 @@ def respell(records: list[dict[str, Any]], changes: Changes) -> None:
     for record in records:
         for key in ("score", "bbox"):
             values = record.get(key) if key == "bbox" else [record.get(key)]
-            if (
-                isinstance(values, list)
-                and values
-                and all(isinstance(v, str) and _NUMBER.fullmatch(v) for v in values)
-            ):
+            values = values if isinstance(values, list) else []
+            if values and all(isinstance(v, str) and _NUMBER.fullmatch(v) for v in values):
                 record[key] = list(map(float, values)) if key == "bbox" else float(values[0])
                 changes[f'took the quotes off the numbers of "{key}"'] += 1
         mask = record.get("segmentation")
@@ -83,14 +78,10 @@ class Edit(NamedTuple):
 
 
 def apply(
-    records: list[dict[str, Any]],
-    submission: Submission,
-    reference: Reference,
-    trials: Trials,
-    repairs: Repairs,
-    changes: Changes,
+    records: list[dict[str, Any]], trials: Trials, repairs: Repairs, changes: Changes
 ) -> list[dict[str, Any]]:
-    edits = [_id_edits(submission, reference, repairs)]
+    submission = trials.submission
+    edits = [_id_edits(submission, trials.reference, repairs)]
     if repairs.boxes != AS_WRITTEN:
         edits.append(_box_edits(trials, repairs))
     if repairs.scale_keypoints:

@@ -1,11 +1,10 @@
 """Checking a ground-truth file on its own."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from detmetrics.checks.bad_rows import skip_bad_rows
+from detmetrics.checks.bad_rows import as_errors, skip_bad_rows
 from detmetrics.findings import Finding, finding
 from detmetrics.formats.coco.catalogue import read_catalogue
 from detmetrics.formats.coco.ground_truth import check_own_ids, check_scalars, place_objects
@@ -38,11 +37,8 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
     needed = {name: records.has(name) | records.mistyped(name) for name in ("area", "iscrowd")}
     for name, given in ({"id": records.columns["id"] != NO_ID} | needed).items():
         if name != "iscrowd" or not catalogue.federation:
-            audit.flag(
-                "pycocotools-needs-field",
-                ~given,
-                f'has no proper "{name}", without which pycocotools fails',
-            )
+            problem = f'has no proper "{name}", without which pycocotools fails'
+            audit.flag("pycocotools-needs-field", ~given, problem)
 
     images, sizes = np.full(len(records), -1, np.int32), catalogue.image_sizes
     rows, placed = skip_bad_rows(
@@ -70,28 +66,22 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
         rows, (masks, _) = read(outlined, Masks)
         mask_areas[rows] = masks.areas
         problem = "has a polygon that crosses itself; what it encloses twice is left empty"
-        audit.flag(
-            "self-intersecting-polygon", _cross_themselves(records, ~np.isnan(mask_areas)), problem
-        )
-        audit.flag(
-            "pycocotools-needs-field",
-            ~outlined,
-            'has no "segmentation", unlike others, so masks cannot be scored',
-        )
+        crossed = _cross_themselves(records, ~np.isnan(mask_areas))
+        audit.flag("self-intersecting-polygon", crossed, problem)
+        problem = 'has no "segmentation", unlike others, so masks cannot be scored'
+        audit.flag("pycocotools-needs-field", ~outlined, problem)
     _check_areas(records, boxes[:, 2] * boxes[:, 3], mask_areas, audit)
     if (posed := records.has("keypoints") | records.mistyped("keypoints")).any():
         read(posed & ~np.isnan(boxes[:, 0]), Poses)
-    return [
-        replace(f, severity="error") if f.code in RUINOUS else f for f in findings + audit.findings
-    ]
+    return as_errors(findings + audit.findings, RUINOUS)
 
 
 def _check_boxes(boxes: F64Grid, extents: F64Grid, audit: Audit) -> None:
-    audit.flag(
-        "degenerate-box",
+    flat, problem = (
         boxes[:, 2] * boxes[:, 3] == 0,
-        lambda row: f"has a box without area, which nothing can match: {boxes[row].tolist()}",
+        "has a box without area, which nothing can match",
     )
+    audit.flag("degenerate-box", flat, lambda row: f"{problem}: {boxes[row].tolist()}")
     overhang = np.fmax(-boxes[:, :2], boxes[:, :2] + boxes[:, 2:] - extents)
     audit.flag(
         "box-outside-image",
@@ -108,9 +98,8 @@ def _check_areas(records: Records, box_areas: F64, mask_areas: F64, audit: Audit
     stated, has_mask = records.columns["area"], mask_areas > 0
     actual = np.where(has_mask, mask_areas, box_areas)
     too_large = stated > AREA_FACTOR * actual + AREA_SLACK
-    too_small = np.where(
-        has_mask, AREA_FACTOR * stated + AREA_SLACK < actual, (stated < 1) & (actual > AREA_SLACK)
-    )
+    is_fraction = (stated < 1) & (actual > AREA_SLACK)
+    too_small = np.where(has_mask, AREA_FACTOR * stated + AREA_SLACK < actual, is_fraction)
     audit.flag(
         "area-mismatch",
         records.has("area") & (too_large | too_small),
@@ -132,12 +121,10 @@ def _cross_themselves(records: Records, sound: Bools) -> Bools:
     owners, starts, points = owners[points >= 4], starts[points >= 4], points[points >= 4]
     if len(owners):
         coordinates = shapes.numbers[ranges(starts, 2 * points)].reshape(-1, 2)
-        polygons: Any = shapely.polygons(
-            shapely.linearrings(coordinates, indices=np.arange(len(points)).repeat(points))
-        )
+        rings = shapely.linearrings(coordinates, indices=np.arange(len(points)).repeat(points))
+        polygons: Any = shapely.polygons(rings)
         invalid = ~shapely.is_valid(polygons)
-        change = shapely.area(shapely.make_valid(polygons[invalid])) - shapely.area(
-            polygons[invalid]
-        )
+        change = shapely.area(shapely.make_valid(polygons[invalid]))
+        change -= shapely.area(polygons[invalid])
         crossed[owners[invalid][np.abs(change) >= 1]] = True
     return crossed

@@ -60,15 +60,13 @@ def label_warnings(evidence: Evidence) -> Iterator[Finding]:
         yield finding("read-as", "the masks are black and white, so white is class 1")
     if len(settings.numberings) > 1:
         both = f"the ground truth's labels are {mappings.truth.numbering.name}"
-        yield finding(
-            "read-as", f"{both}, and the predictions' {mappings.predicted.numbering.name}"
-        )
+        both += f", and the predictions' {mappings.predicted.numbering.name}"
+        yield finding("read-as", both)
     if repair := _repair(evidence):
         yield finding("labels-shifted", repair)
     elif _is_inverted(own):
-        yield finding(
-            "labels-shifted", f"the predictions look inverted; see {option_name('pred_remap')}"
-        )
+        message = f"the predictions look inverted; see {option_name('pred_remap')}"
+        yield finding("labels-shifted", message)
     elif blended := _blended_labels(own):
         yield finding(
             "blended-labels",
@@ -111,9 +109,7 @@ def unknown_colours(evidence: Evidence) -> Iterator[Finding]:
             problem = f"the colour table lacks {shown}, on {int(pixels.sum()):,} pixels in all"
             if len(colours) >= MANY_VALUES:
                 problem += "; so many colours come from anti-aliasing, smooth resizing or JPEG"
-            elif all(
-                packed(unpacked(colour)[::-1]) in evidence.settings.colours for colour in colours
-            ):
+            elif {packed(unpacked(each)[::-1]) for each in colours} <= {*evidence.settings.colours}:
                 problem += "; red and blue look swapped, as OpenCV leaves them"
         message = f"{evidence.where(side, colours[0])}: {problem}"
         yield finding("unknown-colour", message, len(colours))
@@ -128,15 +124,9 @@ def _not_labels(evidence: Evidence) -> Iterator[Finding]:
     for side, pixels in enumerate(histograms):
         plain = {WHITE, *evidence.mappings.ignore}
         greys = [value for value in pixels if value > 1 and value not in plain]
-        at_the_ends = sum(
-            count for value, count in pixels.items() if min(value, WHITE - value) < NEAR_AN_END
-        )
-        is_soft = (
-            len(greys) >= MANY_VALUES
-            and max(greys) > WHITE - NEAR_AN_END
-            and max(pixels) <= WHITE
-            and 2 * at_the_ends > sum(pixels.values())
-        )
+        at_the_ends = sum(n for grey, n in pixels.items() if min(grey, WHITE - grey) < NEAR_AN_END)
+        spans_scale = len(greys) >= MANY_VALUES and max(greys) > WHITE - NEAR_AN_END
+        is_soft = spans_scale and max(pixels) <= WHITE and 2 * at_the_ends > sum(pixels.values())
         faces_a_picture = settings.ignore is None and set(histograms[1 - side]) == {0, WHITE}
         faces_two_classes = set(histograms[1 - side]) <= {0, 1} and len(greys) >= MANY_VALUES
         if greys and (is_soft or faces_a_picture or faces_two_classes):
@@ -158,9 +148,8 @@ def out_of_range(evidence: Evidence) -> Iterator[Finding]:
         raw = distinct(evidence.rows[own.rows][outside, side])
         values = distinct(evidence.mappings.side(side).values(raw)).tolist()
         limit = f"the {count} classes" if count else f"the limit of {MAX_CLASSES:,} classes"
-        advice = (
-            _repair(evidence) or f"see {option_name('num_classes')} and {option_name('ignore')}"
-        )
+        options = f"{option_name('num_classes')} and {option_name('ignore')}"
+        advice = _repair(evidence) or f"see {options}"
         problem = f"labels outside {limit}: {listing(values)}; {advice}"
         message = f"{evidence.where(side, int(raw[0]))}: {problem}"
         yield finding("label-out-of-range", message, len(values))
@@ -212,9 +201,7 @@ def _repair(evidence: Evidence) -> str | None:
         ids.format(*SIDES[::-1]): changed("predicted", numbering=LABEL_IDS),
     }
     if before < 0.5 and not mappings.binary:
-        after, advice = max(
-            (_mean_iou(evidence.rows, repaired), text) for text, repaired in repairs.items()
-        )
+        after, advice = max((_mean_iou(evidence.rows, own), text) for text, own in repairs.items())
         if after > 2 * before + 0.1:
             return advice
     return None
@@ -228,18 +215,15 @@ def _mean_iou(rows: I64Grid, mappings: LabelMappings) -> float:
 
 def _is_inverted(own: Labelled) -> bool:
     two_classes = set(own.truth.tolist()) == set(own.predicted.tolist()) == {0, 1}
-    return two_classes and all(
-        own.pixels[(own.truth == label) & (own.predicted == label)].sum()
-        < FAIR_IOU * own.pixels[own.truth == label].sum()
-        for label in (0, 1)
-    )
+    right = np.where(own.truth == own.predicted, own.pixels, 0)
+    classes = (own.truth == label for label in (0, 1))
+    return two_classes and all(right[of].sum() < FAIR_IOU * own.pixels[of].sum() for of in classes)
 
 
 def _blended_labels(own: Labelled) -> str | None:
     """Interpolation fills the gaps between the real labels with thin lines of others."""
-    for name, labels, others in zip(
-        SIDES, (own.truth, own.predicted), (own.predicted, own.truth), strict=True
-    ):
+    sides = own.truth, own.predicted
+    for name, labels, others in zip(SIDES, sides, sides[::-1], strict=True):
         real = set(others[others >= 0].tolist())
         gaps = set(range(min(real, default=0), max(real, default=0))) - real
         filled = gaps.intersection(labels.tolist())
@@ -256,10 +240,8 @@ def about_palettes(palettes: dict[bytes, set[int]]) -> Iterator[Finding]:
     for first, second in itertools.permutations(palettes, 2):
         for index in palettes[first]:
             colour = colours[first][index]
-            if (
-                colours[second][index] != colour
-                and colour in colours[second][list(palettes[second])]
-            ):
+            in_use = colours[second][list(palettes[second])]
+            if colours[second][index] != colour and colour in in_use:
                 message = (
                     "the files' palettes give one colour different indices, and the index is "
                     f"taken as the label; if the colours count, pass {option_name('colors')}"

@@ -62,7 +62,6 @@ def _about_classes(
         return
     listed = codes >= 0
     sample = sample._replace(spans=sample.spans[listed])
-    if found := renumbering_by_labels(
-        catalogue.class_ids, codes[listed], boxes[listed], sample, catalogue
-    ):
+    ids = catalogue.class_ids
+    if found := renumbering_by_labels(ids, codes[listed], boxes[listed], sample, catalogue):
         yield "classes-renumbered", f"{found.problem} ({found.evidence})"

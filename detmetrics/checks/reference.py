@@ -57,9 +57,8 @@ def read_reference(
             or [{"id": 0}]
             for key, name in (("images", "image_id"), ("categories", "category_id"))
         }
-        stand_in: dict[str, Any] = (
-            own | {key: entries for key, entries in lists.items() if entries} | {"annotations": []}
-        )
+        given = {key: entries for key, entries in lists.items() if entries}
+        stand_in: dict[str, Any] = own | given | {"annotations": []}
         try:
             contents = inputs.read(stand_in, source, "annotation", NEEDS[Boxes])
             tables = {"bbox": CocoTruth(contents).table(Boxes)}
@@ -80,9 +79,8 @@ def _tables(
             errors[iou_type] = error.findings
     for iou_type, own in errors.items():
         if tables:  # labels need not have every kind of region that the results have
-            findings.append(
-                finding("not-checked", f"no {iou_type} AP, because of {own[0].message}")
-            )
+            message = f"no {iou_type} AP, because of {own[0].message}"
+            findings.append(finding("not-checked", message))
         else:
             findings += own
     return tables

@@ -10,7 +10,7 @@ from detmetrics.checks.box_mistakes import AS_WRITTEN, BoxReading
 from detmetrics.checks.reference import Reference
 from detmetrics.checks.submission import Part, Submission
 from detmetrics.detection.matching import match
-from detmetrics.detection.protocol import choose_protocol
+from detmetrics.detection.protocol import RuleOptions, choose_protocol
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.scope import Scope
 from detmetrics.formats.regions import with_own_areas
@@ -20,7 +20,7 @@ from detmetrics.geometry.masks import Masks, reread_sideways
 from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.rle import transposed
 from detmetrics.native import I32, I64, Bools, F64Grid
-from detmetrics.tables import Detections, Regions
+from detmetrics.tables import Detections, Sides
 from detmetrics.util.ids import UNLISTED
 
 
@@ -56,10 +56,9 @@ def _repaired_part(submission: Submission, iou_type: IouTypeName, repairs: Repai
     if isinstance(poses := part.regions.geometry, Poses) and repairs.scale_keypoints:
         extents = np.nan_to_num(extents_of(submission, part.rows), nan=1)
         boxes = poses.extents * np.tile(extents, 2)
-        poses = poses._replace(points=poses.points[..., :2] * extents[:, None])
-        return Part(
-            part.rows, Regions(poses._replace(boxes=boxes, extents=boxes), Boxes(boxes).areas)
-        )
+        points = poses.points[..., :2] * extents[:, None]
+        poses = poses._replace(points=points, boxes=boxes, extents=boxes)
+        return Part(part.rows, with_own_areas(poses._replace(areas=Boxes(boxes).areas)))
     return part
 
 
@@ -69,12 +68,12 @@ class Trials:
     def __init__(
         self, submission: Submission, reference: Reference, sigmas: Sequence[float] | None
     ) -> None:
-        self._submission, self._reference, self._sigmas = submission, reference, sigmas
+        self.submission, self.reference, self._sigmas = submission, reference, sigmas
         self._parts: dict[tuple[Any, ...], Part] = {}
         self._results: dict[tuple[Any, ...], DetectionResult] = {}
 
     def can_score(self, iou_type: IouTypeName) -> bool:
-        return self._reference.has_labels and iou_type in self._reference.tables
+        return self.reference.has_labels and iou_type in self.reference.tables
 
     def part(self, iou_type: IouTypeName, repairs: Repairs) -> Part:
         own = {
@@ -83,11 +82,11 @@ class Trials:
             "keypoints": repairs.scale_keypoints,
         }
         if (key := (iou_type, own[iou_type])) not in self._parts:
-            self._parts[key] = _repaired_part(self._submission, iou_type, repairs)
+            self._parts[key] = _repaired_part(self.submission, iou_type, repairs)
         return self._parts[key]
 
     def detections(self, iou_type: IouTypeName, repairs: Repairs) -> Detections:
-        submission, (rows, regions) = self._submission, self.part(iou_type, repairs)
+        submission, (rows, regions) = self.submission, self.part(iou_type, repairs)
         images = submission.images
         if repairs.repeats is not None:
             images = images.copy()
@@ -113,11 +112,9 @@ class Trials:
         images: Bools | None = None,
         max_dets: int | None = None,
     ) -> DetectionResult:
-        truth = self._reference.tables[iou_type]
+        truth = self.reference.tables[iou_type]
         name = "lvis" if truth.catalogue.federation and iou_type != "keypoints" else "coco"
-        protocol = choose_protocol(
-            name, iou_type, {"sigmas": self._sigmas, "max_dets": max_dets, "area_ranges": {}}
-        )
-        detections = self.detections(iou_type, repairs)
-        matching = match(truth, detections, protocol, Scope.of(truth.catalogue, images), iou_type)
-        return DetectionResult(truth, detections, matching, iou_type, [])
+        rules: RuleOptions = {"sigmas": self._sigmas, "max_dets": max_dets, "area_ranges": {}}
+        protocol = choose_protocol(name, iou_type, rules)
+        sides = Sides(truth, self.detections(iou_type, repairs), iou_type)
+        return DetectionResult(sides, match(sides, protocol, Scope.of(truth.catalogue, images)), [])

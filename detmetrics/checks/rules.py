@@ -67,9 +67,8 @@ def about_unpaired(truth: GroundTruth, detections: Detections, scope: Scope) -> 
         return
     catalogue, scored = truth.catalogue, scope.labels_of(truth) >= 0
     labelled = occurs(truth.images[scored], len(scope.images))
-    yield from images_without_results(
-        labelled, detections.images, catalogue, detections.paired_by_name
-    )
+    by_name = detections.paired_by_name
+    yield from images_without_results(labelled, detections.images, catalogue, by_name)
     if not detections.paired_by_name:
         return
     count = len(catalogue.class_ids)
@@ -86,10 +85,8 @@ def about_max_dets(truth: GroundTruth, matching: Matching) -> Iterator[Finding]:
         return
     rows = np.flatnonzero(~matching.gt_ignore[0])
     labels = 0 if protocol.max_dets_per_image else matching.scope.labels_of(truth)[rows]
-    cells, limit = (
-        np.sort(truth.images[rows].astype(np.int64) << 32 | labels),
-        protocol.max_dets[-1],
-    )
+    cells = np.sort(truth.images[rows].astype(np.int64) << 32 | labels)
+    limit = protocol.max_dets[-1]
     if surplus := int(np.count_nonzero(cells[limit:] == cells[: max(len(cells) - limit, 0)])):
         message = (
             f"{surplus:,} of the objects cannot be found under the limit of {limit} detections, "

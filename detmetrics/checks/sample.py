@@ -64,9 +64,7 @@ def take_sample(rows: I64, images: I32, scores: F64, truth: GroundTruth) -> Samp
 
 def is_clearly_better(after: F64, before: F64) -> bool:
     """Whether a repair makes many detections fit, and spoils few."""
-    improved, spoiled = (
-        np.count_nonzero(after - before > CLEAR_CHANGE),
-        np.count_nonzero(before - after > CLEAR_CHANGE),
-    )
+    improved = np.count_nonzero(after - before > CLEAR_CHANGE)
+    spoiled = np.count_nonzero(before - after > CLEAR_CHANGE)
     enough = max(min(FEWEST_IMPROVED, len(after)), 2, 0.05 * len(after), 4 * int(spoiled))
     return bool(improved >= enough and after.mean() >= LEAST_FIT)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.checks.bad_rows import skip_bad_rows
+from detmetrics.checks.bad_rows import as_errors, skip_bad_rows
 from detmetrics.checks.reference import Reference
 from detmetrics.findings import Finding, InputError, listing
 from detmetrics.formats.coco.inputs import Contents
@@ -63,19 +63,14 @@ def check_packaging(contents: Contents, audit: Audit) -> None:
     if contents.has_byte_order_mark:
         audit.add("byte-order-mark", "it starts with a byte order mark, on which pycocotools fails")
     if contents.lists is not None:
-        audit.add(
-            "not-a-list",
-            'it is a whole COCO dict, and the server takes only the list under "annotations"',
-        )
+        problem = 'it is a whole COCO dict, and the server takes only the list under "annotations"'
+        audit.add("not-a-list", problem)
     if contents.records is not None and len(contents.records) == 0:
         audit.add("no-detections", "the results are empty, on which pycocotools fails", "error")
-    if len(contents.archived) > 1 or any(
-        PurePosixPath(name).parent.name for name in contents.archived
-    ):
-        problem = (
-            f"the archive holds {listing(contents.archived)}; it should hold the JSON "
-            "file alone, in no folder"
-        )
+    has_folder = any(PurePosixPath(name).parent.name for name in contents.archived)
+    if len(contents.archived) > 1 or has_folder:
+        advice = "it should hold the JSON file alone, in no folder"
+        problem = f"the archive holds {listing(contents.archived)}; {advice}"
         audit.add("zip-layout", problem)
 
 
@@ -88,25 +83,20 @@ def read_submission(
     findings: list[Finding],
 ) -> Submission:
     audit = Audit(records.source, records.name)
-    images, classes = _join(
-        results_of(contents, records, *check_records(records, audit)), reference, audit
-    )
+    results = results_of(contents, records, *check_records(records, audit))
+    images, classes = _join(results, reference, audit)
     scores = records.columns["score"]
     sound = records.has("score") & np.isfinite(scores)
-    findings += [
-        replace(f, severity="error") if f.code in FATAL_ON_THE_SERVER else f for f in audit.findings
-    ]
+    findings += as_errors(audit.findings, FATAL_ON_THE_SERVER)
 
     sizes, sideways = reference.any_table.catalogue.image_sizes, None
     parts: dict[IouTypeName, Part] = {}
     if "segm" in iou_types:
-        parts["segm"], sizes, sideways = _masks(
-            records, images, sizes, reference.knows_images, findings
-        )
+        knows_images = reference.knows_images
+        parts["segm"], sizes, sideways = _masks(records, images, sizes, knows_images, findings)
     if "bbox" in iou_types or records.has("bbox").any():
-        parts["bbox"] = Part(
-            *skip_bad_rows(records, lambda own, audit, _: boxes_as_written(own, audit), findings)
-        )
+        boxes = skip_bad_rows(records, lambda own, audit, _: boxes_as_written(own, audit), findings)
+        parts["bbox"] = Part(*boxes)
     if "keypoints" in iou_types:
 
         def poses(own: Records, audit: Audit, rows: I64) -> Regions:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from detmetrics.checks.sample import DETECTIONS, FEWEST_IMPROVED, Sample, is_clearly_better
-from detmetrics.findings import Finding, about_names, finding
+from detmetrics.findings import Finding, Severity, about_names, finding
 from detmetrics.geometry.box_formats import sample_of
 from detmetrics.geometry.masks import Masks, reread_sideways
 from detmetrics.native import F64, I32, I64, Bools
@@ -38,9 +38,8 @@ def images_without_results(
                 " (was the run cut short, or made on another split or on one worker's share?)"
             )
         names = list(itertools.compress(catalogue.image_ids, lonely))
-        yield about_names(
-            "images-without-detections", message, names, "warning" if many else "note"
-        )
+        severity: Severity = "warning" if many else "note"
+        yield about_names("images-without-detections", message, names, severity)
 
 
 def about_scores(scores: F64, source: str) -> Iterator[Finding]:

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from detmetrics.cli.cluster import dask_executor
+from detmetrics.findings import input_error
 from detmetrics.results import Result
+from detmetrics.util.extras import import_extra
 from detmetrics.util.outputs import protect
 
+CONNECT_SECONDS = 10
 OUTPUTS = {"csv": "--csv", "per_image": "--per-image", "output": "-o", "plot": "--plot"}
 INPUTS = (
     "gt", "predictions", "a", "b", "gt_folder", "pred_folder", "image_set", "images", "classes",
@@ -63,10 +65,19 @@ def call(function: Callable[..., Any], options: argparse.Namespace, *first: Any)
     arguments = {name: value for name, value in vars(options).items() if name in names}
     with contextlib.ExitStack() as stack:
         if "executor" in names and (address := getattr(options, "scheduler", None)):
-            arguments["executor"] = stack.enter_context(dask_executor(address))
+            arguments["executor"] = stack.enter_context(_connect(address)).get_executor(pure=False)
             for name in ("gt", "predictions"):  # workers have other working folders
                 arguments[name] = _absolute(arguments[name])
         return function(*first, **arguments)
+
+
+def _connect(address: str) -> Any:
+    connect = import_extra("distributed").Client
+    try:
+        return connect(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        problem = f"no Dask scheduler answers at {address}: {error}"
+        raise input_error("unreadable", problem) from None
 
 
 def _paths(given: Any) -> list[Any]:

@@ -9,9 +9,7 @@ from detmetrics.findings import bad_option
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "results", metavar="RESULTS", nargs="?", help=".json or the .zip to upload; or ground truth"
-    )
+    add("results", metavar="RESULTS", nargs="?", help=".json, the .zip to upload, or ground truth")
     add("--gt", metavar="GT", help="COCO ground truth, or a test set's image info")
     add("--fix", metavar="OUT", help="save a repaired copy as .json, or as .zip for uploading")
     add("--strict", action="store_true", help="fail on warnings too")

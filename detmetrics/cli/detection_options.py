@@ -7,7 +7,7 @@ from detmetrics.cli.arguments import integers, items, numbers
 from detmetrics.detection.protocol import PROTOCOLS
 from detmetrics.formats.options import GtFormat, PredFormat, SizeBy
 from detmetrics.geometry.boxes import BoxFormat
-from detmetrics.geometry.iou_types import IouTypeName
+from detmetrics.geometry.iou_types import IOU_TYPES
 from detmetrics.stats.average_precision import INTEGRATORS
 
 GT_HELP = "a file or folder: COCO, VOC, YOLO, CVAT, LabelMe, CSV, DOTA, ..."
@@ -21,40 +21,26 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
 
 def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
     add = parser.add_argument_group("detection: rules").add_argument
-    add(
-        "--iou-type",
-        choices=get_args(IouTypeName),
-        default="bbox",
-        help="boxes (default), masks, poses or oriented boxes",
-    )
+    kinds = "boxes (default), masks, poses or oriented boxes"
+    add("--iou-type", choices=IOU_TYPES, default="bbox", help=kinds)
     add("--protocol", choices=[*PROTOCOLS, *more_protocols], default="coco", help="default: coco")
     add("--iou", dest="iou_thresholds", type=numbers, metavar="0.5,0.75", help="IoU thresholds")
     add("--max-dets", type=integers, metavar="1,10,300", help="limits for each image and class")
     add("--area-ranges", type=ranges, metavar="NAME=MIN:MAX,...", help="sizes in square pixels")
     add("--integrator", choices=INTEGRATORS, help="how a precision-recall curve becomes AP")
     add("--class-agnostic", action="store_true", default=None, help="match across classes")
-    add(
-        "--use-ignore-flag",
-        action=argparse.BooleanOptionalAction,
-        help='do not count objects marked "ignore" or "difficult"',
-    )
+    flagged = 'do not count objects marked "ignore" or "difficult"'
+    add("--use-ignore-flag", action=argparse.BooleanOptionalAction, help=flagged)
     add("--sigmas", type=numbers, metavar="0.026,0.025,...", help="one for each keypoint")
-    add(
-        "--size-by",
-        choices=get_args(SizeBy),
-        default="box",
-        help="the area of a mask result that also has a box (default: box)",
-    )
+    sized = "the area of a mask result that also has a box (default: box)"
+    add("--size-by", choices=get_args(SizeBy), default="box", help=sized)
 
     add = parser.add_argument_group("detection: subsets").add_argument
     add("--only-images", type=items, metavar="A,B", help="image ids or file names")
     add("--only-classes", type=items, metavar="A,B", help="class ids or names")
     add("--image-set", metavar="FILE", help="image names, one on each line")
-    add(
-        "--ignore-unknown",
-        action="store_true",
-        help="leave out results whose image or class the ground truth lacks",
-    )
+    unknown = "leave out results whose image or class the ground truth lacks"
+    add("--ignore-unknown", action="store_true", help=unknown)
 
     add = parser.add_argument_group("detection: what the files may not tell").add_argument
     add("--images", metavar="DIR_OR_CSV", help="the images, or a table of image, width, height")

@@ -30,9 +30,8 @@ def look_up(limits: Limits, metrics: Mapping[str, float]) -> Iterator[tuple[str,
     names = {name.lower(): name for name in metrics} | {"": next(iter(metrics))}
     for given, limit in limits:
         if not (name := given if given in metrics else names.get(given.lower())):
-            raise bad_option(
-                f"there is no metric {excerpt(given)}; use one of: {', '.join(metrics)}"
-            )
+            advice = f"use one of: {', '.join(metrics)}"
+            raise bad_option(f"there is no metric {excerpt(given)}; {advice}")
         yield name, metrics[name], limit
 
 

@@ -9,13 +9,8 @@ from detmetrics.semantic.presets import PRESETS
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("label maps: classes").add_argument
     add("--num-classes", type=int, metavar="N", help="default: as many as the labels call for")
-    add(
-        "--ignore",
-        type=labels,
-        default="auto",
-        metavar="LABEL",
-        help="labels, class names or none; default: 255, unless the masks are black and white",
-    )
+    ignored = "labels, class names or none; default: 255, unless the masks are black and white"
+    add("--ignore", type=labels, default="auto", metavar="LABEL", help=ignored)
     add("--preset", choices=PRESETS, metavar="NAME", help=", ".join(PRESETS))
     add("--classes", metavar="FILE", help="class names, one on each line")
     add("--colors", metavar="FILE", help="for colour masks: a name and R G B on each line")

@@ -60,9 +60,8 @@ def _execute(arguments: Sequence[str]) -> Output:
                     output.result.to_csv(path)
             return output
         except MemoryError:
-            raise input_error(
-                "out-of-memory", "there is not enough memory for this input"
-            ) from None
+            problem = "there is not enough memory for this input"
+            raise input_error("out-of-memory", problem) from None
 
 
 def _module(command: str) -> Any:

@@ -18,12 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_slices(parser)
     tasks.add_options(parser)
     add("--images", metavar="DIR", help="the images, for a gallery of the worst errors")
-    add(
-        "--threshold",
-        type=float,
-        metavar="SCORE",
-        help="for counting errors (default: best F1), or the cut-off for probability maps",
-    )
+    cut = "for counting errors (default: best F1), or the cut-off for probability maps"
+    add("--threshold", type=float, metavar="SCORE", help=cut)
 
 
 def run(options: argparse.Namespace) -> Output:

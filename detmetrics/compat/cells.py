@@ -33,9 +33,8 @@ def cells_of(matching: Matching, tables: Tables, params: Any) -> list[Cell | Non
     objects = objects[object_labels[objects] >= 0]
     object_keys = object_labels[objects].astype(np.int64) * count + truth.images[objects]
     used = distinct(np.concatenate([keys, object_keys]))
-    bounds = [
-        np.append(np.sort(own).searchsorted(used), len(own)).tolist() for own in (keys, object_keys)
-    ]
+    sides = keys, object_keys
+    bounds = [np.append(np.sort(own).searchsorted(used), len(own)).tolist() for own in sides]
     spans = [list(itertools.starmap(slice, itertools.pairwise(own))) for own in bounds]
     detection_ids = np.asarray(tables.detection_ids)[ranking.rows]
     object_ids = np.asarray(tables.object_ids)
@@ -79,15 +78,10 @@ def match_cell(
 ) -> Cell:
     """The matches for overlaps that came from outside. The detections are in order of score."""
     smallest, largest = area_range
-    ignored = np.array(
-        [bool(o["ignore"]) or not smallest <= o["area"] <= largest for o in objects], bool
-    )
+    outside = [not smallest <= each["area"] <= largest for each in objects]
+    ignored = np.array([each["ignore"] for each in objects], bool) | np.array(outside, bool)
     crowd = np.array([bool(each.get("iscrowd")) for each in objects], bool)
-    grid = (
-        np.asarray(ious, np.float64)[: len(detections)]
-        if len(ious)
-        else np.empty((0, len(objects)))
-    )
+    grid = np.asarray(ious if len(ious) else np.empty((0, len(objects))), float)[: len(detections)]
     pairs = match_overlaps(grid, tuple(thresholds), ignored, crowd)
     ids, object_ids = (np.array([each["id"] for each in side]) for side in (detections, objects))
     in_range = np.array([smallest <= each["area"] <= largest for each in detections], bool)
@@ -132,9 +126,7 @@ def matching_of(cells_by_class: list[list[Cell]], protocol: Protocol) -> Matchin
     """
     cells, class_count = list(itertools.chain(*cells_by_class)), len(cells_by_class)
     thresholds = len(protocol.iou_thresholds)
-    scores = np.fromiter(
-        itertools.chain.from_iterable(cell["dtScores"] for cell in cells), np.float64
-    )
+    scores = np.fromiter(itertools.chain(*(cell["dtScores"] for cell in cells)), np.float64)
     counts = np.array([len(cell["dtScores"]) for cell in cells], np.int64)
     cell_labels = np.arange(class_count).repeat(list(map(len, cells_by_class)))
     labels = cell_labels.repeat(counts)
@@ -146,12 +138,8 @@ def matching_of(cells_by_class: list[list[Cell]], protocol: Protocol) -> Matchin
     won = np.stack([_words(matched & ~skipped), _words(skipped)], axis=2)[:, rows]
     won = won.reshape(len(won), 2 * len(rows))
     kept = np.flatnonzero(won.any(axis=0))
-    pairs = MatchedPairs(
-        (kept // 2).astype(np.int32),
-        (kept % 2).astype(np.int32),
-        np.ones(len(kept)),
-        won.take(kept, axis=1),
-    )
+    ranks, objects = np.array(np.divmod(kept, 2), np.int32)
+    pairs = MatchedPairs(ranks, objects, np.ones(len(kept)), won.take(kept, axis=1))
     ignored = np.concatenate([np.empty(0), *(cell["gtIgnore"] for cell in cells)])
     owners = cell_labels.repeat([len(cell["gtIgnore"]) for cell in cells])
     names, label_starts = ("",) * class_count, starts_of(np.bincount(labels, minlength=class_count))

@@ -12,8 +12,8 @@ import numpy as np
 from detmetrics.compat import mask
 from detmetrics.findings import listing
 from detmetrics.formats.coco import inputs
-from detmetrics.formats.coco.record_kernels import FIELDS, Needs
-from detmetrics.formats.coco.records import Records, bits
+from detmetrics.formats.coco.record_kernels import Needs
+from detmetrics.formats.coco.records import EVERY_FIELD, Records, bits
 from detmetrics.util.ids import as_ids
 from detmetrics.util.memory import keep_freed_arrays
 
@@ -53,9 +53,7 @@ class COCO:
             self.dataset = dict(annotation_file)
         else:
             keep_freed_arrays()
-            contents, text = inputs.read_and_keep(
-                annotation_file, "annotation", Needs(bits(*FIELDS), 0)
-            )
+            contents, text = inputs.read_and_keep(annotation_file, "annotation", EVERY_FIELD)
             lists = contents.lists or {}
             if contents.records and type(self).createIndex is COCO.createIndex:
                 self._defer(Unopened(contents.records, lists, text, are_results=False))
@@ -81,11 +79,8 @@ class COCO:
         self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None
     ) -> list[Any]:
         images, classes = _listed(imgIds), set(_listed(catIds))
-        found = (
-            [a for id_ in images for a in self.imgToAnns.get(id_, ())]
-            if images
-            else self.dataset["annotations"]
-        )
+        of_images = [each for id_ in images for each in self.imgToAnns.get(id_, ())]
+        found = of_images if images else self.dataset["annotations"]
         return [
             annotation["id"]
             for annotation in found
@@ -148,9 +143,8 @@ class COCO:
             results.createIndex()
         unknown = set(image_ids) - set(self.imgs)
         if unknown:
-            raise AssertionError(
-                f"results for images that the ground truth lacks: {listing(list(unknown))}"
-            )
+            strays = listing(list(unknown))
+            raise AssertionError(f"results for images that the ground truth lacks: {strays}")
         return results
 
     def loadNumpyAnnotations(self, data: Any) -> list[dict[str, Any]]:

@@ -24,6 +24,7 @@ from detmetrics.detection.protocol import COCO_KEYPOINTS, AreaRange, Protocol
 from detmetrics.detection.scope import Scope
 from detmetrics.findings import bad_option
 from detmetrics.geometry.poses import all_oks
+from detmetrics.tables import Sides
 from detmetrics.util.ids import as_ids, in_order
 from detmetrics.util.options import check_choice
 
@@ -102,23 +103,21 @@ class COCOeval:
         p.imgIds, p.maxDets = _sorted_ids(p.imgIds), sorted(p.maxDets)
         p.catIds = _sorted_ids(p.catIds) if p.useCats else p.catIds
         self._run, self.eval = None, {}
-        overridden = any(
-            getattr(getattr(self, step), "__func__", None) is not getattr(COCOeval, step)
-            for step in STEPS
-        )
+        own = (getattr(getattr(self, step), "__func__", None) for step in STEPS)
+        overridden = list(own) != [getattr(COCOeval, step) for step in STEPS]
         are_sorted = len(p.catIds) and list(p.catIds) == _sorted_ids(p.catIds)
         if overridden or not p.imgIds or not are_sorted:
             self._prepare()
             self.ious = self._all_overlaps()
             cells = itertools.product(_classes(p), p.areaRng, p.imgIds)
             self.evalImgs = [
-                self.evaluateImg(image, id_, area, p.maxDets[-1]) for id_, area, image in cells
+                self.evaluateImg(n, id_, area, p.maxDets[-1]) for id_, area, n in cells
             ]
         else:
             protocol, params = self._protocol(p), _copied(p)
             tables = tables_of(self.cocoGt, self.cocoDt, p, protocol)
             scope = Scope.of(tables.truth.catalogue)
-            matching = match(tables.truth, tables.detections, protocol, scope, p.iouType)
+            matching = match(Sides(tables.truth, tables.detections, p.iouType), protocol, scope)
             self._run = _Run(self.cocoGt, self.cocoDt, params, tables, matching)
             for name in ON_DEMAND:
                 vars(self).pop(name, None)
@@ -132,14 +131,12 @@ class COCOeval:
         for name in FIXED_BY_EVALUATE:
             before = _classes(evaluated) if name == "catIds" else getattr(evaluated, name)
             if not np.array_equal(getattr(p, name), before):
-                raise NotImplementedError(
-                    f"params.{name} has changed since evaluate(); call that again"
-                )
+                problem = f"params.{name} has changed since evaluate(); call that again"
+                raise NotImplementedError(problem)
         protocol = self._protocol(p)
         if self._run and "evalImgs" not in vars(self):
-            arrays = all_curves(
-                replace(self._run.matching, protocol=protocol), p.maxDets, undefined=-1
-            )
+            matching = replace(self._run.matching, protocol=protocol)
+            arrays = all_curves(matching, p.maxDets, undefined=-1)
         else:
             arrays = self._curves_of_cells(p, protocol)
         date = datetime.datetime.now().strftime("%Y-%m-%d %H:%M:%S")
@@ -173,10 +170,8 @@ class COCOeval:
         first, last = self.params.iouThrs[0], self.params.iouThrs[-1]
         title = "Average Precision  (AP)" if ap else "Average Recall     (AR)"
         ious = f"{first:0.2f}:{last:0.2f}" if iouThr is None else f"{iouThr:0.2f}"
-        self._print(
-            f" {title} @[ IoU={ious:<9} | area={areaRng:>6s} | maxDets={maxDets:>3d} "
-            f"] = {value:0.3f}"
-        )
+        where = f"IoU={ious:<9} | area={areaRng:>6s} | maxDets={maxDets:>3d}"
+        self._print(f" {title} @[ {where} ] = {value:0.3f}")
         return value
 
     def _mean(
@@ -226,9 +221,7 @@ class COCOeval:
             np.array([each["keypoints"] for each in side], np.float64).reshape(len(side), -1, 3)
             for side in (detections, objects)
         ]
-        boxes, areas = (
-            np.array([each[key] for each in objects], np.float64) for key in ("bbox", "area")
-        )
+        boxes, areas = (np.array([own[key] for own in objects], float) for key in ("bbox", "area"))
         return all_oks(points, true_points, boxes, areas, list(self.params.kpt_oks_sigmas))
 
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Cell | None:
@@ -269,10 +262,8 @@ class COCOeval:
 
     def _all_overlaps(self) -> dict[tuple[Any, Any], Any]:
         compute = self.computeOks if self.params.iouType == "keypoints" else self.computeIoU
-        return {
-            key: compute(*key)
-            for key in itertools.product(self.params.imgIds, _classes(self.params))
-        }
+        cells = itertools.product(self.params.imgIds, _classes(self.params))
+        return {cell: compute(*cell) for cell in cells}
 
     def _protocol(self, p: Any) -> Protocol:
         if (np.diff(p.recThrs) < 0).any():
@@ -293,18 +284,15 @@ class COCOeval:
     def _curves_of_cells(self, p: Any, protocol: Protocol) -> CurveArrays:
         cells, images, areas = list(self.evalImgs), len(p.imgIds), len(p.areaRng)
         if len(cells) != len(p.catIds) * areas * images:
-            raise bad_option(
-                "evalImgs needs an entry for each category, area range and image of _paramsEval"
-            )
+            each = "each category, area range and image of _paramsEval"
+            raise bad_option(f"evalImgs needs an entry for {each}")
         parts = []
         for area in range(areas):
             starts = ((label * areas + area) * images for label in range(len(p.catIds)))
             own = [list(filter(None, cells[start : start + images])) for start in starts]
             matching = matching_of(own, replace(protocol, area_ranges=()))
             parts.append(all_curves(matching, p.maxDets, undefined=-1))
-        return CurveArrays(
-            *(np.concatenate(arrays, axis=-2) for arrays in zip(*parts, strict=True))
-        )
+        return CurveArrays._make(np.concatenate(each, axis=-2) for each in zip(*parts, strict=True))
 
 
 def _classes(params: Any) -> Any:

@@ -54,32 +54,21 @@ class COCOeval_faster(COCOeval):
     def stats_as_dict(self) -> dict[str, float]:
         p, max_dets = self.params, self.params.maxDets[:3][-1]
         if p.iouType == "keypoints":
-            names = [
-                f"{kind}_{end}"
-                for kind in ("AP", "AR")
-                for end in ("all", 50, 75, "medium", "large")
-            ]
+            ends = "all", 50, 75, "medium", "large"
+            names = [f"{kind}_{end}" for kind in ("AP", "AR") for end in ends]
             return dict(zip(names, map(float, self.stats), strict=True))
-        endings = (
-            ["all", "second", "third"]
-            if self.lvis_style or p.maxDets == [1, 10, 100]
-            else p.maxDets[:3]
-        )
+        are_usual = self.lvis_style or p.maxDets == [1, 10, 100]
+        endings = ["all", "second", "third"] if are_usual else p.maxDets[:3]
         sizes = ["small", "medium", "large"]
-        names = [f"AP_{end}" for end in ("all", 50, 75, *sizes)] + [
-            f"AR_{end}" for end in (*endings, *sizes)
-        ]
+        names = [f"AP_{end}" for end in ("all", 50, 75, *sizes)]
+        names += [f"AR_{end}" for end in (*endings, *sizes)]
         values = dict(zip(names, self.stats, strict=True))
-        values |= {
-            f"AR_{percent}": self._mean(False, percent / 100, "all", max_dets)
-            for percent in (50, 75)
-        }
+        for percent in (50, 75):
+            values[f"AR_{percent}"] = self._mean(False, percent / 100, "all", max_dets)
         if self.lvis_style:
             own = np.array([self.cocoGt.cats[id_]["frequency"] for id_ in p.catIds])
-            values |= {
-                f"AP{each}": self._mean(True, None, "all", max_dets, own == each)
-                for each in FREQUENCIES
-            }
+            for each in FREQUENCIES:
+                values[f"AP{each}"] = self._mean(True, None, "all", max_dets, own == each)
         return {name: float(value) for name, value in values.items()}
 
     def _print(self, line: str) -> None:

@@ -13,15 +13,10 @@ from detmetrics.findings import bad_option
 from detmetrics.util.options import check_choice
 
 _COCO_NAMES = {
-    "img_ids": "imgIds",
-    "cat_ids": "catIds",
-    "iou_thrs": "iouThrs",
-    "rec_thrs": "recThrs",
-    "area_rng": "areaRng",
-    "area_rng_lbl": "areaRngLbl",
-    "use_cats": "useCats",
+    "img_ids": "imgIds", "cat_ids": "catIds", "iou_thrs": "iouThrs", "rec_thrs": "recThrs",
+    "area_rng": "areaRng", "area_rng_lbl": "areaRngLbl", "use_cats": "useCats",
     "iou_type": "iouType",
-}
+}  # fmt: skip
 
 
 class LVIS(COCO):
@@ -88,9 +83,8 @@ class LVISEval:
     def __init__(self, lvis_gt: Any, lvis_dt: Any, iou_type: str = "segm") -> None:
         check_choice("iou_type", iou_type, ("bbox", "segm"))
         self.lvis_gt = _as_lvis(lvis_gt)
-        self.lvis_dt = (
-            lvis_dt if isinstance(lvis_dt, LVISResults) else LVISResults(self.lvis_gt, lvis_dt)
-        )
+        is_loaded = isinstance(lvis_dt, LVISResults)
+        self.lvis_dt = lvis_dt if is_loaded else LVISResults(self.lvis_gt, lvis_dt)
         self._evaluation = COCOeval(self.lvis_gt, self.lvis_dt, iou_type)
         self._evaluation._rules = protocol.LVIS
         self.params: Any = Params(self._evaluation.params)
@@ -119,9 +113,8 @@ class LVISEval:
         if not self.eval:
             raise bad_option("call accumulate() before summarize()")
         inner, rules = self._evaluation, replace(protocol.LVIS, max_dets=(self.params.max_dets,))
-        frequencies = np.array(
-            [self.lvis_gt.cats.get(id_, {}).get("frequency") for id_ in inner.params.catIds]
-        )
+        categories = (self.lvis_gt.cats.get(id_, {}) for id_ in inner.params.catIds)
+        frequencies = np.array([category.get("frequency") for category in categories])
         for name, metric, _, area, _ in rules.summary:
             classes = frequencies == metric.frequency if metric.frequency else slice(None)
             where = metric.iou, rules.area_ranges[area].name, self.lvis_dt.max_dets, classes

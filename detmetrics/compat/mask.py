@@ -7,18 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics.findings import input_error
+from detmetrics.geometry import rle
 from detmetrics.geometry.boxes import box_iou
 from detmetrics.geometry.masks import Masks
-from detmetrics.geometry.rle import (
-    Rle,
-    all_mask_ious,
-    check_one_size,
-    masks_of_polygons,
-    masks_of_rles,
-    merged,
-    painted,
-    string_of_pixels,
-)
+from detmetrics.geometry.rle import Rle
 
 
 def encode(bimask: NDArray[Any]) -> Any:
@@ -28,12 +20,12 @@ def encode(bimask: NDArray[Any]) -> Any:
         found = f"{pixels.dtype} {pixels.shape}"
         raise input_error("wrong-type", f"encode takes a 2-D or 3-D mask of integers, not {found}")
     if pixels.ndim == 2:
-        return {"size": list(pixels.shape), "counts": string_of_pixels(pixels)}
+        return {"size": list(pixels.shape), "counts": rle.string_of_pixels(pixels)}
     return [encode(pixels[..., index]) for index in range(pixels.shape[2])]
 
 
 def decode(rleObjs: Rle | Sequence[Rle]) -> NDArray[np.uint8]:
-    pixels = painted(_of_one_size(rleObjs))
+    pixels = rle.painted(_of_one_size(rleObjs))
     return pixels[..., 0] if isinstance(rleObjs, Mapping) else pixels
 
 
@@ -49,7 +41,7 @@ def toBbox(rleObjs: Rle | Sequence[Rle]) -> NDArray[np.float64]:
 
 def merge(rleObjs: Sequence[Rle], intersect: bool = False) -> dict[str, Any]:
     masks = _of_one_size(rleObjs)
-    return {"size": masks.sizes[0].tolist(), "counts": merged(masks, intersect)}
+    return {"size": masks.sizes[0].tolist(), "counts": rle.merged(masks, intersect)}
 
 
 def iou(dt: Any, gt: Any, pyiscrowd: Sequence[int]) -> Any:
@@ -58,7 +50,7 @@ def iou(dt: Any, gt: Any, pyiscrowd: Sequence[int]) -> Any:
         return []
     if not isinstance(dt[0], Mapping):
         return box_iou(dt, gt, box_format="xywh", crowd=pyiscrowd)
-    return all_mask_ious(_read(dt), _read(gt), pyiscrowd)
+    return rle.all_mask_ious(_read(dt), _read(gt), pyiscrowd)
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
@@ -69,7 +61,7 @@ def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
         return _rles(_read(pyobj))
     if isinstance(pyobj, np.ndarray) or (len(pyobj) and len(pyobj[0]) == 4):
         pyobj = list(map(rectangle, pyobj))
-    return _rles(masks_of_polygons([[polygon] for polygon in pyobj], (h, w), "polygons"))
+    return _rles(rle.masks_of_polygons([[polygon] for polygon in pyobj], (h, w), "polygons"))
 
 
 def segmToRle(segm: Any, w: int, h: int) -> Any:
@@ -78,7 +70,7 @@ def segmToRle(segm: Any, w: int, h: int) -> Any:
         return segm if isinstance(segm["counts"], str | bytes) else frPyObjects(segm, h, w)
     if h is None or w is None:
         raise input_error("missing-field", 'polygons need the "height" and "width" of their image')
-    return _rles(masks_of_polygons([segm], (h, w), "segmentation"))[0]
+    return _rles(rle.masks_of_polygons([segm], (h, w), "segmentation"))[0]
 
 
 def rectangle(box: Sequence[float]) -> list[float]:
@@ -87,14 +79,14 @@ def rectangle(box: Sequence[float]) -> list[float]:
 
 
 def _read(rles: Rle | Sequence[Rle]) -> Masks:
-    return masks_of_rles([rles] if isinstance(rles, Mapping) else rles, "RLE")
+    return rle.masks_of_rles([rles] if isinstance(rles, Mapping) else rles, "RLE")
 
 
 def _of_one_size(rles: Rle | Sequence[Rle]) -> Masks:
     if len(rles) == 0:
         raise input_error("wrong-mask-size", "expected one or more masks of the same size")
     masks = _read(rles)
-    check_one_size(masks.sizes.tolist())
+    rle.check_one_size(masks.sizes.tolist())
     return masks
 
 

@@ -43,11 +43,8 @@ def tables_of(gt: COCO, dt: COCO, params: Any, protocol: Protocol) -> Tables:
     contents = inputs.Contents(records.source, records, lists)
     truth = ground_truth.CocoTruth(contents).table(geometry, len(protocol.sigmas))
     unopened = dt.unopened()
-    if (
-        unopened
-        and unopened.are_results
-        and (geometry is not Masks or unopened.records.has("segmentation")[0])
-    ):
+    lacks_masks = unopened and geometry is Masks and not unopened.records.has("segmentation")[0]
+    if unopened and unopened.are_results and not lacks_masks:
         records = unopened.records
         detection_ids: Sequence[Any] = range(1, len(unopened.records) + 1)
     else:
@@ -61,12 +58,8 @@ def _records(
     coco: COCO, image_ids: Sequence[Any], class_ids: set[Any] | None, noun: str, needs: Needs
 ) -> tuple[Records, list[Any]]:
     by_image = coco.imgToAnns
-    chosen = [
-        record
-        for id_ in image_ids
-        for record in by_image.get(id_, ())
-        if class_ids is None or record["category_id"] in class_ids
-    ]
+    chosen = [record for id_ in image_ids for record in by_image.get(id_, ())]
+    chosen = [each for each in chosen if class_ids is None or each["category_id"] in class_ids]
     return inputs.from_dicts(chosen, f"{noun}s", noun, needs), [record["id"] for record in chosen]
 
 

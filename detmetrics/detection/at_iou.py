@@ -14,11 +14,10 @@ from detmetrics.detection.matching import DETECTIONS_PER_TASK, Matching
 from detmetrics.detection.overlap_kernels import Pairs
 from detmetrics.detection.overlaps import Overlaps, Participants
 from detmetrics.findings import input_error
-from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.native import F64, I32, Bools
 from detmetrics.stats.average_precision import INTEGRATORS
 from detmetrics.stats.operating_points import OperatingPoints, operating_points
-from detmetrics.tables import Detections, GroundTruth
+from detmetrics.tables import Sides
 from detmetrics.util import threads
 from detmetrics.util.arrays import gather, group_rows
 from detmetrics.util.export import Row
@@ -31,16 +30,9 @@ Outcome = TypeVar("Outcome")
 class MatchesAtIou:
     """True positives, false positives and objects, for all sizes and the largest max_dets."""
 
-    def __init__(
-        self,
-        truth: GroundTruth,
-        detections: Detections,
-        matching: Matching,
-        iou_type: IouTypeName,
-        threshold_index: int,
-    ) -> None:
-        self.truth, self.detections, self.matching = truth, detections, matching
-        self.iou_type, self.threshold_index = iou_type, threshold_index
+    def __init__(self, sides: Sides, matching: Matching, threshold_index: int) -> None:
+        self._sides, self.matching, self.threshold_index = sides, matching, threshold_index
+        self.truth, self.detections = sides.truth, sides.detections
         self.objects = matching.object_counts[0]  # by label
         if not self.objects.any():
             raise input_error("no-objects", "the ground truth has no object that counts")
@@ -49,8 +41,8 @@ class MatchesAtIou:
         pairs, is_tp, self.false_positive = matching.matches(0, threshold_index)  # the last by rank
         self.tp_pairs = pairs.take(np.flatnonzero(is_tp))
         self.tp_rows = matching.ranking.rows.take(self.tp_pairs.ranks)
-        self.object_labels = matching.scope.labels_of(truth)
-        self.labels = matching.scope.labels_of(detections)  # by row
+        self.object_labels = matching.scope.labels_of(self.truth)
+        self.labels = matching.scope.labels_of(self.detections)  # by row
 
     @cached_property
     def fp_rows(self) -> I32:
@@ -100,9 +92,8 @@ class MatchesAtIou:
         """
         scope, one_class = self.matching.scope, np.zeros(len(self.labels), np.int32)
         taking_part = np.where(objects, np.int32(0), np.int32(UNLISTED))
-        sides = Participants(one_class, taking_part, np.zeros(len(objects), bool))
-        protocol = self.matching.protocol
-        overlaps = Overlaps(self.truth, self.detections, sides, protocol, scope, self.iou_type)
+        participants = Participants(one_class, taking_part, np.zeros(len(objects), bool))
+        overlaps = Overlaps(self._sides, participants, self.matching.protocol, scope)
         rows, starts = group_rows(self.detections.images, len(scope.images), rows)
 
         def visit(images: slice) -> list[Outcome]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from detmetrics.detection.match_kernels import LANES_PER_WORD
 from detmetrics.native import F64, I32, I64, Bools, F64Cube, F64Grid, U64Grid, helper, kernel
-from detmetrics.stats.average_precision_kernels import (
+from detmetrics.stats.ap_kernels import (
     CurveBuffer,
     IntegrationRule,
     integrate,

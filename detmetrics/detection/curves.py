@@ -45,23 +45,18 @@ def all_curves(
     rest = (len(matching.scope.label_ids), len(protocol.area_ranges), len(max_dets))
     # In memory the area range and max_dets come first, so that each task fills a block of its own.
     precision, scores = np.empty((2, *rest[1:], thresholds, levels, rest[0]))
-    recall = np.empty((*rest[1:], thresholds, rest[0]))
+    blocks = precision, scores, np.empty((*rest[1:], thresholds, rest[0]))
 
     def fill(cell: tuple[int, ...]) -> None:
         labels, samples = sample_curves(matching, cell[0], max_dets[cell[1]], scores=True)
-        for block, values in (
-            (precision, samples.precision),
-            (scores, samples.scores),
-            (recall, samples.recall),
-        ):
+        sampled = samples.precision, samples.scores, samples.recall
+        for block, values in zip(blocks, sampled, strict=True):
             if len(labels) < rest[0]:
                 block[cell] = undefined
             block[cell][..., labels if len(labels) < rest[0] else slice(None)] = values
 
     threads.run("tracing curves", fill, list(np.ndindex(rest[1:])))
-    return CurveArrays(
-        *(np.moveaxis(array, (0, 1), (-2, -1)) for array in (precision, scores, recall))
-    )
+    return CurveArrays._make(np.moveaxis(block, (0, 1), (-2, -1)) for block in blocks)
 
 
 def sample_curves(

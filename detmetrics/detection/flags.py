@@ -15,7 +15,7 @@ from detmetrics.findings import input_error
 from detmetrics.geometry.poses import Poses
 from detmetrics.native import F64, I32, I64, BoolGrid, Bools
 from detmetrics.tables import ClassesInImages, Detections, GroundTruth
-from detmetrics.util.arrays import group_rows
+from detmetrics.util.arrays import group_rows, joined_columns
 from detmetrics.util.ids import UNLISTED
 
 LEFT_OUT = np.int32(UNLISTED)
@@ -93,8 +93,6 @@ def _checked_classes(
         return found
 
     real = truth.areas > 0
-    checked = ClassesInImages(
-        np.concatenate([truth.images[real], federation.absent.images]),
-        np.concatenate([truth.classes[real], federation.absent.classes]),
-    )
+    present = truth.images[real], truth.classes[real]
+    checked = ClassesInImages._make(joined_columns([present, federation.absent]))
     return among(checked), among(federation.incomplete)

@@ -7,22 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detmetrics.detection import match_kernels as kernels
 from detmetrics.detection.flags import MatchFlags, match_flags
-from detmetrics.detection.match_kernels import (
-    LANES_PER_WORD,
-    Lanes,
-    Targets,
-    keep_first_choices,
-    match_pairs,
-)
+from detmetrics.detection.match_kernels import LANES_PER_WORD, Lanes, Targets
 from detmetrics.detection.overlap_kernels import Pairs
 from detmetrics.detection.overlaps import Overlaps, Participants
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.ranking import ByImage, Ranking, rank_detections
 from detmetrics.detection.scope import Scope
-from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.native import F64, I32, I64, BoolGrid, Bools, F64Grid, I64Grid, U64Grid
-from detmetrics.tables import Detections, GroundTruth
+from detmetrics.tables import Sides
 from detmetrics.util import threads
 from detmetrics.util.arrays import gather
 
@@ -80,34 +74,21 @@ class Matching:
         return LaneMatches(pairs, ~self.gt_ignore[area].take(pairs.objects), false_positive)
 
 
-def match(
-    truth: GroundTruth,
-    detections: Detections,
-    protocol: Protocol,
-    scope: Scope,
-    iou_type: IouTypeName,
-) -> Matching:
+def match(sides: Sides, protocol: Protocol, scope: Scope) -> Matching:
+    truth, detections, _ = sides
     scope = scope.pooled() if protocol.class_agnostic else scope
     flags = match_flags(truth, detections, protocol, scope)
     ranking, by_image = rank_detections(detections, flags.labels, scope, protocol)
     ranking = ranking._replace(beyond_max_dets=ranking.beyond_max_dets + flags.beyond_max_dets)
-    sides = Participants(flags.labels, flags.object_labels, flags.crowd)
-    overlaps = Overlaps(truth, detections, sides, protocol, scope, iou_type)
+    participants = Participants(flags.labels, flags.object_labels, flags.crowd)
+    overlaps = Overlaps(sides, participants, protocol, scope)
     pairs = _match_all(overlaps, ranking, by_image, protocol, flags)
     del overlaps, by_image
     gt_ignore, label_count = flags.gt_ignore, len(scope.label_ids)
     counts = [np.bincount(flags.object_labels[~row], minlength=label_count) for row in gt_ignore]
     ranked_areas = gather(flags.areas, ranking.rows)
-    return Matching(
-        protocol,
-        scope,
-        detections.scores,
-        ranking,
-        ranked_areas,
-        gt_ignore,
-        np.array(counts),
-        pairs,
-    )
+    ranked = detections.scores, ranking, ranked_areas
+    return Matching(protocol, scope, *ranked, gt_ignore, np.array(counts), pairs)
 
 
 def _match_all(
@@ -119,7 +100,7 @@ def _match_all(
 
     def winners(pairs: Pairs) -> MatchedPairs:
         if not protocol.second_choice:
-            keep_first_choices(pairs)
+            kernels.keep_first_choices(pairs)
         return _winners(pairs, words, targets)
 
     def match_images(images: slice) -> list[MatchedPairs]:
@@ -138,9 +119,8 @@ def match_overlaps(
     ious: F64Grid, thresholds: tuple[float, ...], gt_ignore: Bools, crowd: Bools
 ) -> MatchedPairs:
     """For one image and class. The overlaps have a row for each detection, in order of score."""
-    ranks, objects = np.array(
-        np.nonzero(ious >= min(*thresholds, HIGHEST_THRESHOLD)), np.int32, order="C"
-    )
+    is_pair = ious >= min(*thresholds, HIGHEST_THRESHOLD)
+    ranks, objects = np.array(np.nonzero(is_pair), np.int32, order="C")
     pairs = Pairs(ranks, ranks, objects, ious[ranks, objects])
     return match_greedily(pairs, thresholds, gt_ignore, crowd)
 
@@ -164,7 +144,7 @@ def _winners(pairs: Pairs, words: list[Lanes], targets: list[Targets]) -> Matche
         return every_pair
     scratch = np.empty((2, len(pairs.ious)), np.uint64)
     for word, lanes in enumerate(words):
-        match_pairs(pairs, lanes, targets[word], scratch, won[word])
+        kernels.match_pairs(pairs, lanes, targets[word], scratch, won[word])
     return every_pair.take(np.flatnonzero(won.any(axis=0)))
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from detmetrics.detection.overlap_kernels import CellRows, Pairs, fill_cells, find_pairs
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.scope import Scope
-from detmetrics.geometry.iou_types import IOU_TYPES, IouTypeName
+from detmetrics.geometry.iou_types import IOU_TYPES
 from detmetrics.geometry.terms import Terms
 from detmetrics.native import I32, Bools
-from detmetrics.tables import Detections, GroundTruth, Instances
+from detmetrics.tables import Instances, Sides
 from detmetrics.util import threads
 from detmetrics.util.arrays import group_rows
 
@@ -29,23 +29,16 @@ class Participants(NamedTuple):
 class Overlaps:
     """Pairs each detection with the objects of its image and label."""
 
-    def __init__(
-        self,
-        truth: GroundTruth,
-        detections: Detections,
-        sides: Participants,
-        protocol: Protocol,
-        scope: Scope,
-        iou_type: IouTypeName,
-    ) -> None:
-        self._truth, self._detections, self._labels = truth, detections, sides.labels
+    def __init__(self, sides: Sides, who: Participants, protocol: Protocol, scope: Scope) -> None:
+        (truth, detections, iou_type), (labels, object_labels, crowd) = sides, who
+        self._truth, self._detections, self._labels = truth, detections, labels
         self._iou_type = IOU_TYPES[iou_type]
         extra_pixel = protocol.inclusive_pixels and truth.in_pixels
-        self._terms = Terms(sides.crowd, truth.images, protocol.sigmas, extra_pixel)
-        rows, _ = group_rows(sides.object_labels, len(scope.label_ids), scope.rows_by_image(truth))
+        self._terms = Terms(crowd, truth.images, protocol.sigmas, extra_pixel)
+        rows, _ = group_rows(object_labels, len(scope.label_ids), scope.rows_by_image(truth))
         rows, starts = group_rows(truth.images, len(scope.images), rows)
-        self._objects = self._cells(truth, sides.object_labels, rows)
-        self._crowd = sides.crowd.take(rows)
+        self._objects = self._cells(truth, object_labels, rows)
+        self._crowd = crowd.take(rows)
         self._room = PAIRS_AT_A_TIME + int(np.diff(starts).max())
 
     def at_least(self, lowest: float, rows: I32, ranks: I32) -> Iterator[Pairs]:

@@ -141,9 +141,8 @@ def _thresholds(values: Any) -> tuple[float, ...]:
 def _sigmas(values: Any) -> tuple[float, ...]:
     sigmas = checked_fractions("sigmas", values)
     if not sigmas or min(sigmas) == 0:
-        raise bad_option(
-            f"sigmas must be a number above 0 for each keypoint, not {excerpt(values)}"
-        )
+        expected = "a number above 0 for each keypoint"
+        raise bad_option(f"sigmas must be {expected}, not {excerpt(values)}")
     return sigmas
 
 
@@ -165,9 +164,8 @@ def _area_ranges(values: Any) -> tuple[AreaRange, ...]:
     except (TypeError, ValueError):
         ranges = None
     if ranges is None or not all(0 <= area.smallest <= area.largest for area in ranges):
-        raise bad_option(
-            f"area_ranges must map names to (smallest, largest) areas, not {excerpt(values)}"
-        )
+        expected = "map names to (smallest, largest) areas"
+        raise bad_option(f"area_ranges must {expected}, not {excerpt(values)}")
     return tuple({area.name: area for area in (ALL_SIZES, *ranges)}.values())
 
 

@@ -46,13 +46,11 @@ def rank_detections(
     sort_groups(detections.scores, rows, starts)
     images, ranks_in_image = gather(detections.images, rows), np.empty_like(rows)
     seen = np.zeros(len(scope.images), np.int32)
-    kept = ranking_kernels.rank_in_images(
-        protocol.max_dets[-1], seen, starts, rows, images, ranks_in_image
-    )
+    limit = protocol.max_dets[-1]
+    kept = ranking_kernels.rank_in_images(limit, seen, starts, rows, images, ranks_in_image)
     by_image = ByImage(*group_rows(images[:kept], len(scope.images)))
-    return Ranking(
-        rows[:kept], ranks_in_image[:kept], starts, len(rows) - kept, ties_by_image
-    ), by_image
+    ranking = Ranking(rows[:kept], ranks_in_image[:kept], starts, len(rows) - kept, ties_by_image)
+    return ranking, by_image
 
 
 def sort_groups(scores: F64, rows: I32, starts: I64) -> None:

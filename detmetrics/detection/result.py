@@ -11,10 +11,9 @@ from detmetrics.detection.curves import CurveArrays, PrCurve, all_curves, pr_cur
 from detmetrics.detection.matching import Matching
 from detmetrics.detection.summary import summarise
 from detmetrics.findings import Finding, bad_option, excerpt
-from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.native import F64, I32, Bools
 from detmetrics.results import Result, totals_row
-from detmetrics.tables import Detections, GroundTruth
+from detmetrics.tables import Sides
 from detmetrics.util import threads
 from detmetrics.util.arrays import occurs
 from detmetrics.util.ids import Id
@@ -52,14 +51,7 @@ class DetectionResult(Result):
     ((10, 101, 4, 4, 3), 'disc')
     """
 
-    def __init__(
-        self,
-        truth: GroundTruth,
-        detections: Detections,
-        matching: Matching,
-        iou_type: IouTypeName,
-        findings: list[Finding],
-    ) -> None:
+    def __init__(self, sides: Sides, matching: Matching, findings: list[Finding]) -> None:
         scores, objects = summarise(matching), matching.object_counts[0]
         counts = {"objects": objects, "detections": np.diff(matching.ranking.label_starts)}
         by_label = {row.column: score.by_label for row, score in scores.items()}
@@ -68,8 +60,8 @@ class DetectionResult(Result):
         super().__init__(metrics, per_class, findings, class_column=next(iter(by_label)))
         overall = {row.column: score.overall for row, score in scores.items()}
         self.all_classes = totals_row(per_class, counts, overall)
-        self.truth, self.detections, self.matching = truth, detections, matching
-        self.protocol, self.iou_type = matching.protocol, iou_type
+        self.truth, self.detections, self.iou_type = self._sides = sides
+        self.matching, self.protocol = matching, matching.protocol
         self.image_count = int(np.count_nonzero(matching.scope.images))
         self.detections_beyond_cap = matching.ranking.beyond_max_dets
         self._at_iou: MatchesAtIou | None = None
@@ -132,7 +124,7 @@ class DetectionResult(Result):
         usual = self.protocol.threshold_index(USUAL_IOU) or 0
         index, latest = usual if iou is None else self._threshold(iou), self._at_iou
         if latest is None or latest.threshold_index != index:  # a report asks several times
-            latest = MatchesAtIou(self.truth, self.detections, self.matching, self.iou_type, index)
+            latest = MatchesAtIou(self._sides, self.matching, index)
         self._at_iou = latest
         return latest
 

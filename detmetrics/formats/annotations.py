@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.findings import Finding
+from detmetrics.findings import Finding, excerpt
 from detmetrics.native import F64, I32, Bools, F64Grid
+from detmetrics.util.arrays import gather
 from detmetrics.util.audit import Audit
-from detmetrics.util.ids import Id
+from detmetrics.util.ids import Id, locate
 
 NO_SCORES = ", and AP needs one to rank the detections by"
 _WHOLE_NUMBER = re.compile(r"\d{1,18}(\.0*)?|\d\.\d+e\+0[0-3]")  # the last is numpy's savetxt
@@ -34,11 +35,9 @@ class IdColumn(NamedTuple):
         """For the chosen records, none of which has this key."""
         kept = np.array([own != key for own in self.keys], bool)
         keys, ids = (list(itertools.compress(each or (), kept)) for each in (self.keys, self.ids))
-        codes = (
-            self.codes
-            if records.all() and kept.all()
-            else (kept.cumsum() - 1).astype(np.int32)[self.codes[records]]
-        )
+        codes = self.codes
+        if not (records.all() and kept.all()):
+            codes = (kept.cumsum() - 1).astype(np.int32)[codes[records]]
         return IdColumn(keys, codes, ids)
 
     def disagree(self, by_name: I32, by_id: I32) -> bool:
@@ -97,3 +96,21 @@ def check_scores(scores: F64, audit: Audit) -> None:
         ~np.isfinite(scores),
         lambda row: f"has a score that is {'NaN or null' if np.isnan(scores[row]) else 'infinite'}",
     )
+
+
+def join_by_id(
+    ids: Sequence[Id | None], codes: I32, listed: Sequence[Id], name: str, audit: Audit
+) -> I32:
+    """Each record's index among the listed images or classes, or UNLISTED."""
+    indices, requoted = locate(ids, listed)
+    if requoted.any():
+        audit.flag(
+            "quoted-id",
+            requoted[codes],
+            lambda row: (
+                f"has {name} {excerpt(ids[codes[row]])} where the ground truth lists "
+                f"{excerpt(listed[indices[codes[row]]])}: one is a string and the other an "
+                "integer. They are taken as the same, which pycocotools does not do"
+            ),
+        )
+    return gather(indices, codes)

@@ -46,9 +46,8 @@ def read_colours(given: Colours) -> ColourTable:
                 raise ValueError(f"two classes have the colour {excerpt(colour)}")
             table.names.setdefault(label, name or str(label))
         if not table.labels:
-            raise ValueError(
-                "it lists no colours; expected a name and red, green, blue on each line"
-            )
+            expected = "a name and red, green, blue on each line"
+            raise ValueError(f"it lists no colours; expected {expected}")
     except (TypeError, ValueError) as error:
         raise input_error("bad-class-list", f"{source}: {error}") from None
     return table
@@ -97,12 +96,9 @@ def _read_text(path: Path) -> _Rows:
         elif rows:  # what comes before the first colour is a title
             problem = f"line {number} is {excerpt(line)}; expected a name and red, green, blue"
             raise input_error("bad-class-list", f"{path}: {problem}")
-    if len({label is None for label, _, _ in rows}) > 1 or len(
-        {row[0] for row in rows} - {None}
-    ) not in (0, len(rows)):
-        raise input_error(
-            "bad-class-list", f"{path}: its numbers are unclear; add a header such as id,name,r,g,b"
-        )
+    if len({label for label, _, _ in rows if label is not None}) not in (0, len(rows)):
+        problem = "its numbers are unclear; add a header such as id,name,r,g,b"
+        raise input_error("bad-class-list", f"{path}: {problem}")
     return rows
 
 

@@ -14,8 +14,8 @@ from detmetrics.formats.annotations import (
 )
 from detmetrics.formats.csv_tables import IMAGE_HEADINGS, CsvTable, plain_heading, read_table
 from detmetrics.formats.shapes.builder import flag
+from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 from detmetrics.geometry.box_formats import look_relative
 from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.native import Bools, F64Grid

@@ -41,25 +41,21 @@ class CsvTable:
         except ValueError:
             pass
         with_comma = [row for row, cell in enumerate(cells) if "," in cell]
-        if 0 < len(with_comma) < len(cells) and all(
-            _THOUSANDS_OR_DECIMAL.fullmatch(cells[row].strip()) for row in with_comma
-        ):
+        unclear = (_THOUSANDS_OR_DECIMAL.fullmatch(cells[row].strip()) for row in with_comma)
+        if 0 < len(with_comma) < len(cells) and all(unclear):
             raise self.fault(with_comma[0], role, "a comma that may mark thousands or decimals")
         numbers = np.empty(len(cells))
         for row, cell in enumerate(cells):
             try:
-                numbers[row] = (
-                    empty if empty is not None and not cell else float(cell.replace(",", "."))
-                )
+                numbers[row] = float(cell.replace(",", ".")) if cell or empty is None else empty
             except ValueError:
                 raise self.fault(row, role, "not a number") from None
         return numbers
 
     def fault(self, row: int, role: str, problem: str) -> InputError:
         cell = f"{excerpt(self.headings[role])} is {excerpt(self.cells[role][row])}"
-        return input_error(
-            "bad-record", f"{self.source}: line {self.lines[row]}: {cell}: {problem}"
-        )
+        where = f"{self.source}: line {self.lines[row]}"
+        return input_error("bad-record", f"{where}: {cell}: {problem}")
 
     def take(self, rows: Sequence[int]) -> "CsvTable":
         cells = {role: [column[row] for row in rows] for role, column in self.cells.items()}
@@ -86,16 +82,11 @@ def read_columns(
     try:
         for above, line in enumerate(itertools.islice(text, MOST_LINES_ABOVE_HEADER + 1)):
             for delimiter in delimiters:
-                header = next(
-                    csv.reader(
-                        [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
-                    ),
-                    [],
-                )
+                start = [line[: csv.field_size_limit()]]
+                header = next(csv.reader(start, delimiter=delimiter, skipinitialspace=True), [])
                 if columns := choose(header):
-                    rows = _rows(
-                        path, text, delimiter, above + 1, len(header), max(columns.values())
-                    )
+                    last_needed = max(columns.values())
+                    rows = _rows(path, text, delimiter, above + 1, len(header), last_needed)
                     return _collect(path, rows, header, columns)
     except csv.Error as error:
         raise input_error("bad-record", f"{path}: not valid CSV: {error}") from None

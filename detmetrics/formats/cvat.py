@@ -12,8 +12,8 @@ from detmetrics.formats.shapes.builder import (
     rectangle,
     rotated,
 )
+from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 from detmetrics.formats.shapes.xml_files import parse_xml
 
 

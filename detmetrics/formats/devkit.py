@@ -8,9 +8,8 @@ import numpy as np
 from detmetrics.findings import input_error
 from detmetrics.formats.annotations import class_column, id_column
 from detmetrics.formats.shapes.line_records import QUAD, scored_lines, shapes_of_lines
-from detmetrics.formats.shapes.lines import Lines, trailing_numbers
+from detmetrics.formats.shapes.lines import LabelSource, Lines, trailing_numbers
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 from detmetrics.geometry.box_formats import split_scores
 from detmetrics.util.ids import Id
 from detmetrics.util.names import find_images, stem_of
@@ -40,10 +39,7 @@ def _looks_like_devkit(lines: Lines, known_images: Sequence[Id]) -> bool:
         return set(map(stem_of, stems)).isdisjoint(map(stem_of, map(str, known_images)))
     if (find_images(stems, known_images) >= 0).any():
         return False
-    heads = [
-        " ".join(words[: -min(trailing_numbers(words), 1 + QUAD) or None])
-        for words in lines.sample()
-    ]
-    return not any(map(str.isdecimal, stems)) and bool(
-        (find_images(heads, known_images) >= 0).any()
-    )
+    sample = lines.sample()
+    heads = [" ".join(words[: -min(trailing_numbers(words), 1 + QUAD) or None]) for words in sample]
+    names_images = (find_images(heads, known_images) >= 0).any()
+    return bool(names_images) and not any(map(str.isdecimal, stems))

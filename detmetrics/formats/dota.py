@@ -9,8 +9,8 @@ from detmetrics.formats.shapes.line_records import (
     shapes_of_lines,
     start_with_corners,
 )
+from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 
 
 def read(source: LabelSource) -> ParsedShapes | None:
@@ -25,10 +25,5 @@ def read(source: LabelSource) -> ParsedShapes | None:
             raise lines.fault(row, expected)
         difficult.append(len(words) > 1 and words[-1].isdecimal() and words.pop() != "0")
         names.append(" ".join(words))
-    return shapes_of_lines(
-        lines,
-        images_by_file(lines),
-        class_column(names),
-        corners,
-        difficult=np.array(difficult, bool),
-    )
+    images, classes = images_by_file(lines), class_column(names)
+    return shapes_of_lines(lines, images, classes, corners, difficult=np.array(difficult, bool))

@@ -30,10 +30,8 @@ def looks_like_coco(path: FilePath) -> bool:
         return not (b"annotations" in keys and len(keys) > 1)
     if head.startswith(b"{"):  # and a LabelMe file is an object
         return keys != {b"shapes"}
-    return (
-        head.startswith((GZIP_MAGIC, ZIP_MAGIC + b"\3"))
-        or ".json" in str(Path(path).suffixes).lower()
-    )
+    is_packed = head.startswith((GZIP_MAGIC, ZIP_MAGIC + b"\3"))
+    return is_packed or ".json" in str(Path(path).suffixes).lower()
 
 
 def read_head(path: FilePath) -> bytes:
@@ -50,9 +48,8 @@ def read_bytes(path: FilePath) -> bytes:
                 return content
     except (OSError, ValueError) as error:
         raise _unreadable(os.fspath(path), error) from None
-    raise input_error(
-        "too-large", f"{path}: it is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB"
-    )
+    problem = f"it is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB"
+    raise input_error("too-large", f"{path}: {problem}")
 
 
 def require_unchanged(file: BinaryIO, opened: os.stat_result) -> None:
@@ -94,9 +91,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def list_folder(folder: FilePath) -> list[os.DirEntry[str]]:
     with refusing(os.fspath(folder)):
-        return [
-            entry for entry in os.scandir(folder) if not entry.name.startswith((".", "__MACOSX"))
-        ]
+        return [each for each in os.scandir(folder) if not each.name.startswith((".", "__MACOSX"))]
 
 
 def files_under(folder: FilePath, depth: int = 0) -> list[str]:

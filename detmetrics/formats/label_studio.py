@@ -1,5 +1,6 @@
 """Label Studio: the JSON export of a whole project."""
 
+import itertools
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,8 +14,8 @@ from detmetrics.formats.shapes.builder import (
     rectangle,
     rotated,
 )
+from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 from detmetrics.util.names import IMAGE_SUFFIXES
 
 REGION_TYPES = ("rectangle", "polygon", "ellipse")
@@ -51,11 +52,8 @@ def _chosen_annotation(builder: ShapeBuilder, task: dict[str, Any]) -> dict[str,
 
 def _image_name(data: dict[str, Any]) -> str:
     """From an upload's path, a URL, or the address of a local file."""
-    paths = {
-        key: unquote(value.split("?d=")[-1].split("?")[0])
-        for key, value in data.items()
-        if isinstance(value, str)
-    }
+    texts = {key: value for key, value in data.items() if isinstance(value, str)}
+    paths = {key: unquote(text.split("?d=")[-1].split("?")[0]) for key, text in texts.items()}
     images = [path for path in paths.values() if path.lower().endswith(IMAGE_SUFFIXES)]
     return images[0] if len(images) == 1 else paths["image"]
 
@@ -68,9 +66,8 @@ def _add_task(builder: ShapeBuilder, image: str, results: list[dict[str, Any]]) 
     labels = {r.get("id"): r["value"]["labels"] for r in results if r["type"] == "labels"}
     task = builder.place
     kinds = [str(result["type"]).strip().lower() for result in results]
-    drawn = {
-        r.get("id") for r, kind in zip(results, kinds, strict=True) if kind.startswith(REGION_TYPES)
-    } - {None}
+    shapes = itertools.compress(results, (kind.startswith(REGION_TYPES) for kind in kinds))
+    drawn = {shape.get("id") for shape in shapes} - {None}
     for count, (result, kind) in enumerate(zip(results, kinds, strict=True), 1):
         builder.place = f"result {count} of {task}"
         if kind.startswith(REGION_TYPES):

@@ -5,14 +5,9 @@ from typing import Any
 
 from detmetrics.findings import excerpt, input_error
 from detmetrics.formats.files import read_json
-from detmetrics.formats.shapes.builder import (
-    ShapeBuilder,
-    ellipse,
-    flag,
-    number,
-)
+from detmetrics.formats.shapes.builder import ShapeBuilder, ellipse, flag, number
+from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 
 
 def read(source: LabelSource) -> ParsedShapes:

@@ -33,12 +33,9 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_choice("size_by", self.size_by, get_args(SizeBy))
-        for option, choices in (
-            ("gt_format", GtFormat),
-            ("pred_format", PredFormat),
-            ("gt_box_format", BoxFormat),
-            ("pred_box_format", BoxFormat),
-        ):
+        formats = {"gt_format": GtFormat, "pred_format": PredFormat}
+        formats |= dict.fromkeys(("gt_box_format", "pred_box_format"), BoxFormat)
+        for option, choices in formats.items():
             if (value := getattr(self, option)) is not None:
                 check_choice(option, value, get_args(choices))
         if self.first_class_id not in (None, 0, 1):

@@ -23,9 +23,8 @@ def read_document(path: FilePath, *keys: str) -> dict[str, Any]:
     document = read_json(path)
     for key in keys:
         if not isinstance(document, dict) or not isinstance(document.get(key), list):
-            raise input_error(
-                "not-coco", f'{path}: it has no "{key}" list, which COCO\'s panoptic format needs'
-            )
+            problem = f'it has no "{key}" list, which COCO\'s panoptic format needs'
+            raise input_error("not-coco", f"{path}: {problem}")
     return document
 
 
@@ -78,10 +77,8 @@ def read_segments(
     """By default the PNG files are in the folder that is named like the JSON file."""
     folder = Path(path).with_suffix("") if folder is None else Path(folder)
     if annotations and not folder.is_dir():
-        raise input_error(
-            "unreadable",
-            f"{folder}: no such folder of PNG files; give it with {option_name(option)}",
-        )
+        problem = f"no such folder of PNG files; give it with {option_name(option)}"
+        raise input_error("unreadable", f"{folder}: {problem}")
     infos = [info for annotation in annotations.values() for info in annotation["segments_info"]]
     starts = starts_of(np.array([len(a["segments_info"]) for a in annotations.values()], np.int64))
     image_ids = list(annotations)
@@ -96,9 +93,8 @@ def read_segments(
         return [info.get(key) if isinstance(info, dict) else None for info in infos]
 
     written = as_ids(column("id"))
-    ids = np.array(
-        [i if isinstance(i, int) and 0 < i < 1 << SEGMENT_ID_BITS else 0 for i in written], np.int64
-    )
+    limit = 1 << SEGMENT_ID_BITS
+    ids = np.array([n if isinstance(n, int) and 0 < n < limit else 0 for n in written], np.int64)
     audit.flag("bad-id", ids == 0, f'needs an "id" from 1 to {(1 << SEGMENT_ID_BITS) - 1:,}')
     audit.stop_on_errors()
     keys = np.arange(len(image_ids)).repeat(np.diff(starts)) << SEGMENT_ID_BITS | ids
@@ -113,11 +109,8 @@ def read_segments(
         lambda row: f"has category_id {excerpt(categories[row])}, which is not in the ground truth",
     )
     crowd = column("iscrowd")
-    audit.flag(
-        "wrong-type",
-        np.array([value not in (None, 0, 1) for value in crowd], bool),
-        'has an "iscrowd" other than 0 or 1',
-    )
+    mistyped = np.array([value not in (None, 0, 1) for value in crowd], bool)
+    audit.flag("wrong-type", mistyped, 'has an "iscrowd" other than 0 or 1')
     audit.stop_on_errors()
     return Segments(
         source=audit.source,

@@ -13,8 +13,8 @@ from detmetrics.findings import input_error
 from detmetrics.formats.annotations import NO_SCORES, check_scores
 from detmetrics.formats.files import looks_like_coco, read_head
 from detmetrics.formats.shapes.folders import LabelFiles, find_label_files
+from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 from detmetrics.util.ids import Id
 
 GT, PREDICTIONS = "gt_format", "pred_format"  # the options that force a format

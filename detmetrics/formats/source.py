@@ -93,17 +93,14 @@ def _zip_member(
         archive = stack.enter_context(zipfile.ZipFile(file))
     members = [member for member in archive.infolist() if _is_json(member.filename)]
     if len(members) != 1:
-        raise input_error(
-            "zip-layout",
-            f"{name}: the archive must hold exactly one .json file, but it holds "
-            f"{listing(archive.namelist()) or 'nothing'}",
-        )
+        held = listing(archive.namelist()) or "nothing"
+        problem = f"the archive must hold exactly one .json file, but it holds {held}"
+        raise input_error("zip-layout", f"{name}: {problem}")
     (member,) = members
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # zipfile unpacks the other methods without a bound on memory.
-        raise input_error(
-            "zip-layout", f"{name}: only zip's usual method, deflate, is read; unpack it"
-        )
+        problem = "only zip's usual method, deflate, is read; unpack it"
+        raise input_error("zip-layout", f"{name}: {problem}")
     _check_packing(name, member.file_size, opened.st_size)
     with refusing(name, failures):
         stream = stack.enter_context(archive.open(member))

@@ -103,9 +103,8 @@ def tables_of_batches(
     federation = None
     if rules.frequencies:
         checked = [lists for batch in batches for lists in batch.checked]
-        absent, incomplete = (
-            ClassesInImages.of([checked[n][k] for n in order], labels) for k in (0, 1)
-        )
+        by_kind = zip(*(checked[index] for index in order), strict=True)
+        absent, incomplete = (ClassesInImages.of(lists, labels) for lists in by_kind)
         federation = Federation(absent, incomplete, tuple(rules.frequencies[k] for k in labels))
     no_names, no_sizes = (None,) * len(order), np.full((len(order), 2), np.nan)
     catalogue = Catalogue(tuple(image_ids), no_names, no_sizes, labels, names, "ids", federation)

@@ -1,6 +1,7 @@
 """Plain text: a file for each image, with a class, perhaps a score, and a box on each line."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,14 +14,9 @@ from detmetrics.formats.shapes.line_records import (
     scored_lines,
     shapes_of_lines,
 )
-from detmetrics.formats.shapes.lines import Lines
+from detmetrics.formats.shapes.lines import LabelSource, Lines
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
-from detmetrics.geometry.box_formats import (
-    ANY_BOX_FORMAT,
-    plausible_score_places,
-    split_scores,
-)
+from detmetrics.geometry.box_formats import ANY_BOX_FORMAT, plausible_score_places, split_scores
 from detmetrics.util.options import option_name
 
 _DIFFICULT = re.compile(r"\s+difficult$", re.I)
@@ -37,15 +33,9 @@ def _objects(lines: Lines) -> ParsedShapes:
         lines.texts[row] = _DIFFICULT.sub("", lines.texts[row])
     boxes = lines.numbers(range(-BOX, 0), expected)
     classes = class_column(leading_names(lines, BOX, expected))
-    return shapes_of_lines(
-        lines,
-        images_by_file(lines),
-        classes,
-        boxes,
-        box_formats=ANY_BOX_FORMAT,
-        difficult=np.array(difficult, bool),
-        omits_empty_images=True,
-    )
+    shapes = shapes_of_lines(lines, images_by_file(lines), classes, boxes)
+    flags = np.array(difficult, bool)
+    return replace(shapes, box_formats=ANY_BOX_FORMAT, difficult=flags, omits_empty_images=True)
 
 
 def _detections(lines: Lines, forced: bool) -> ParsedShapes:
@@ -57,11 +47,5 @@ def _detections(lines: Lines, forced: bool) -> ParsedShapes:
             "unclear-boxes", f"{lines.files.source}: {problem} {option_name('pred_format', 'txt')}"
         )
     scores, region = split_scores(numbers, places[0])
-    return shapes_of_lines(
-        lines,
-        images_by_file(lines),
-        class_column(heads),
-        region,
-        scores=scores,
-        box_formats=ANY_BOX_FORMAT,
-    )
+    shapes = shapes_of_lines(lines, images_by_file(lines), class_column(heads), region)
+    return replace(shapes, scores=scores, box_formats=ANY_BOX_FORMAT)

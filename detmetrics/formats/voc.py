@@ -3,13 +3,9 @@
 import operator
 
 from detmetrics.findings import input_error
-from detmetrics.formats.shapes.builder import (
-    ShapeBuilder,
-    flag,
-    numbers,
-)
+from detmetrics.formats.shapes.builder import ShapeBuilder, flag, numbers
+from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 from detmetrics.formats.shapes.xml_files import parse_xml, xml_parser
 
 _OBJECT, _SIZE = (("object", "Object", "OBJECT"), ("size", "Size", "SIZE"))

@@ -5,9 +5,8 @@ import numpy as np
 from detmetrics.findings import finding
 from detmetrics.formats.annotations import NO_SCORES, IdColumn
 from detmetrics.formats.shapes.line_records import BOX, images_by_file
-from detmetrics.formats.shapes.lines import Lines, is_number
+from detmetrics.formats.shapes.lines import LabelSource, Lines, is_number
 from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes
-from detmetrics.formats.shapes.source import LabelSource
 from detmetrics.geometry.box_formats import (
     LARGEST_FRACTION,
     plausible_score_places,
@@ -27,11 +26,8 @@ def _looks_like_yolo(sample: list[list[str]]) -> bool:
     """Whether most lines are a class number and fractions."""
 
     def fits(words: list[str]) -> bool:
-        return (
-            len(words) > BOX
-            and all(map(is_number, words))
-            and all(abs(float(word)) <= LARGEST_FRACTION for word in words[1 : 1 + BOX])
-        )
+        are_numbers = len(words) > BOX and all(map(is_number, words))
+        return are_numbers and all(abs(float(n)) <= LARGEST_FRACTION for n in words[1 : 1 + BOX])
 
     return 2 * sum(map(fits, sample)) >= len(sample)
 

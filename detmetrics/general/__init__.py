@@ -10,14 +10,6 @@ from detmetrics.general.result import GeneralResult
 from detmetrics.general.table import score_table
 
 __all__ = [
-    "ClassificationResult",
-    "Curve",
-    "GeneralResult",
-    "classification",
-    "clustering",
-    "instance_clustering",
-    "object_counts",
-    "presence",
-    "regression",
-    "score_table",
-]
+    "ClassificationResult", "Curve", "GeneralResult", "classification", "clustering",
+    "instance_clustering", "object_counts", "presence", "regression", "score_table",
+]  # fmt: skip

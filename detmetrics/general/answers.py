@@ -45,9 +45,8 @@ class Answers:
         if self.positive not in (None, place):
             raise bad_option("the scores are those of the positive class; leave out the category")
         is_positive = self.truth[:, place] if self.truth.ndim == 2 else self.truth == place
-        return RankedRows(
-            self.scores[:, place] if self.scores.ndim == 2 else self.scores, is_positive
-        )
+        scores = self.scores[:, place] if self.scores.ndim == 2 else self.scores
+        return RankedRows(scores, is_positive)
 
 
 def read_answers(

@@ -8,7 +8,6 @@ import numpy as np
 
 from detmetrics.findings import Finding, bad_option, finding, input_error, warn_of
 from detmetrics.formats.images.label_maps import load_label_map
-from detmetrics.general.extra import sklearn_metrics
 from detmetrics.general.inputs import check_lengths, coded, column, columns, look_alikes, numbers
 from detmetrics.general.intervals import IntervalOptions, add_intervals, bootstrap_for
 from detmetrics.general.result import GeneralResult, Metrics, undefined, undefined_among
@@ -17,6 +16,7 @@ from detmetrics.semantic.counting import wrong_size
 from detmetrics.semantic.pairs import PairCounter
 from detmetrics.util.arrays import ratio, starts_of
 from detmetrics.util.colours import COLOUR
+from detmetrics.util.extras import import_extra
 from detmetrics.util.options import Unpack, check_number, checked_options
 
 MAX_CHANCE_TERMS = 200_000_000  # of the expected mutual information; some ten seconds
@@ -52,25 +52,23 @@ def clustering(
     """
     bootstrap = bootstrap_for(**intervals)
     if truth is None and (features is None or bootstrap):
-        raise bad_option(
-            "give the true groups" + (" for intervals" if bootstrap else ", or features")
-        )
+        wanted = " for intervals" if bootstrap else ", or features"
+        raise bad_option(f"give the true groups{wanted}")
     cluster_names, clusters = coded(column(predicted, "predicted"), "predicted")
     names, groups = ([], None) if truth is None else coded(column(truth, "truth"), "truth")
     points = None if features is None else numbers(columns(features, "features"), "features")
     check_lengths(truth=groups, predicted=clusters, features=points)
-    metrics, findings = (
-        ({}, []) if groups is None else _agreement(_Contingency.of(groups, clusters))
-    )
+    cells = None if groups is None else _Contingency.of(groups, clusters)
+    metrics, findings = _agreement(cells) if cells else ({}, [])
     if points is not None:
         separation, notes = _separation(np.column_stack([points]).astype(np.float64), clusters)
         metrics, findings = metrics | separation, findings + notes
     findings = [*look_alikes(names), *look_alikes(cluster_names), *findings]
     warn_of(findings)
     result = GeneralResult("clustering", len(clusters), metrics, findings)
-    if bootstrap and groups is not None:
+    if bootstrap and groups is not None and cells:
         share = MAX_CHANCE_TERMS // bootstrap.samples
-        affordable = _Contingency.of(groups, clusters).chance_terms() <= share
+        affordable = cells.chance_terms() <= share
 
         def score(rows: I64) -> Metrics:
             return _agreement(_Contingency.of(groups[rows], clusters[rows]), affordable)[0]
@@ -106,9 +104,8 @@ def instance_clustering(gt: Any, predictions: Any, *, ignore: int | None = None)
     if ignore is not None:
         check_number("ignore", ignore, whole=True)
         pairs = pairs[pairs[:, 0] != ignore + COLOUR * truth.coloured]
-    return GeneralResult(
-        "clustering", int(pairs[:, 2].sum()), *_agreement(_Contingency.among(*pairs.T))
-    )
+    metrics, findings = _agreement(_Contingency.among(*pairs.T))
+    return GeneralResult("clustering", int(pairs[:, 2].sum()), metrics, findings)
 
 
 class _Contingency(NamedTuple):
@@ -142,7 +139,7 @@ class _Contingency(NamedTuple):
 
 def _agreement(cells: _Contingency, with_chance: bool = True) -> tuple[Metrics, list[Finding]]:
     """scikit-learn's functions want a label for each row, and would each count them anew."""
-    sklearn, total = sklearn_metrics(), int(cells.counts.sum())
+    sklearn, total = import_extra("sklearn.metrics"), int(cells.counts.sum())
     if total == 0:
         return dict.fromkeys(AGREEMENT, math.nan), []
     from scipy.sparse import csr_matrix
@@ -182,7 +179,7 @@ def _agreement(cells: _Contingency, with_chance: bool = True) -> tuple[Metrics, 
 
 
 def _separation(points: F64Grid, clusters: I64) -> tuple[Metrics, list[Finding]]:
-    sklearn, metrics = sklearn_metrics(), dict.fromkeys(SEPARATION, math.nan)
+    sklearn, metrics = import_extra("sklearn.metrics"), dict.fromkeys(SEPARATION, math.nan)
     _, firsts, sizes = np.unique(clusters, return_index=True, return_counts=True)
     if not 1 < len(sizes) < len(points):
         return metrics, undefined_among(metrics, "there is a single cluster, or one for each row")

@@ -70,10 +70,7 @@ class RankedRows:
         if kind == "pr":
             return Curve(points.recall, points.precision, points.thresholds)
         thresholds = np.append(np.inf, points.thresholds)
-        tpr, fpr = (
-            self._tp / (self.positives or np.nan),
-            self._fp / (self.negatives or np.nan),
-        )
+        tpr, fpr = self._tp / (self.positives or np.nan), self._fp / (self.negatives or np.nan)
         if kind == "ks":
             return Curve(thresholds[1:], (tpr - fpr)[1:], thresholds[1:])
         if kind != "cost":

@@ -49,13 +49,8 @@ def presence(
     best[np.isinf(best)] = 0 if lowest > 0 else lowest - 1  # below every detection
     truth = grid.count(result.truth, True) > 0
     answers = multi_label(truth, predicted, best, grid.scope.label_names, None)
-    return ClassificationResult(
-        answers,
-        ScoreOptions(beta),
-        bootstrap,
-        result.findings,
-        grid.scope.label_ids,
-    )
+    ids = grid.scope.label_ids
+    return ClassificationResult(answers, ScoreOptions(beta), bootstrap, result.findings, ids)
 
 
 @checked_options(regression)
@@ -101,9 +96,8 @@ class _Grid:
 
     def __init__(self, result: DetectionResult, threshold: float) -> None:
         if not isinstance(result, DetectionResult):
-            raise input_error(
-                "wrong-type", f"expected the result of `evaluate`, not {excerpt(result)}"
-            )
+            problem = f"expected the result of `evaluate`, not {excerpt(result)}"
+            raise input_error("wrong-type", problem)
         check_number("threshold", threshold)
         if result.protocol.federated:
             problem = "labels only some classes in each image, so absences and counts are unknown"

@@ -91,11 +91,8 @@ def coded(array: NDArray[Any], name: str) -> Coded:
 
 def look_alikes(labels: Iterable[Id]) -> list[Finding]:
     """They are not merged, because "a" and "A" may be two classes."""
-    folded = {
-        label: unicodedata.normalize("NFKC", label).strip().removesuffix(".").casefold()
-        for label in labels
-        if isinstance(label, str)
-    }
+    texts = {each: unicodedata.normalize("NFKC", each) for each in labels if isinstance(each, str)}
+    folded = {label: text.strip().removesuffix(".").casefold() for label, text in texts.items()}
     uses = Counter(folded.values())
     alike = [label for label, spelling in folded.items() if uses[spelling] > 1]
     message = "these labels look like spellings of one, but count separately"

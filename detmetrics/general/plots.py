@@ -37,13 +37,10 @@ def plot_curves(kind: str, classes: Sequence[tuple[str, RankedRows]], title: str
         value = ranked.cost_curve_area() if kind == "cost" else ranked.summaries()[summary]
         if kind == "pr" and len(x):  # so that the area under the steps is AP
             x, y = np.append(0, x), np.append(y[0], y)
-        axes.plot(
-            x,
-            y,
-            linestyle=LINE_STYLES[index // MOST_CURVES % len(LINE_STYLES)],
-            drawstyle=f"steps-{STEPS[kind]}" if kind in STEPS else "default",
-            label=f"{label(name)}: {summary} {'undefined' if np.isnan(value) else f'{value:.3f}'}",
-        )
+        line = LINE_STYLES[index // MOST_CURVES % len(LINE_STYLES)]
+        steps = f"steps-{STEPS[kind]}" if kind in STEPS else "default"
+        text = f"{label(name)}: {summary} {'undefined' if np.isnan(value) else f'{value:.3f}'}"
+        axes.plot(x, y, linestyle=line, drawstyle=steps, label=text)
     if kind in BY_CHANCE:
         axes.plot(*BY_CHANCE[kind], color=MUTED, linestyle=":", linewidth=1)
     if kind == "det":
@@ -56,15 +53,9 @@ def plot_curves(kind: str, classes: Sequence[tuple[str, RankedRows]], title: str
             axes.step(thresholds[1:], rate[1:], where="post", linewidth=1, label=name)
         axes.set_ylabel("TPR, FPR and the gap between them")
     if classes:
-        axes.legend(
-            loc="upper left" if crowded else corner,
-            bbox_to_anchor=(1, 1) if crowded else None,
-            title=title,
-            fontsize=8,
-            title_fontsize=8,
-            labelcolor=INK,
-            edgecolor="none",
-        )
+        look: Any = {"fontsize": 8, "title_fontsize": 8, "labelcolor": INK, "edgecolor": "none"}
+        look |= {"loc": "upper left", "bbox_to_anchor": (1, 1)} if crowded else {"loc": corner}
+        axes.legend(title=title, **look)
     return plot
 
 

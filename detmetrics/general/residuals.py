@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from detmetrics.findings import Finding, bad_option
-from detmetrics.general.extra import sklearn_metrics
 from detmetrics.general.inputs import check_lengths, column, numbers
 from detmetrics.general.intervals import IntervalOptions, add_intervals, bootstrap_for
 from detmetrics.general.result import GeneralResult, Metrics, undefined
 from detmetrics.native import F64
+from detmetrics.util.extras import import_extra
 from detmetrics.util.options import Unpack, check_number, checked_options
 
 
@@ -50,10 +50,8 @@ def regression(
     check_number("power", power)
     if 0 < power < 1:
         raise bad_option(f"power is {power}; no Tweedie distribution has one between 0 and 1")
-    true, guessed = (
-        numbers(column(values, name), name).astype(np.float64, copy=False)
-        for name, values in (("truth", truth), ("predicted", predicted))
-    )
+    true = numbers(column(truth, "truth"), "truth").astype(np.float64, copy=False)
+    guessed = numbers(column(predicted, "predicted"), "predicted").astype(np.float64, copy=False)
     check_lengths(truth=true, predicted=guessed)
     score = partial(_scores, power=float(power), quantile=float(quantile))
     result = GeneralResult("regression", len(true), *score(true, guessed))
@@ -67,7 +65,7 @@ def regression(
 def _scores(
     truth: F64, predicted: F64, power: float, quantile: float
 ) -> tuple[Metrics, list[Finding]]:
-    sklearn = sklearn_metrics()
+    sklearn = import_extra("sklearn.metrics")
     metrics: Metrics = {}
     lacking = defaultdict(list)
 

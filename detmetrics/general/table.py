@@ -119,9 +119,8 @@ def _classification_arguments(
     scored = _as_in_cells(table, layout)
     listed = scored or list(map(str, options.get("classes") or []))
     positive = [] if options.get("positive") is None else [str(options["positive"])]
-    *sides, classes, positives = labels_in(
-        table, [layout[role][0] for role in roles], listed, positive
-    )
+    columns = [layout[role][0] for role in roles]
+    *sides, classes, positives = labels_in(table, columns, listed, positive)
     arguments: dict[str, Any] = dict(zip(roles, sides, strict=True))
     met = {label for side in (*sides, classes) for label in side}
     for role, side in arguments.items():
@@ -153,9 +152,7 @@ def _refuse_total(table: CsvTable, arguments: dict[str, Any], task: str) -> None
         return
     if task == "regression":
         sides = arguments["truth"], arguments["predicted"]
-        is_total = all(
-            side[-1] and np.isclose(side[-1], side[:-1].sum(), 1e-4, 0) for side in sides
-        )
+        is_total = all(own[-1] and np.isclose(own[-1], own[:-1].sum(), 1e-4, 0) for own in sides)
     else:
         lasts = [cells[-1] for cells in table.cells.values() if cells[-1] not in cells[:-1]]
         is_total = any(cell.casefold() in ("total", "sum") for cell in lasts)

@@ -42,9 +42,8 @@ def plausible_formats(
 
     If the first is `presumed`, it stands unless there is strong evidence against it.
     """
-    left = _survivors(
-        {each: _misfits(boxes, extents, each) for each in candidates}, len(boxes), presumed
-    )
+    misfits = {each: _misfits(boxes, extents, each) for each in candidates}
+    left = _survivors(misfits, len(boxes), presumed)
     return ["xyxy"] if "xyxy" in left and must_be_corners(boxes) else left
 
 

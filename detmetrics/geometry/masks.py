@@ -13,13 +13,7 @@ from detmetrics.geometry import rle_kernels, shape_kernels
 from detmetrics.geometry.boxes import boxes_at
 from detmetrics.geometry.polygon_kernels import MAX_POLYGON_COORDINATE
 from detmetrics.geometry.rle_kernels import MAX_MASK_PIXELS, MOST_GROUPS, RleColumns
-from detmetrics.geometry.shape_kernels import (
-    MAX_CROSSINGS,
-    POLYGONS,
-    STRING,
-    Canvas,
-    Shapes,
-)
+from detmetrics.geometry.shape_kernels import MAX_CROSSINGS, POLYGONS, STRING, Canvas, Shapes
 from detmetrics.geometry.terms import Bounds, Terms
 from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid
 from detmetrics.util import progress, threads
@@ -82,10 +76,8 @@ def mask_ious(
     # In this order each object is decoded once, and an image's masks stay in the cache.
     order = np.argsort(terms.images.take(object_rows).astype(np.int64) << 32 | object_rows)
     rows, object_rows, ious = rows.take(order), object_rows.take(order), np.empty(len(rows))
-    lengths = np.maximum(
-        lengths_of(masks.spans.take(rows, axis=0)),
-        lengths_of(objects.spans.take(object_rows, axis=0)),
-    )
+    spans = masks.spans.take(rows, axis=0), objects.spans.take(object_rows, axis=0)
+    lengths = np.maximum(*map(lengths_of, spans))
     edges = np.empty((2, lengths.max(initial=0)), np.int64)
     for part in threads.split(starts_of(lengths), CHARACTERS_PER_TASK):
         threads.stop_if_abandoned()
@@ -110,9 +102,7 @@ def size_text(size: Iterable[float]) -> str:
 
 def _checked_sizes(sizes: F64Grid, audit: Audit) -> I64Grid:
     def flag(code: Code, affected: Bools, problem: str) -> None:
-        audit.flag(
-            code, affected, lambda row: f"has a mask of size {size_text(sizes[row])}, {problem}"
-        )
+        audit.flag(code, affected, lambda n: f"has a mask of size {size_text(sizes[n])}, {problem}")
 
     sides = (sizes >= 1) & (sizes == np.floor(sizes))
     whole = sides[:, 0] & sides[:, 1]

@@ -1,7 +1,8 @@
 """Between a mask's pixels, taken down each column, and its string."""
 
 from detmetrics.geometry.rle_kernels import RleColumns, read_edges, write_edges
-from detmetrics.native import I64, U8, I64Grid, helper, kernel, trailing_zeros
+from detmetrics.native import I64, U8, I64Grid, helper, kernel
+from detmetrics.native.bits import trailing_zeros
 from detmetrics.util.word_kernels import BLOCK, differences
 
 

@@ -7,15 +7,9 @@ from typing import Any
 import numpy as np
 
 from detmetrics.findings import input_error
+from detmetrics.geometry import pose_kernels as kernels
 from detmetrics.geometry.boxes import Boxes, boxes_at
-from detmetrics.geometry.pose_kernels import (
-    FAR,
-    MOST_FROM_FAR,
-    Exponents,
-    PoseColumns,
-    list_exponents,
-    measure_poses,
-)
+from detmetrics.geometry.pose_kernels import FAR, MOST_FROM_FAR, Exponents, PoseColumns
 from detmetrics.geometry.terms import Bounds, Terms
 from detmetrics.native import F64, I32, F64Cube, F64Grid
 from detmetrics.util import threads
@@ -34,7 +28,7 @@ class Poses(PoseColumns):
 
         def measure(start: int) -> None:
             rows = slice(start, start + POSES_PER_TASK)
-            measure_poses(points[rows], not are_objects, extents[rows], labelled[rows])
+            kernels.measure_poses(points[rows], not are_objects, extents[rows], labelled[rows])
 
         threads.run("measuring poses", measure, range(0, len(points), POSES_PER_TASK))
         problem = "has a keypoint that is NaN, null or infinite"
@@ -74,9 +68,8 @@ def oks(
     similarities = np.full(len(rows), -1.0)
     for start in range(0, len(rows), PAIRS_AT_A_TIME):
         part = slice(start, start + PAIRS_AT_A_TIME)
-        kept = list_exponents(
-            poses, rows[part], objects, object_rows[part], variances, lowest, scratch, out
-        )
+        compared = poses, rows[part], objects, object_rows[part]
+        kept = kernels.list_exponents(*compared, variances, lowest, scratch, out)
         # numpy's own exp and sum, over rows of equal length, give pycocotools' last bit.
         for count in np.flatnonzero(np.bincount(counts[:kept])):
             chosen = np.flatnonzero(counts[:kept] == count)
@@ -90,14 +83,11 @@ def all_oks(
 ) -> F64Grid:
     """The OKS of every pose with every object, whose boxes and areas are given."""
     if not points.shape[1] == true_points.shape[1] == len(sigmas) or boxes.shape[1:] != (4,):
-        raise input_error(
-            "wrong-keypoint-count", f"there are {len(sigmas)} sigmas, and each keypoint needs one"
-        )
+        problem = f"there are {len(sigmas)} sigmas, and each keypoint needs one"
+        raise input_error("wrong-keypoint-count", problem)
     unlabelled = np.count_nonzero(true_points[..., 2] > 0, axis=1) == 0
     objects = Poses(true_points, boxes, boxes, areas, unlabelled, unlabelled)
     rows, columns = np.indices((len(points), len(areas)), np.int32).reshape(2, -1)
-    poses, terms = (
-        objects._replace(points=points),
-        Terms(np.empty(0, bool), rows[:0], tuple(sigmas)),
-    )
+    poses = objects._replace(points=points)
+    terms = Terms(np.empty(0, bool), rows[:0], tuple(sigmas))
     return oks(poses, rows, objects, columns, terms, 0).reshape(len(points), -1)

@@ -44,9 +44,8 @@ class Quads(NamedTuple):
 def four_cornered(shapes: Shapes) -> tuple[Bools, F64Cube]:
     """Which shapes are a single polygon of four points, and the corners of those."""
     spans = shapes.number_starts[shapes.part_spans]
-    is_quad = (
-        (shapes.kinds == POLYGONS) & (lengths_of(shapes.part_spans) == 1) & (lengths_of(spans) == 8)
-    )
+    is_polygon = (shapes.kinds == POLYGONS) & (lengths_of(shapes.part_spans) == 1)
+    is_quad = is_polygon & (lengths_of(spans) == 8)
     if not is_quad.any():
         return is_quad, np.empty((0, 4, 2))
     return is_quad, sliding_window_view(shapes.numbers, 8)[spans[is_quad, 0]].reshape(-1, 4, 2)
@@ -58,9 +57,8 @@ def quad_ious(
     """The IoU of each quadrilateral in `rows` with its partner in `other_rows`."""
     shared, ious = np.empty((2, len(rows)))
     scratch = np.empty((2, quad_kernels.MOST_CORNERS, 2))
-    quad_kernels.intersect_convex_quads(
-        quads.corners, rows, others.corners, other_rows, scratch, shared
-    )
+    compared = quads.corners, rows, others.corners, other_rows
+    quad_kernels.intersect_convex_quads(*compared, scratch, shared)
     if (hard := ~(quads.convex[rows] & others.convex[other_rows])).any():
         import shapely
 

@@ -9,18 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.geometry.box_kernels import box_at, box_intersection, iou
-from detmetrics.native import (
-    F64,
-    I64,
-    U8,
-    Bools,
-    F64Grid,
-    I64Grid,
-    helper,
-    kernel,
-    prefetch,
-    subroutine,
-)
+from detmetrics.native import F64, I64, U8, Bools, F64Grid, I64Grid, helper, kernel, subroutine
+from detmetrics.native.bits import prefetch
 from detmetrics.util.word_kernels import WORD, load_word, repeated
 
 MAX_MASK_PIXELS = 2**32 - 1  # as many as COCO's own tools can count

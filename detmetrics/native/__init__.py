@@ -5,55 +5,25 @@ outputs and scratch space are passed in, and the result is a count or a status. 
 from the end with a negative number.
 """
 
-from detmetrics.native.bits import (
-    count_ones,
-    differing_bytes,
-    leading_zeros,
-    load_unaligned,
-    multiply_high,
-    prefetch,
-    store_unaligned,
-    trailing_zeros,
-)
-from detmetrics.native.runtime import helper, kernel, load, subroutine
-from detmetrics.native.signature import (
-    F64,
-    I32,
-    I64,
-    U8,
-    U16,
-    U64,
-    BoolGrid,
-    Bools,
-    F64Cube,
-    F64Grid,
-    I64Grid,
-    U64Grid,
-)
+from typing import Annotated
 
-__all__ = [
-    "F64",
-    "I32",
-    "I64",
-    "U8",
-    "U16",
-    "U64",
-    "BoolGrid",
-    "Bools",
-    "F64Cube",
-    "F64Grid",
-    "I64Grid",
-    "U64Grid",
-    "count_ones",
-    "differing_bytes",
-    "helper",
-    "kernel",
-    "leading_zeros",
-    "load",
-    "load_unaligned",
-    "multiply_high",
-    "prefetch",
-    "store_unaligned",
-    "subroutine",
-    "trailing_zeros",
-]
+import numpy as np
+from numpy.typing import NDArray
+
+from detmetrics.native.runtime import helper as helper
+from detmetrics.native.runtime import kernel as kernel
+from detmetrics.native.runtime import load as load
+from detmetrics.native.runtime import subroutine as subroutine
+
+Bools = Annotated[NDArray[np.bool_], np.bool_, 1]
+U8 = Annotated[NDArray[np.uint8], np.uint8, 1]
+U16 = Annotated[NDArray[np.uint16], np.uint16, 1]
+I32 = Annotated[NDArray[np.int32], np.int32, 1]
+I64 = Annotated[NDArray[np.int64], np.int64, 1]
+U64 = Annotated[NDArray[np.uint64], np.uint64, 1]
+F64 = Annotated[NDArray[np.float64], np.float64, 1]
+BoolGrid = Annotated[NDArray[np.bool_], np.bool_, 2]
+I64Grid = Annotated[NDArray[np.int64], np.int64, 2]
+U64Grid = Annotated[NDArray[np.uint64], np.uint64, 2]
+F64Grid = Annotated[NDArray[np.float64], np.float64, 2]
+F64Cube = Annotated[NDArray[np.float64], np.float64, 3]

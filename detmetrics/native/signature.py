@@ -1,29 +1,16 @@
 """What a kernel may take, and how it crosses into machine code.
 
-A parameter is an int, a float, a bool, an array of one of the types below, or a NamedTuple of
+A parameter is an int, a float, a bool, an array of one of `native`'s types, or a NamedTuple of
 these. It is passed as a flat list of C values; an array becomes its address and its shape.
 """
 
 import ctypes
 import functools
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-Bools = Annotated[NDArray[np.bool_], np.bool_, 1]
-U8 = Annotated[NDArray[np.uint8], np.uint8, 1]
-U16 = Annotated[NDArray[np.uint16], np.uint16, 1]
-I32 = Annotated[NDArray[np.int32], np.int32, 1]
-I64 = Annotated[NDArray[np.int64], np.int64, 1]
-U64 = Annotated[NDArray[np.uint64], np.uint64, 1]
-F64 = Annotated[NDArray[np.float64], np.float64, 1]
-BoolGrid = Annotated[NDArray[np.bool_], np.bool_, 2]
-I64Grid = Annotated[NDArray[np.int64], np.int64, 2]
-U64Grid = Annotated[NDArray[np.uint64], np.uint64, 2]
-F64Grid = Annotated[NDArray[np.float64], np.float64, 2]
-F64Cube = Annotated[NDArray[np.float64], np.float64, 3]
 
 SCALARS = {int: ctypes.c_int64, bool: ctypes.c_int64, float: ctypes.c_double}
 
@@ -51,11 +38,8 @@ def flatten(owner: Any, values: tuple[Any, ...], flat: list[int | float]) -> lis
     for (kind, dtype, dimensions), value in zip(_plan(owner), values, strict=True):
         if dtype is not None:
             flags = value.flags
-            if (
-                value.dtype != dtype
-                or value.ndim != dimensions
-                or not (flags.c_contiguous and flags.aligned)
-            ):
+            is_plain = flags.c_contiguous and flags.aligned
+            if value.dtype != dtype or value.ndim != dimensions or not is_plain:
                 raise TypeError(
                     f"{owner.__name__} takes a contiguous {dimensions}-D {dtype} array, "
                     f"not {value.dtype} with shape {value.shape} and strides {value.strides}"

@@ -94,9 +94,8 @@ def compile_in_subprocess(*flags: str) -> bytes:
     done = subprocess.run(command, env=environment, cwd=PACKAGE.parent, capture_output=True)
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip() or "is there enough memory?"
-        raise ChildProcessError(
-            f"compiling the kernels ended with code {done.returncode}: {reason}"
-        )
+        problem = f"compiling the kernels ended with code {done.returncode}"
+        raise ChildProcessError(f"{problem}: {reason}")
     return done.stdout
 
 

@@ -1,6 +1,7 @@
 """Matching panoptic segments. They do not overlap, so any IoU above one half is a match."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,13 +35,11 @@ def match_segments(
 ) -> tuple[F64Grid, list[Finding]]:
     """By class: the sum of the matches' IoUs, and the counts of TP, FP and FN."""
     true_count, count = len(truth.ids), len(predicted.ids)
-    outcome = SegmentMatches(
-        np.zeros(true_count), np.zeros(count), np.zeros(true_count), np.zeros(count, bool)
-    )
+    true_areas, ious = np.zeros((2, true_count))
+    outcome = SegmentMatches(true_areas, np.zeros(count), ious, np.zeros(count, bool))
     tasks = threads.batches(len(truth.paths), MOST_IMAGES_PER_TASK)
-    strays = threads.run(
-        "reading label maps", lambda task: _match(truth, predicted, task, read, outcome), tasks
-    )
+    match = partial(_match, truth, predicted, read=read, outcome=outcome)
+    strays = threads.run("reading label maps", match, tasks)
 
     audit = Audit(predicted.source, predicted.name)
     audit.flag("segment-mismatch", outcome.areas == 0, "is not in its PNG file")
@@ -123,9 +122,8 @@ def _rows(segments: Segments, images: range, owners: I64, values: I64) -> tuple[
     """These images' part of the segments, and each value's row in it, or ON_VOID or NOT_LISTED."""
     starts = segments.starts[images.start : images.stop + 1]
     part, ids = slice(starts[0], starts[-1]), values % COLOUR
-    keys = np.append(
-        np.array(images).repeat(np.diff(starts)) << SEGMENT_ID_BITS | segments.ids[part], COLOUR
-    )
+    own_images = np.array(images).repeat(np.diff(starts))
+    keys = np.append(own_images << SEGMENT_ID_BITS | segments.ids[part], COLOUR)
     order, wanted = keys.argsort(), owners << SEGMENT_ID_BITS | ids % (1 << SEGMENT_ID_BITS)
     rows = order[keys.searchsorted(wanted, sorter=order)]
     listed = (keys[rows] == wanted) & (ids >> SEGMENT_ID_BITS == 0)

@@ -40,9 +40,8 @@ class PanopticResult(Result):
         }
         counts = dict(zip(("TP", "FP", "FN"), totals[1:].astype(np.int64), strict=True))
         columns = {"isthing": things, **counts, **scores}
-        super().__init__(
-            metrics, rows_of({"name": names.values(), "id": names, **columns}), findings
-        )
+        per_class = rows_of({"name": names.values(), "id": names, **columns})
+        super().__init__(metrics, per_class, findings)
         self.all_classes = totals_row(self.per_class, counts, {key: metrics[key] for key in scores})
         self.class_column, self.image_count = "PQ", image_count
 

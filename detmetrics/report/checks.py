@@ -17,8 +17,6 @@ def check_text(result: CheckResult, copy: str | None, strict: bool) -> str:
 
 
 def _summary(result: CheckResult) -> str:
-    counts = [
-        counted(sum(f.severity == kind for f in result), kind) for kind in ("error", "warning")
-    ]
+    counts = [counted(sum(f.severity == s for f in result), s) for s in ("error", "warning")]
     scores = [f"{name.replace('/', ' ')} {value:.3f}" for name, value in result.metrics.items()]
     return ", ".join(counts + scores)

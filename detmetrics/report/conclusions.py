@@ -127,9 +127,8 @@ def _weak_classes(
     per_class: Sequence[dict[str, Any]], score: str, size: str, fewest: int
 ) -> Iterator[str]:
     named = zip(distinct_names(per_class), per_class, strict=True)
-    scores = sorted(
-        (row[score], name) for name, row in named if row[size] >= fewest and row[score] >= 0
-    )
+    judged = ((row[score], name) for name, row in named if row[size] >= fewest)
+    scores = sorted(each for each in judged if each[0] >= 0)
     typical = float(np.median([value for value, _ in scores])) if scores else 0
     if weak := [(value, name) for value, name in scores if value <= typical - NOTABLE]:
         listed = ", ".join(f"{_called(name)} ({value:.3f})" for value, name in weak[:WEAKEST_NAMED])
@@ -164,10 +163,8 @@ def _miscalibration(calibration: Calibration) -> Iterator[str]:
     bins = [each for each in calibration.bins if each["detections"] >= FEWEST_FOR_A_GROUP]
     worst = max(bins, key=lambda each: abs(each["score"] - each["precision"]), default=None)
     if worst and abs(worst["score"] - worst["precision"]) >= NOTABLE:
-        yield (
-            "Scores are not probabilities: of the detections "
-            f"that score about {worst['score']:.2f}, {worst['precision']:.0%} are right."
-        )
+        evidence = f"that score about {worst['score']:.2f}, {worst['precision']:.0%} are right"
+        yield f"Scores are not probabilities: of the detections {evidence}."
 
 
 def _evenness(result: SemanticResult) -> str:
@@ -183,8 +180,7 @@ def _wrong_extent(result: SemanticResult) -> Iterator[str]:
     if not rows:
         return
     row = max(
-        rows,
-        key=lambda row: abs(row["predicted"] - row["pixels"]) / (row["predicted"] + row["pixels"]),
+        rows, key=lambda r: abs(r["predicted"] - r["pixels"]) / (r["predicted"] + r["pixels"])
     )
     if abs((extent := row["predicted"] / row["pixels"]) - 1) >= NOTABLE:
         claim = "A class is predicted too " + ("often" if extent > 1 else "seldom")

@@ -52,11 +52,8 @@ def summary_table(result: DetectionResult) -> Table:
 
 def _description(row: SummaryRow, result: DetectionResult) -> Row:
     thresholds = [result.protocol.iou_thresholds[index] for index in row.thresholds]
-    low, high, similarity = (
-        min(thresholds),
-        max(thresholds),
-        IOU_TYPES[result.iou_type].similarity_name,
-    )
+    low, high = min(thresholds), max(thresholds)
+    similarity = IOU_TYPES[result.iou_type].similarity_name
     return {
         similarity: f"{low:g}" if low == high else f"{low:g}:{high:g}",
         "area": result.protocol.area_ranges[row.area].name,

@@ -18,9 +18,7 @@ def threshold_text(choice: Thresholds) -> str:
         columns["by class: fitted"] = choice.with_class_thresholds
         columns["by class: held out"] = choice.held_out_with_class_thresholds
     columns = {heading: numbers for heading, numbers in columns.items() if numbers}
-    rows = [
-        [key, *(each[key] for each in columns.values())] for key in choice.with_class_thresholds
-    ]
+    rows = [[key, *(own[key] for own in columns.values())] for key in choice.with_class_thresholds]
     parts.append(Table(["metric", *columns], rows))
     if several:
         shown = [r | {"threshold": score_text(r["rounded_threshold"])} for r in choice.per_class]

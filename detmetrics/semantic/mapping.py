@@ -5,7 +5,7 @@ Nothing is refused here: a guess from a few images must be possible. `mistakes` 
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,9 +54,8 @@ class LabelMapping:
             values, settled = np.where(values == label, VOID, values), settled | (values == label)
         labels = values if self.cut is None else (values > self.cut).astype(np.int64)
         if self.numbering.classes:
-            numbered = looked_up(
-                labels, dict(enumerate(self.numbering.classes)), labels + MAX_CLASSES
-            )
+            by_value = dict(enumerate(self.numbering.classes))
+            numbered = looked_up(labels, by_value, labels + MAX_CLASSES)
             labels = numbered if self.colours is None else np.where(raw >= COLOUR, labels, numbered)
         if self.shift:
             labels = np.where((labels == 0) & (self.shift < 0), VOID, labels + self.shift)
@@ -94,17 +93,14 @@ class Labelled(NamedTuple):
 def labelled(rows: I64Grid, mappings: LabelMappings) -> Labelled:
     truth = mappings.truth.labels(rows[:, 0])
     scored = truth != VOID
-    return Labelled(
-        scored, truth[scored], mappings.predicted.labels(rows[scored, 1]), rows[scored, 2]
-    )
+    predicted = mappings.predicted.labels(rows[scored, 1])
+    return Labelled(scored, truth[scored], predicted, rows[scored, 2])
 
 
 def decide(rows: I64Grid, settings: LabelSettings) -> LabelMappings:
     truth, predicted = (_for_colours(distinct(raw), settings) for raw in rows.T[:2])
-    actual, guessed = (
-        set(truth.values(distinct(rows[:, 0])).tolist()),
-        set(predicted.values(distinct(rows[:, 1])).tolist()),
-    )
+    actual = set(truth.values(distinct(rows[:, 0])).tolist())
+    guessed = set(predicted.values(distinct(rows[:, 1])).tolist())
     true_cut, cut = _cuts(actual, guessed, settings)
     ignore = settings.ignore
     if ignore is None:
@@ -119,15 +115,10 @@ def decide(rows: I64Grid, settings: LabelSettings) -> LabelMappings:
     predicted = dataclasses.replace(
         predicted, cut=cut, remap=settings.pred_remap, void=outside, shift=settings.pred_offset
     )
-    candidates = [
-        LabelMappings(
-            dataclasses.replace(truth, numbering=first),
-            dataclasses.replace(predicted, numbering=second),
-            ignore,
-            cut is not None,
-        )
-        for first, second in settings.numberings
-    ]
+    candidates = []
+    for first, second in settings.numberings:
+        sides = replace(truth, numbering=first), replace(predicted, numbering=second)
+        candidates.append(LabelMappings(*sides, ignore, binary=cut is not None))
     return candidates[0] if len(candidates) == 1 else _best_fit(rows, candidates, settings)
 
 
@@ -147,9 +138,8 @@ def _cuts(
 ) -> tuple[float | None, float | None]:
     """Where each side's foreground starts, if it is no label map but a picture of one class."""
     whites = [DEEP_WHITE if max(side, default=0) > WHITE else WHITE for side in (actual, guessed)]
-    truth_is_labels = actual <= {0, 1} or (
-        1 in actual and actual <= {0, 1, WHITE, *(settings.ignore or ())}
-    )
+    has_ones = 1 in actual and actual <= {0, 1, WHITE, *(settings.ignore or ())}
+    truth_is_labels = actual <= {0, 1} or has_ones
     true_cut = None if truth_is_labels or max(actual) < WHITE / 2 else whites[0] / 2
     if (threshold := settings.threshold) is not None:
         return true_cut, 0 if guessed <= {0, 1} else threshold * (whites[1] if threshold < 1 else 1)
@@ -168,14 +158,11 @@ def _best_fit(
     accuracies = []
     for candidate in candidates:
         own = labelled(rows, candidate)
-        fits = max(own.truth.max(initial=0), own.predicted.max(initial=0)) < (
-            settings.num_classes or 0
-        )
+        highest = max(own.truth.max(initial=0), own.predicted.max(initial=0))
+        fits = highest < (settings.num_classes or 0)
         accuracies.append(own.accuracy if fits else -1)
     good_enough = max(accuracies) - CLEARLY_BETTER
-    return next(
-        c for c, accuracy in zip(candidates, accuracies, strict=True) if accuracy >= good_enough
-    )
+    return candidates[int(np.argmax(np.array(accuracies) >= good_enough))]
 
 
 def looked_up(values: I64, table: Mapping[int, int], default: I64 | int) -> I64:

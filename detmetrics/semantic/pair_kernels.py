@@ -4,18 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.native import (
-    I32,
-    I64,
-    U8,
-    I64Grid,
-    count_ones,
-    helper,
-    kernel,
-    prefetch,
-    subroutine,
-    trailing_zeros,
-)
+from detmetrics.native import I32, I64, U8, I64Grid, helper, kernel, subroutine
+from detmetrics.native.bits import count_ones, prefetch, trailing_zeros
 from detmetrics.util.word_kernels import (
     BLOCK,
     GOLDEN_RATIO,

@@ -83,9 +83,8 @@ def summed(parts: Iterable[I64Grid], source: str = "the label maps") -> I64Grid:
 
 def _too_many_pairs(source: str) -> InputError:
     problem = f"over the limit of {MAX_DISTINCT_PAIRS:,} different pairs of values"
-    return input_error(
-        "too-large", f"{source}: {problem}; are these photographs, and not label maps?"
-    )
+    question = "are these photographs, and not label maps?"
+    return input_error("too-large", f"{source}: {problem}; {question}")
 
 
 def _table(room: int) -> PairTable:

@@ -38,9 +38,8 @@ class ImageCells(NamedTuple):
 
     def ious(self, ignored: frozenset[int]) -> F64:
         tp, actual, predicted = self.pixels.T.astype(np.float64)
-        return np.where(
-            np.isin(self.classes, list(ignored)), np.nan, tp / (actual + predicted - tp)
-        )
+        is_ignored = np.isin(self.classes, list(ignored))
+        return np.where(is_ignored, np.nan, tp / (actual + predicted - tp))
 
     def scores(self, count: int, ignored: frozenset[int]) -> F64Grid:
         """The mIoU and the pixel accuracy of each image."""
@@ -62,9 +61,8 @@ def image_cells(
     )
     width = int(max(truth.max(initial=0), predicted.max(initial=0))) + 1
     sides = (truth, own.pixels * (truth == predicted)), (truth, own.pixels), (predicted, own.pixels)
-    totals = [
-        np.bincount(images * width + side, each, len(counted) * width) for side, each in sides
-    ]
+    size = len(counted) * width
+    totals = [np.bincount(images * width + side, pixels, size) for side, pixels in sides]
     grid = np.stack(totals, axis=-1).reshape(len(counted), width, 3)[:, 1:]
     images, classes = np.nonzero(grid[..., 1] + grid[..., 2])
     pixels = grid[images, classes].astype(np.min_scalar_type(int(grid.max(initial=0))))

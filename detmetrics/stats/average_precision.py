@@ -5,11 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detmetrics.native import F64, I64
-from detmetrics.stats.average_precision_kernels import (
-    CurveBuffer,
-    IntegrationRule,
-    integrate_curves,
-)
+from detmetrics.stats.ap_kernels import CurveBuffer, IntegrationRule, integrate_curves
 from detmetrics.util.options import checked_fractions
 
 

@@ -33,17 +33,11 @@ def checked_options(*receivers: Callable[..., Any]) -> Callable[[Function], Func
         signature = inspect.signature(function)
         *named, last = signature.parameters.values()
         if last.kind is last.VAR_KEYWORD:
-            defaults = {
-                name: own.default
-                for receiver in receivers
-                for name, own in inspect.signature(receiver).parameters.items()
-            }
-            named += [
-                inspect.Parameter(
-                    name, last.KEYWORD_ONLY, default=defaults.get(name), annotation=hint
-                )
-                for name, hint in get_args(last.annotation)[0].__annotations__.items()
-            ]
+            received = (inspect.signature(receiver).parameters for receiver in receivers)
+            defaults = {name: own.default for each in received for name, own in each.items()}
+            for name, hint in get_args(last.annotation)[0].__annotations__.items():
+                option = inspect.Parameter(name, last.KEYWORD_ONLY, annotation=hint)
+                named.append(option.replace(default=defaults.get(name)))
             signature = signature.replace(parameters=named)
 
         @functools.wraps(function)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.native import I32, I64, U64, helper, kernel, leading_zeros, subroutine
+from detmetrics.native import I32, I64, U64, helper, kernel, subroutine
+from detmetrics.native.bits import leading_zeros
 
 FEW = 24  # up to this many keys, insertion sort is quickest
 MOST_BUCKET_BITS = 14  # keeps the counters in the CPU's nearest caches

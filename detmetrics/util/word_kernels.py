@@ -2,14 +2,8 @@
 
 import numpy as np
 
-from detmetrics.native import (
-    U8,
-    differing_bytes,
-    helper,
-    load_unaligned,
-    store_unaligned,
-    trailing_zeros,
-)
+from detmetrics.native import U8, helper
+from detmetrics.native.bits import differing_bytes, load_unaligned, store_unaligned, trailing_zeros
 
 WORD = 8
 BLOCK = 64

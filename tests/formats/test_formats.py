@@ -15,13 +15,7 @@ from detmetrics.formats.options import GtFormat, PredFormat
 from detmetrics.formats.recognise import FORMATS
 from tests.support import exports
 from tests.support.exported_scene import SCENE, assert_right
-from tests.support.exports import (
-    CLASSES,
-    GROUND_TRUTH,
-    PREDICTIONS,
-    save,
-    sizes_csv,
-)
+from tests.support.exports import CLASSES, GROUND_TRUTH, PREDICTIONS, save, sizes_csv
 from tests.support.oracle import codes, quietly
 
 TEXT_WRITERS = [

@@ -154,7 +154,7 @@ def test_costly_scores_are_left_out():
 
 
 def test_without_scikit_learn(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sklearn", None)
+    monkeypatch.setitem(sys.modules, "sklearn.metrics", None)
     assert general.classification([0, 1], scores=[0, 1]).metrics["AUC"] == 1
     with pytest.raises(detmetrics.InputError, match=r"pip install \"\.\[general\]\""):
         general.regression([1], [1])

@@ -61,9 +61,8 @@ def scan(needs: Needs, memory: Recycler, text: U8, at: int) -> ScannedRecords:
 
 def _empty_batch(memory: Recycler, rows: int, length: int) -> RecordColumns:
     """Room for some records, and for all the masks and points that `length` bytes could hold."""
-    starts, ids, character_counts, part_counts, number_counts = memory.empty(
-        (5, rows + 1), np.int64
-    )
+    counts = memory.empty((5, rows + 1), np.int64)
+    starts, ids, character_counts, part_counts, number_counts = counts
     given, mistyped = memory.empty((2, rows), np.uint16)
     image_spans, class_spans, name_spans = memory.empty((3, rows, 2), np.int64)
     shapes = ShapeColumns(

@@ -18,9 +18,7 @@ SIDES = ("height", "width")
 def read_catalogue(source: str, lists: dict[str, Any]) -> tuple[Catalogue, list[Finding]]:
     images = Listed(source, "images", lists.get("images"))
     classes = Listed(source, "categories", lists.get("categories"))
-    file_names = [
-        name.strip() if isinstance(name, str) else None for name in images.written["file_name"]
-    ]
+    file_names = [n.strip() if isinstance(n, str) else None for n in images.written["file_name"]]
     catalogue = Catalogue(
         image_ids=images.ids,
         image_names=images.in_order(file_names),
@@ -59,9 +57,8 @@ def _federation(images: Listed, classes: Listed) -> Federation | None:
     if not all(isinstance(ids, list | tuple) for ids in absent + incomplete):
         return None
     ids = classes.ids
-    return Federation(
-        ClassesInImages.of(absent, ids), ClassesInImages.of(incomplete, ids), frequencies
-    )
+    lists = ClassesInImages.of(absent, ids), ClassesInImages.of(incomplete, ids)
+    return Federation(*lists, frequencies)
 
 
 def _class_names(classes: Listed) -> tuple[str, ...]:

@@ -44,9 +44,8 @@ class Listed:
         if not isinstance(entries, Entries):
             entries = Entries(key, [entries] if isinstance(entries, list | tuple) else [])
         if not (ids := entries.ids):
-            raise input_error(
-                "not-coco", f'{source}: it lists no "{key}", which COCO ground truth must'
-            )
+            problem = f'it lists no "{key}", which COCO ground truth must'
+            raise input_error("not-coco", f"{source}: {problem}")
         audit = Audit(source, lambda row: f'{NOUNS[key]} {row + 1} of "{key}"')
         if entries.first_without_id:
             problem = f'needs an "id" that is an integer or a string: {entries.first_without_id}'

@@ -5,13 +5,13 @@ import dataclasses
 import numpy as np
 
 from detmetrics.findings import Code, excerpt, input_error
+from detmetrics.formats.annotations import join_by_id
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import read_catalogue
 from detmetrics.formats.coco.fields import check_types, distinct_ids
 from detmetrics.formats.coco.record_kernels import NO_ID, Needs
 from detmetrics.formats.coco.records import Records, bits
 from detmetrics.formats.coco.regions import CocoObjectRegions
-from detmetrics.formats.joining.by_id import join_by_id
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.iou_types import Geometry
 from detmetrics.geometry.masks import Masks
@@ -52,9 +52,8 @@ class CocoTruth:
         if images is not None:
             from detmetrics.formats.images.sizes import ImageList
 
-            sizes = ImageList(images).complete(
-                self._catalogue.image_labels, self._catalogue.image_sizes
-            )
+            names, sizes = self._catalogue.image_labels, self._catalogue.image_sizes
+            sizes = ImageList(images).complete(names, sizes)
             self._catalogue = dataclasses.replace(self._catalogue, image_sizes=sizes)
 
     def table(self, geometry: type[Geometry], point_count: int | None = None) -> GroundTruth:
@@ -106,11 +105,8 @@ def check_scalars(records: Records, audit: Audit) -> None:
     check_types(records, audit, "area", "iscrowd", "ignore")
     check_types(records, audit, "difficult", severity="warning")  # no part of the COCO format
     stated = records.columns["area"]
-    audit.flag(
-        "bad-area",
-        (stated < 0) | np.isinf(stated),
-        lambda row: f'has "area": {stated[row]}; expected a finite number that is not negative',
-    )
+    unsound, expected = (stated < 0) | np.isinf(stated), "a finite number that is not negative"
+    audit.flag("bad-area", unsound, lambda row: f'has "area": {stated[row]}; expected {expected}')
 
 
 def place_objects(records: Records, catalogue: Catalogue, audit: Audit) -> list[I32]:
@@ -131,10 +127,8 @@ def place_objects(records: Records, catalogue: Catalogue, audit: Audit) -> list[
         )
         return indices
 
-    return [
-        place("image_id", "unlisted-image", "images"),
-        place("category_id", "unlisted-category", "categories"),
-    ]
+    images = place("image_id", "unlisted-image", "images")
+    return [images, place("category_id", "unlisted-category", "categories")]
 
 
 def check_own_ids(records: Records, audit: Audit) -> None:

@@ -177,9 +177,8 @@ def _as_json(records: Sequence[Any], label: str, noun: str, first: int) -> bytes
 
 def _small_value(value: Any) -> Any:
     """An unknown field may hold a whole dense mask, which must not be written out."""
-    if isinstance(value, bytes | np.generic) or (
-        isinstance(value, np.ndarray) and value.ndim == 1 and len(value) < 1000
-    ):
+    is_short_list = isinstance(value, np.ndarray) and value.ndim == 1 and len(value) < 1000
+    if is_short_list or isinstance(value, bytes | np.generic):
         return plain_value(value)
     raise TypeError
 
@@ -205,11 +204,9 @@ def _from_array(array: NDArray[Any], label: str, noun: str, needs: Needs) -> Rec
     if array.shape == (0,):
         array = np.empty((0, 7))
     if array.shape[1:] != (7,) or array.dtype.kind not in "fiu":
-        raise input_error(
-            "wrong-type",
-            f"{label}: an array of {array.dtype} with shape {array.shape}; expected N x 7 numbers: "
-            "image_id, x, y, width, height, score, category_id",
-        )
+        expected = "N x 7 numbers: image_id, x, y, width, height, score, category_id"
+        problem = f"an array of {array.dtype} with shape {array.shape}; expected {expected}"
+        raise input_error("wrong-type", f"{label}: {problem}")
     given = bits("image_id", "category_id", "bbox", "score")
     columns: dict[str, Any] = no_columns(needs) | {
         "given": np.full(len(array), given, np.uint16),

@@ -27,6 +27,9 @@ def bits(*fields: str) -> int:
     return sum(1 << FIELDS.index(name) for name in fields)
 
 
+EVERY_FIELD = Needs(bits(*FIELDS), else_segmentation=0)
+
+
 @dataclass(frozen=True)
 class Records:
     source: str
@@ -92,14 +95,11 @@ class Records:
         """The segmentations of the wanted records, all of which have one."""
         columns, chosen = self.columns, wanted[self.has("segmentation")]
         rows = slice(None) if chosen.all() else chosen  # a slice copies nothing
+        text_spans = spans_of(columns["character_counts"])[rows]
+        part_spans = spans_of(columns["part_counts"])[rows]
+        pools = columns["text"], starts_of(columns["part_lengths"]), columns["numbers"]
         return Shapes(
-            columns["kinds"][rows],
-            columns["sizes"][rows],
-            spans_of(columns["character_counts"])[rows],
-            spans_of(columns["part_counts"])[rows],
-            columns["text"],
-            starts_of(columns["part_lengths"]),
-            columns["numbers"],
+            columns["kinds"][rows], columns["sizes"][rows], text_spans, part_spans, *pools
         )
 
 
@@ -134,14 +134,10 @@ def collect(
         if batch.columns["mistyped"].any():
             first_mistyped = _mistyped_values(batch, source) | first_mistyped
     file_names = names.values(source)
-    return Records(
-        source,
-        noun,
-        {name: column.values() for name, column in columns.items()},
-        {name: distinct.values(source) for name, distinct in tokens.items()},
-        first_mistyped,
-        {image: file_names[code] for image, code in name_codes.items()},
-    )
+    filled = {name: column.values() for name, column in columns.items()}
+    ids = {name: distinct.values(source) for name, distinct in tokens.items()}
+    by_image = {image: file_names[code] for image, code in name_codes.items()}
+    return Records(source, noun, filled, ids, first_mistyped, by_image)
 
 
 def _mistyped_values(batch: ScannedRecords, source: str) -> dict[str, Any]:

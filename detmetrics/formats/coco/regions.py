@@ -132,9 +132,8 @@ class CocoRegions(RegionReader):
         def describe(row: int) -> str:
             points, rest = divmod(lengths[row], VALUES_PER_POINT)
             if rest:
-                return (
-                    f'has {lengths[row]} numbers in "keypoints"; expected x, y, visibility triples'
-                )
+                expected = "x, y, visibility triples"
+                return f'has {lengths[row]} numbers in "keypoints"; expected {expected}'
             if self.point_count is None:
                 return f"has {points} keypoints, where the first pose has {count}"
             advice = f"give one for each point with {option_name('sigmas')}"

@@ -88,7 +88,7 @@ def results_of(
     own_lists = contents.lists or {}
     # Results may name their images and classes: in lists of their own, or in each record.
     own_images: dict[Any, Any] = {
-        image_ids[code]: {"file_name": n} for code, n in records.file_names.items()
+        image_ids[n]: {"file_name": f} for n, f in records.file_names.items()
     }
     own_images |= entries_by_id(own_lists.get("images"))
     own_classes = entries_by_id(own_lists.get("categories"))

@@ -44,9 +44,8 @@ def read_shards(
 def _read_shard(needs: Needs, path: FilePath) -> Records:
     contents = inputs.read(path, "predictions", "result", needs)
     if contents.records is None or contents.lists is not None:
-        raise input_error(
-            "not-coco", f"{path}: each of several files must be a plain list of COCO results"
-        )
+        problem = "each of several files must be a plain list of COCO results"
+        raise input_error("not-coco", f"{path}: {problem}")
     return contents.records
 
 

@@ -58,9 +58,8 @@ def as_label_map(
     array: NDArray[Any], name: str, cut: float | None, may_be_coloured: bool
 ) -> LabelMap:
     if array.dtype.kind not in "biuf":
-        raise input_error(
-            "wrong-type", f"{name}: expected integer labels, not values of type {array.dtype}"
-        )
+        problem = f"expected integer labels, not values of type {array.dtype}"
+        raise input_error("wrong-type", f"{name}: {problem}")
     if array.dtype.kind == "f":
         array = _from_floats(array, name, cut)
     if may_be_coloured and array.ndim > 2 and array.shape[-1] == 3 and array.dtype == np.uint8:
@@ -81,9 +80,8 @@ def _from_floats(array: NDArray[Any], name: str, cut: float | None) -> NDArray[A
         )
         raise input_error("not-labels", f"{name}: its values are not whole numbers; {advice}")
     if cut >= 1 and array.max() <= 1:
-        raise input_error(
-            "not-labels", f"{name}: its values stay within 1, so give a threshold below 1"
-        )
+        problem = "its values stay within 1, so give a threshold below 1"
+        raise input_error("not-labels", f"{name}: {problem}")
     return array > (255 * cut if array.max() > 1 and array.min() >= 0 and cut < 1 else cut)
 
 
@@ -91,9 +89,8 @@ def _read_npy(path: str, content: bytes, cut: float | None) -> LabelMap:
     with refusing(path, (Exception,)):  # a damaged header fails in many ways
         array = np.load(io.BytesIO(content), allow_pickle=False)
     _check_size(path, array.size)
-    labels = as_label_map(
-        np.atleast_2d(array.squeeze() if array.ndim > 2 else array), path, cut, True
-    )
+    pixels = np.atleast_2d(array.squeeze() if array.ndim > 2 else array)
+    labels = as_label_map(pixels, path, cut, may_be_coloured=True)
     if len(labels.shape) != 2:
         problem = f"its shape is {array.shape}, not height x width; of logits, take the argmax"
         raise input_error("not-labels", f"{path}: {problem}")
@@ -107,11 +104,9 @@ def _read_with_pillow(path: str, content: bytes, cut: float | None, depth: int |
         image = Image.open(io.BytesIO(content), formats=PILLOW_FORMATS)
     _check_size(path, image.height * image.width)
     if image.format in ("JPEG", "MPO") and cut is None:
-        raise input_error(
-            "not-labels",
-            f"{path}: it is a JPEG file, whose compression changes labels; save masks as PNG, or "
-            f"for black and white ones pass {option_name('threshold', 0.5)}",
-        )
+        problem = "it is a JPEG file, whose compression changes labels; save masks as PNG"
+        advice = f"or for black and white ones pass {option_name('threshold', 0.5)}"
+        raise input_error("not-labels", f"{path}: {problem}, {advice}")
     with any_image_size(), refusing(path, (Exception,)):
         if getattr(image, "n_frames", 1) > 1:
             raise ValueError("it holds several pages or frames; save each as a file")
@@ -139,8 +134,7 @@ def _without_alpha(path: str, pixels: NDArray[Any]) -> NDArray[Any]:
 
 def _check_size(path: str, pixels: int) -> None:
     if pixels > MAX_PIXELS:
-        raise input_error(
-            "too-large", f"{path}: it has {pixels:,} pixels, past the limit of {MAX_PIXELS:,}"
-        )
+        problem = f"it has {pixels:,} pixels, past the limit of {MAX_PIXELS:,}"
+        raise input_error("too-large", f"{path}: {problem}")
     if pixels == 0:
         raise input_error("unreadable", f"{path}: it has no pixels")

@@ -68,15 +68,13 @@ def decode_png(png: Png) -> NDArray[Any]:
     row_bytes = png.width * size
     expected = png.height * (row_bytes + 1)
     try:
-        filtered = deflate.zlib_decompress(
-            png.data, min(expected, BEST_PACKING_RATIO * len(png.data) + 1)
-        )
+        most_bytes = min(expected, BEST_PACKING_RATIO * len(png.data) + 1)
+        filtered = deflate.zlib_decompress(png.data, most_bytes)
     except deflate.DeflateError:
         filtered = bytearray()
     pixels = np.empty(png.height * row_bytes, np.uint8)
-    if len(filtered) != expected or not unfilter(
-        np.frombuffer(filtered, np.uint8), size, np.zeros(row_bytes, np.uint8), pixels
-    ):
+    rows, blank_row = np.frombuffer(filtered, np.uint8), np.zeros(row_bytes, np.uint8)
+    if len(rows) != expected or not unfilter(rows, size, blank_row, pixels):
         raise ValueError("the PNG file is corrupt: its pixels cannot be unpacked")
     if png.colour_type == RGB:
         return pixels.reshape(png.height, png.width, 3)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from detmetrics.native import U8, helper, kernel, subroutine, trailing_zeros
+from detmetrics.native import U8, helper, kernel, subroutine
+from detmetrics.native.bits import trailing_zeros
 from detmetrics.util.word_kernels import (
     BLOCK,
     LOW_BYTES,

@@ -37,9 +37,8 @@ class ImageList:
         elif table := read_table(Path(path), SIZE_COLUMNS, lambda roles: len(roles) == 3):
             sizes = np.column_stack([table.numbers("height"), table.numbers("width")])
             if not (sound := ((sizes > 0) & np.isfinite(sizes)).all(axis=1)).all():
-                raise table.fault(
-                    int(sound.argmin()), "image", "its width and height must be above 0"
-                )
+                problem = "its width and height must be above 0"
+                raise table.fault(int(sound.argmin()), "image", problem)
             size_of = dict(zip(table.cells["image"], sizes.tolist(), strict=True))
             for row, name in enumerate(table.cells["image"]):
                 if size_of[name] != sizes[row].tolist():

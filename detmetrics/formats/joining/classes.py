@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from detmetrics.findings import Code, InputError, Severity, excerpt, input_error, listing
-from detmetrics.formats.annotations import IdColumn, RawAnnotations
+from detmetrics.formats.annotations import IdColumn, RawAnnotations, join_by_id
 from detmetrics.formats.class_lists import check_listed, nearby_class_list, read_class_list
-from detmetrics.formats.joining.by_id import join_by_id
 from detmetrics.formats.joining.numberings import other_numberings
 from detmetrics.formats.options import ReadOptions
 from detmetrics.native import I32
@@ -122,11 +121,8 @@ def _from_zero(classes: IdColumn, count: int, first: int | None, audit: Audit) -
     numbers = [int(key) for key in classes.keys]
     if first is None and classes.ids is not None and 0 not in numbers:
         if not 0 < count <= max(numbers):
-            raise _unclear(
-                audit,
-                f"its category ids, {listing(sorted(numbers))}, could count from 0 or from 1; say "
-                f"which with {option_name('first_class_id')}",
-            )
+            problem = f"its category ids, {listing(sorted(numbers))}, could count from 0 or from 1"
+            raise _unclear(audit, f"{problem}; say which with {option_name('first_class_id')}")
         first = int(max(numbers) == count)
         audit.add("read-as", f"the category ids count from {first}")
     return IdColumn([number - (first or 0) for number in numbers], classes.codes)
@@ -136,9 +132,8 @@ def _named(
     classes: IdColumn, names: dict[Id, str], source: str, audit: Audit, lenient: bool
 ) -> IdColumn:
     if not lenient:
-        advice = f"{CLASSES}, which for COCO's own ids is a COCO file, or see " + option_name(
-            "first_class_id"
-        )
+        advice = f"{CLASSES}, which for COCO's own ids is a COCO file, or see "
+        advice += option_name("first_class_id")
         check_listed(classes, names, source, advice, audit)
     return IdColumn([names.get(key, f"number {key}") for key in classes.keys], classes.codes)
 

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detmetrics.findings import excerpt, listing
-from detmetrics.formats.annotations import IdColumn
-from detmetrics.formats.joining.by_id import join_by_id
+from detmetrics.findings import Severity, excerpt, listing
+from detmetrics.formats.annotations import IdColumn, join_by_id
 from detmetrics.formats.options import ReadOptions
 from detmetrics.native import I32
 from detmetrics.tables import Catalogue
@@ -33,13 +32,10 @@ def join_images(
         indices, known = _by_name(images, names, audit), f"names are {listing(names)}"
         if both_have_ids:
             audit.add("read-as", "the images are joined by file name, not by id")
-    audit.flag(
-        "unknown-image",
-        indices == UNLISTED,
-        f"is for an image that is not in the ground truth, whose image {known}; "
-        + ("it is left out" if options.ignore_unknown else IGNORE_ADVICE),
-        "warning" if options.ignore_unknown else "error",
-    )
+    problem = f"is for an image that is not in the ground truth, whose image {known}; "
+    problem += "it is left out" if options.ignore_unknown else IGNORE_ADVICE
+    severity: Severity = "warning" if options.ignore_unknown else "error"
+    audit.flag("unknown-image", indices == UNLISTED, problem, severity)
     return indices, not by_id
 
 

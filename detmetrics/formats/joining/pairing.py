@@ -62,9 +62,8 @@ def read_pair(
     if isinstance(contents, CocoTruth):
         truth = contents.table(geometry, point_count)
         del contents  # frees the polygons, unless the caller keeps them
-        found = _read_predictions(
-            predictions, geometry, options, lambda: truth.catalogue.image_labels
-        )
+        catalogue = truth.catalogue
+        found = _read_predictions(predictions, geometry, options, lambda: catalogue.image_labels)
     else:
         known_images = contents.image_names
         found = _read_predictions(predictions, geometry, options, lambda: known_images)
@@ -75,9 +74,10 @@ def read_pair(
         audit.add("no-detections", "the results are empty: they hold no detections")
     images, by_name = join_images(found.images, truth.catalogue, options, audit)
     classes = join_classes(found, truth, options, by_name, audit)
-    regions = found.regions(images, truth, options, audit)
+    regions, areas = found.regions(images, truth, options, audit)
+    findings, scores = tuple(audit.findings), found.scores
     return truth, Detections(
-        images, classes, *regions, tuple(audit.findings), found.scores, found.source, by_name
+        images, classes, regions, areas, findings, scores, found.source, by_name
     )
 
 

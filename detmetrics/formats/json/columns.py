@@ -47,10 +47,8 @@ class Tokens:
 
     def _grow(self, tokens: int, pool_bytes: int) -> None:
         old, starts = self._table, self._table.starts[: self._count + 1]
-        self._table = TokenTable(
-            np.full(2 << tokens.bit_length(), NO_TOKEN, np.int32),
-            np.zeros(tokens + 1, np.int64),
-            np.empty(pool_bytes, np.uint8),
-        )
+        slots = np.full(2 << tokens.bit_length(), NO_TOKEN, np.int32)
+        pool = np.empty(pool_bytes, np.uint8)
+        self._table = TokenTable(slots, np.zeros(tokens + 1, np.int64), pool)
         spans = np.column_stack([starts[:-1], starts[1:] - 1])
         encode_tokens(old.pool, spans, self._table, 0, np.empty(self._count, np.int32))

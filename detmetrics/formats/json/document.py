@@ -167,11 +167,9 @@ class Document(Generic[AnyScan]):
         """Move on to the next chunk, keeping what is unread. False at the end of the document."""
         unread, offset = self._chunk.content(self._at), self._chunk.offset + self._at
         if len(unread) > MAX_VALUE_BYTES:
-            raise input_error(
-                "too-large",
-                f"{self._source.name}: the value at {self._source.locate(offset)} is longer than "
-                f"the limit of {MAX_VALUE_BYTES >> 20} MiB",
-            )
+            where = f"{self._source.name}: the value at {self._source.locate(offset)}"
+            problem = f"is longer than the limit of {MAX_VALUE_BYTES >> 20} MiB"
+            raise input_error("too-large", f"{where} {problem}")
         pieces, length = [unread], len(unread)
         for chunk, guess in self._ahead:
             if self._source.size:
@@ -212,6 +210,5 @@ def decode(text: U8 | bytes, source: str) -> Any:
         with collector_paused():
             return json.loads(bytes(text))
     except ValueError:  # Python bounds the length of an integer
-        raise input_error(
-            "too-large", f"{source}: it has an integer of thousands of digits"
-        ) from None
+        problem = "it has an integer of thousands of digits"
+        raise input_error("too-large", f"{source}: {problem}") from None

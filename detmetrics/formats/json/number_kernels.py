@@ -8,7 +8,8 @@ a NaN that carries the number's position in the text, for Python to convert.
 import numpy as np
 
 from detmetrics.formats.json.failure_kernels import BAD_NUMBER, failure
-from detmetrics.native import U8, helper, leading_zeros, multiply_high, subroutine
+from detmetrics.native import U8, helper, subroutine
+from detmetrics.native.bits import leading_zeros, multiply_high
 from detmetrics.util.word_kernels import (
     HIGH_BITS,
     LOW_BYTES,

@@ -17,14 +17,7 @@ from detmetrics.formats.json.failure_kernels import (
 from detmetrics.formats.json.number_kernels import MINUS, is_digit, read_number
 from detmetrics.formats.json.string_kernels import QUOTE, SPACE, read_character, skip_string
 from detmetrics.native import U8, U64Grid, helper, kernel, subroutine
-from detmetrics.util.word_kernels import (
-    ONE,
-    WORD,
-    first_marked,
-    load_word,
-    peek,
-    repeated,
-)
+from detmetrics.util.word_kernels import ONE, WORD, first_marked, load_word, peek, repeated
 
 OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY, COMMA, COLON = b"{}[],:"
 WHITE_SPACE = sum(1 << byte for byte in b" \t\n\r")

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.formats.json.syntax_kernels import COMMA
-from detmetrics.native import I32, I64, U8, I64Grid, helper, kernel, prefetch
+from detmetrics.native import I32, I64, U8, I64Grid, helper, kernel
+from detmetrics.native.bits import prefetch
 from detmetrics.util.word_kernels import GOLDEN_RATIO, WORD, load_prefix
 
 NO_TOKEN = -1

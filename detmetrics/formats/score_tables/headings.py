@@ -108,9 +108,8 @@ def _check_clear(path: Path, role: str, columns: list[HeaderColumn]) -> None:
     categories = [column.category for column in columns]
     if rivals := [column.heading for column in columns if categories.count(column.category) > 1]:
         advice = f"choose with {option_name(role)}, or rename one"
-        raise input_error(
-            "unclear-columns", f"{path}: {listing(rivals)} have the same role; {advice}"
-        )
+        problem = f"{listing(rivals)} have the same role"
+        raise input_error("unclear-columns", f"{path}: {problem}; {advice}")
 
 
 def _plain(heading: str) -> str:

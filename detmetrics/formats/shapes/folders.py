@@ -71,9 +71,8 @@ def find_label_files(path: Path, suffix: str | None, option: str) -> LabelFiles:
     names = max(kinds.values(), key=len)
     others = [name for kind in kinds.values() if kind is not names for name in kind]
     if CLEAR_MAJORITY * len(others) > len(names):
-        problem = (
-            f"it holds {' and '.join(kinds)} files; name the format with {option_name(option)}"
-        )
+        advice = f"name the format with {option_name(option)}"
+        problem = f"it holds {' and '.join(kinds)} files; {advice}"
         raise input_error("unknown-format", f"{folder}: {problem}, or give a single file")
     message = f"{folder}: only the {_suffix(names[0])} files are read, and not {listing(others)}"
     return LabelFiles(folder, folder, names, [finding("read-as", message)] if others else [])
@@ -87,9 +86,8 @@ def _label_folder(folder: Path, suffix: str | None) -> Path:
     if len(usual) > 1 and suffix:
         usual = [name for name in usual if (name.lower() == "annotations") != (suffix == ".txt")]
     if len(choices := usual or splits) > 1:
-        raise input_error(
-            "unknown-format", f"{folder}: it holds {listing(choices)}; give one of them"
-        )
+        problem = f"it holds {listing(choices)}; give one of them"
+        raise input_error("unknown-format", f"{folder}: {problem}")
     if not choices or any(_is_label_file(folder, entry) for entry in list_folder(folder)):
         return folder
     return _label_folder(inner[choices[0]], suffix)

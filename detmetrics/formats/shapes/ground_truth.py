@@ -11,13 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from detmetrics.findings import Code, Severity, about_names, input_error, listing
+from detmetrics.formats import class_lists
 from detmetrics.formats.annotations import RawAnnotations
-from detmetrics.formats.class_lists import (
-    ClassList,
-    check_listed,
-    nearby_class_list,
-    read_class_list,
-)
+from detmetrics.formats.class_lists import ClassList
 from detmetrics.formats.images.sizes import ImageList, nearby_images
 from detmetrics.formats.options import ReadOptions
 from detmetrics.formats.shapes.parsed import SIZES_ADVICE, ParsedShapes, ShapeRegions
@@ -63,9 +59,8 @@ class ShapeTruth:
         if shapes.relative:
             unknown = np.isnan(sizes.sum(axis=1))
             detected = occurs(predicted[found.images.codes], len(names))
-            in_pixels = not (
-                (unknown & detected).any() and found.relative and geometry is not Masks
-            )
+            stays_relative = found.relative and geometry is not Masks
+            in_pixels = not (stays_relative and (unknown & detected).any())
             if lacking := _where(names, unknown & (detected | occurs(images, len(names)))):
                 message = (
                     f"{shapes.source}: to score by size too, {SIZES_ADVICE}. Images of unknown size"
@@ -123,18 +118,17 @@ class ShapeTruth:
                 f"{class_list.source} says that these are poses, which are read from COCO JSON only"
             )
             raise input_error("unsupported-shape", f"{shapes.source}: {problem}")
-        check_listed(
-            shapes.classes, class_list.names, class_list.source, option_name("gt_classes"), audit
-        )
+        option = option_name("gt_classes")
+        class_lists.check_listed(shapes.classes, class_list.names, class_list.source, option, audit)
         return dict(sorted(class_list.names.items())), "listed numbers"
 
     def _class_list(self, found: RawAnnotations, options: ReadOptions) -> ClassList | None:
         """`classes` is meant for the predictions, unless they have no use for it."""
         shared = options.classes
         if own := self._options.gt_classes or (None if found.numbered else shared):
-            return read_class_list(own)
-        nearby = nearby_class_list(self._shapes.folder, "gt_classes")
-        return nearby or (read_class_list(shared) if shared else None)
+            return class_lists.read_class_list(own)
+        nearby = class_lists.nearby_class_list(self._shapes.folder, "gt_classes")
+        return nearby or (class_lists.read_class_list(shared) if shared else None)
 
 
 def _distinct_classes(
@@ -142,19 +136,15 @@ def _distinct_classes(
 ) -> dict[Id, str]:
     """Typed names that differ only as "Dog" and "dog" do are one, unless the detector has both."""
     spellings = collections.defaultdict(list)
-    for index in np.argsort(
-        -np.bincount(shapes.classes.codes, minlength=len(shapes.classes.keys)), kind="stable"
-    ):
+    uses = np.bincount(shapes.classes.codes, minlength=len(shapes.classes.keys))
+    for index in np.argsort(-uses, kind="stable"):
         name = str(shapes.classes.keys[index])
         spellings[loose_class(name)].append(name)
     variants = [names for key, names in spellings.items() if len(names) > 1 and len(key) > 1]
     predicted = set(found.classes.keys)
     if variants and found.numbered:
-        own = (
-            read_class_list(options.classes)
-            if options.classes
-            else nearby_class_list(found.folder, "classes")
-        )
+        given = class_lists.read_class_list(options.classes) if options.classes else None
+        own = given or class_lists.nearby_class_list(found.folder, "classes")
         predicted = set(own.names.values() if own else ())
     merged = [name for names in variants if len(predicted & set(names)) < 2 for name in names[1:]]
     if merged:
@@ -189,9 +179,8 @@ def _all_images(
         problem = f"had labels but no place in {listed.source}, and so no part in the score"
         report("labels-without-image", "warning", problem, _where(names, ~exists))
         others = _where(listed.names, ~occurs(np.maximum(places, UNLISTED), len(listed.names)))
-        names = _where(names, exists) + report(
-            "images-without-labels", "note", without_objects, others
-        )
+        others = report("images-without-labels", "note", without_objects, others)
+        names = _where(names, exists) + others
     elif shapes.omits_empty_images and not lenient and (predicted != UNLISTED).any():
         others = _where(found.images.keys, predicted == UNLISTED)
         names += report("images-without-labels", "warning", without_objects, others)

@@ -15,9 +15,8 @@ BOX, QUAD = 4, 8  # numbers
 
 def start_with_corners(sample: list[list[str]]) -> bool:
     def fits(words: list[str]) -> bool:
-        return (
-            len(words) > QUAD and all(map(is_number, words[:QUAD])) and not is_number(words[QUAD])
-        )
+        are_numbers = list(map(is_number, words[: QUAD + 1]))
+        return are_numbers == [True] * QUAD + [False]
 
     return 2 * sum(map(fits, sample)) > len(sample)
 
@@ -42,9 +41,8 @@ def leading_names(lines: Lines, length: int, expected: str) -> list[str]:
         raise lines.fault(int((lines.word_counts() <= length).argmax()), expected) from None
     for head in dict.fromkeys(heads):
         first, *others = head.split()
-        one_number_too_many = (
-            others and is_number(others[-1]) and (is_number(first) or not others[-1].isdecimal())
-        )
+        ends_in_number = others and is_number(others[-1])
+        one_number_too_many = ends_in_number and (is_number(first) or not others[-1].isdecimal())
         if one_number_too_many:
             raise lines.fault(heads.index(head), expected)
     return heads

@@ -3,7 +3,8 @@
 import itertools
 import re
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from detmetrics.findings import Code, InputError, excerpt, input_error
 from detmetrics.formats.files import read_text
 from detmetrics.formats.shapes.folders import LabelFiles
 from detmetrics.native import I32, I64, Bools, F64Grid
+from detmetrics.util.ids import Id
 
 LINES_SAMPLED = 200
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
@@ -42,9 +44,7 @@ class Lines:
 
     def numbers(self, columns: range, expected: str, among: Bools | None = None) -> F64Grid:
         """The words in these columns, which count from the end if they are negative."""
-        texts = (
-            self.texts if among is None else list(itertools.compress(self.texts, among.tolist()))
-        )
+        texts = self.texts if among is None else [*itertools.compress(self.texts, among.tolist())]
         if not texts:
             return np.empty((0, len(columns)))
         try:
@@ -52,9 +52,8 @@ class Lines:
         except ValueError:
             unsound = (not _holds_numbers(text.split(), columns) for text in texts)
             place = int(np.fromiter(unsound, bool).argmax())
-            raise self.fault(
-                place if among is None else np.flatnonzero(among)[place], expected
-            ) from None
+            row = place if among is None else np.flatnonzero(among)[place]
+            raise self.fault(row, expected) from None
 
     def fault(self, row: int, expected: str, code: Code = "bad-record") -> InputError:
         problem = f"{self.name(row)} is {excerpt(self.texts[row])}; expected {expected}"
@@ -93,9 +92,8 @@ def _records(path: str, lines: list[str]) -> list[str]:
             return records[first:]
     if records:
         problem = f"it holds no labels, but text such as {excerpt(records[0])}"
-        raise input_error(
-            "bad-record", f"{path}: {problem}; move it out of the folder if it is no label file"
-        )
+        advice = "move it out of the folder if it is no label file"
+        raise input_error("bad-record", f"{path}: {problem}; {advice}")
     return records
 
 
@@ -108,3 +106,18 @@ def _name_line(files: LabelFiles, file_of: I32, row: int) -> str:
     if len(numbers) < -from_end:
         return f"a line that {files.names[file]} has since lost"
     return f"line {numbers[from_end]} of {files.names[file]}"
+
+
+@dataclass(frozen=True)
+class LabelSource:
+    """What the reader of a format is given."""
+
+    files: LabelFiles
+    forced: bool  # the user named the format, so it need not be recognised
+    scored: bool  # predictions, and not ground truth
+    known_images: Sequence[Id] = ()  # the ground truth's, for predictions
+
+    @cached_property
+    def lines(self) -> Lines:
+        """Read once, however many of the text formats look at them."""
+        return Lines(self.files)

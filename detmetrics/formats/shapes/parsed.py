@@ -10,11 +10,7 @@ from detmetrics.findings import bad_option, input_error
 from detmetrics.formats.annotations import RawAnnotations
 from detmetrics.formats.options import ReadOptions
 from detmetrics.formats.regions import RegionReader, with_own_areas
-from detmetrics.geometry.box_formats import (
-    MEANINGS,
-    plausible_formats,
-    sample_of,
-)
+from detmetrics.geometry.box_formats import MEANINGS, plausible_formats, sample_of
 from detmetrics.geometry.box_kernels import MAX_BOX_COORDINATE
 from detmetrics.geometry.boxes import Boxes, BoxFormat, as_xywh
 from detmetrics.geometry.masks import Masks

@@ -32,13 +32,8 @@ def detection_page(
     tiles = {row[0]: result.metrics[row[0]] for row in summary.rows[:3]}
     tiles |= {f"{name}, {at}": counts[f"micro_{name}"] for name in ("F1", "precision", "recall")}
 
-    sections = [
-        _classes(result, errors, matches, choice),
-        _curves(result, choice),
-        _errors(errors),
-        _confusion(errors),
-        _images(errors),
-    ]
+    sections = [_classes(result, errors, matches, choice), _curves(result, choice)]
+    sections += [_errors(errors), _confusion(errors), _images(errors)]
     if (gallery := error_gallery(matches, errors, photographs)).cards:
         about = f"The surest false positives with a {at}, and the largest missed objects."
         sections.append(Section("Worst errors", about, [gallery]))

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+from detmetrics.detection.at_iou import MatchesAtIou
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.quads import Quads
 from detmetrics.geometry.rle import pixels_of
 from detmetrics.native import F64, F64Grid
-from detmetrics.tables import Detections, GroundTruth, Instances
+from detmetrics.tables import Instances
 
 OBJECT, DETECTION, OTHER = "#00e0ff", "#ff8c00", "#a0a8b0"
 SIZE = np.array([400, 300])
@@ -41,13 +42,13 @@ class _Window(NamedTuple):
 
 def close_up(
     photograph: Image.Image,
-    truth: GroundTruth,
-    detections: Detections,
+    matches: MatchesAtIou,
     image: int,
     detection: int,
     object_: int,
 ) -> Image.Image:
     """Either row may be -1."""
+    truth, detections = matches.truth, matches.detections
     whole = truth.catalogue.image_sizes[image, ::-1] if truth.in_pixels else np.ones(2)
     whole = whole if (whole > 0).all() else np.array(photograph.size, float)
     sides = [(truth, object_, OBJECT), (detections, detection, DETECTION)]
@@ -83,9 +84,8 @@ def _outline(
         case Masks() as masks:
             mask = window.cut_from(Image.fromarray(pixels_of(masks, row) * np.uint8(255)))
             edge = mask.point(lambda value: 255 * (value > 127)).filter(ImageFilter.FIND_EDGES)
-            picture.paste(
-                colour, mask=edge.filter(ImageFilter.MaxFilter(width)) if width > 1 else edge
-            )
+            edge = edge.filter(ImageFilter.MaxFilter(width)) if width > 1 else edge
+            picture.paste(colour, mask=edge)
             return
         case Quads() as quads:
             corners = quads.corners[row]

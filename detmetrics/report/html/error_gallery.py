@@ -1,6 +1,7 @@
 """Choosing a detector's worst errors, and a card for each."""
 
 import itertools
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,13 +34,12 @@ class _Error(NamedTuple):
 def error_gallery(
     matches: MatchesAtIou, analysis: ErrorAnalysis, photographs: Photographs
 ) -> Gallery:
-    truth, detections, catalogue = matches.truth, matches.detections, matches.truth.catalogue
+    detections, catalogue = matches.detections, matches.truth.catalogue
     image_names, names = catalogue.image_labels, distinct_names(analysis.breakdown.per_class)
     covered = np.flatnonzero(matches.matching.scope.images).tolist()
     paths: list[Path | None] = [None] * len(image_names)
-    for image, path in zip(
-        covered, photographs.find([image_names[i] for i in covered]), strict=True
-    ):
+    found = photographs.find([image_names[image] for image in covered])
+    for image, path in zip(covered, found, strict=True):
         paths[image] = path
     errors = _worst(matches, analysis, np.array([path is not None for path in paths]))
 
@@ -56,7 +56,7 @@ def error_gallery(
         if not (path and (photograph := photographs.open(path, size))):
             return {}
         return {
-            error: card(error, embedded(close_up(photograph, truth, detections, *error[1:])))
+            error: card(error, embedded(close_up(photograph, matches, *error[1:])))
             for error in errors
             if error.image == image
         }
@@ -71,19 +71,16 @@ def _worst(matches: MatchesAtIou, analysis: ErrorAnalysis, has_photograph: Bools
     truth, detections, breakdown = matches.truth, matches.detections, analysis.breakdown
     _, fp, _ = matches.kept(analysis.confusion.threshold)
     fp = fp[has_photograph[detections.images[fp]]]
-    by_kind = [
-        [
-            _Error(kind, int(detections.images[row]), row, int(breakdown.objects[row]))
-            for row in _varied(fp[breakdown.kinds[fp] == kind], detections.scores, matches.labels)
-        ]
-        for kind in range(MISSED)
-    ]
+    by_kind = []
+    for kind in range(MISSED):
+        rows = _varied(fp[breakdown.kinds[fp] == kind], detections.scores, matches.labels)
+        images, objects = detections.images[rows].tolist(), breakdown.objects[rows].tolist()
+        by_kind.append(list(map(partial(_Error, kind), images, rows, objects)))
     missed = breakdown.missed[has_photograph[truth.images[breakdown.missed]]]
     rows = _varied(missed, truth.areas, matches.object_labels)
     by_kind.append([_Error(MISSED, int(truth.images[row]), NO_DETECTION, row) for row in rows])
-    turns = itertools.zip_longest(
-        *(by_kind[ERROR_KINDS.index(kind)] for kind in breakdown.costliest_first)
-    )
+    order = map(ERROR_KINDS.index, breakdown.costliest_first)
+    turns = itertools.zip_longest(*(by_kind[kind] for kind in order))
     return [error for turn in turns for error in turn if error]
 
 

@@ -29,9 +29,8 @@ DIFFERENCE = (("ignored", IGNORED), ("right", GRID), ("wrong", RED))
 
 
 def _hue(index: int) -> str:
-    rgb = colorsys.hsv_to_rgb(
-        index * GOLDEN_TURN % 1, 0.65 - 0.25 * (index % 2), 0.95 - 0.15 * (index % 3)
-    )
+    saturation, value = 0.65 - 0.25 * (index % 2), 0.95 - 0.15 * (index % 3)
+    rgb = colorsys.hsv_to_rgb(index * GOLDEN_TURN % 1, saturation, value)
     return "#" + bytes(int(255 * channel) for channel in rgb).hex()
 
 
@@ -93,9 +92,8 @@ def _labels(result: SemanticResult, image: int) -> tuple[I64Grid, I64Grid, tuple
         small = resized(maps[side], shape).flat[: shape[0] * shape[1]].astype(np.int64)
         values = packed_pixels(small) if maps[side].coloured else small
         raw, places = np.unique(values, return_inverse=True)
-        labels = result.mappings.side(side).labels(
-            through_palette(raw, maps[side].palette, settings)
-        )
+        raw = through_palette(raw, maps[side].palette, settings)
+        labels = result.mappings.side(side).labels(raw)
         # A prediction may hold anything where the truth is ignored.
         labels = np.where((labels >= 0) & (labels < len(result.class_names)), labels, VOID)
         return labels[places].reshape(shape)

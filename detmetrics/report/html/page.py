@@ -7,7 +7,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib
@@ -95,10 +95,8 @@ def data_url(kind: str, content: bytes) -> str:
 def _svg(plot: Plot) -> str:
     """The browser sets the text, so it does not matter which letters matplotlib's font lacks."""
     picture = io.BytesIO()
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}),
-        warnings.catch_warnings(),
-    ):
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": ""}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         plot.savefig(picture, format="svg", metadata={"Date": None})
     return data_url("svg+xml", picture.getvalue())

@@ -66,7 +66,7 @@ def write_edges(edges: I64, count: int, out: U8, at: int) -> int:
     return at
 
 
-@kernel
+@subroutine
 def read_edges(masks: RleColumns, row: int, edges: I64) -> int:
     """Decode a string. Returns the number of edges, or its fault negated."""
     string = masks.text[masks.spans[row, 0] : masks.spans[row, 1]]

@@ -1,4 +1,4 @@
-"""The error breakdown, against tidecv and against evaluating the mended files."""
+"""The error breakdown, against tidecv and against evaluating the fixed files."""
 
 import json
 from dataclasses import replace
@@ -38,7 +38,7 @@ REAL = [
     ("coco-roboflow-blood-cells", "results.json", "segm"),
     ("coco-roboflow-medical-waste", "results.json", "bbox"),
 ]
-# Two of the rules in which tidecv differs from COCO: its cap and its levels of recall.
+# Two of the rules in which tidecv differs from COCO: its max_dets and its levels of recall.
 TIDE_RULES = replace(
     COCO,
     max_dets=(100,),
@@ -70,13 +70,13 @@ def tidecv_numbers(gt, results, iou_type, classes):
             np.mean([data.objs[k].get_ap() for k in classes if not data.objs[k].is_empty()]) / 100
         )
 
-    mended = {
+    fixed = {
         NAMES[kind.short_name]: run.fix_errors(lambda error, kind=kind: isinstance(error, kind))
         for kind in run.error_dict
     }
-    mended["false_positives"] = run.fix_errors(transform=lambda _, hit, info: (hit, hit, info))
-    mended["false_negatives"] = run.fix_errors(false_neg_dict=run.false_negatives)
-    costs = {name: mean(data) - mean(run.ap_data) for name, data in mended.items()}
+    fixed["false_positives"] = run.fix_errors(transform=lambda _, hit, info: (hit, hit, info))
+    fixed["false_negatives"] = run.fix_errors(false_neg_dict=run.false_negatives)
+    costs = {name: mean(data) - mean(run.ap_data) for name, data in fixed.items()}
     counts = {
         NAMES[kind.short_name]: sum(
             getattr(e, "pred", {"used": 0})["used"] is not None for e in errors
@@ -87,7 +87,7 @@ def tidecv_numbers(gt, results, iou_type, classes):
 
 
 def without_ties(results):
-    """tidecv reorders equal scores while it mends, so they are spread out in COCO's order."""
+    """tidecv reorders equal scores in its fixes, so they are spread out in COCO's order."""
     ranked = sorted(results, key=lambda each: (-each["score"], each["image_id"]))
     return [each | {"score": 1 - place / len(ranked)} for place, each in enumerate(ranked)]
 
@@ -109,6 +109,7 @@ def assert_as_tidecv(gt, results, iou_type):
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+@pytest.mark.clients
 def test_sample_equals_tidecv(iou_type):
     assert_as_tidecv(*sample(), iou_type)
 
@@ -129,8 +130,8 @@ def test_a_cost_is_the_gain_from_mending_the_file(seed):
     assert sum(list(breakdown.counts.values())[:5]) == result.matches().false_positive.sum()
     for index, kind in list(enumerate(breakdown.counts))[2:5]:
         rest = [each for each, own in zip(results, breakdown.kinds, strict=True) if own != index]
-        mended = pycocotools(gt, rest, iouThrs=np.array([0.5])).stats[1]
-        assert breakdown.metrics[kind] == pytest.approx(mended - result.metrics["AP50"])
+        fixed = pycocotools(gt, rest, iouThrs=np.array([0.5])).stats[1]
+        assert breakdown.metrics[kind] == pytest.approx(fixed - result.metrics["AP50"])
 
 
 @pytest.mark.parametrize("protocol", ["coco", "voc07", "voc12"])

@@ -1,4 +1,8 @@
-"""Put the kernels' machine code into the wheel, so that users never wait for a compiler."""
+"""Put the kernels' machine code into the wheel, so that users never wait for a compiler.
+
+This is also the build backend: hatchling's, less its hooks that give metadata without building.
+Only a build shows whether llvmlite is needed, and uv would trust those hooks.
+"""
 
 import shutil
 import subprocess
@@ -6,6 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from hatchling.build import build_editable as build_editable
+from hatchling.build import build_sdist as build_sdist
+from hatchling.build import build_wheel as build_wheel
+from hatchling.build import get_requires_for_build_editable as get_requires_for_build_editable
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from packaging.tags import platform_tags
 
@@ -34,6 +42,7 @@ def platform_tag():
 class MachineCodeHook(BuildHookInterface):
     def initialize(self, version, build_data):
         self.folder = tempfile.TemporaryDirectory()
+        build_data["dependencies"] += self.config["always-required"]
         if version == "editable":  # its sources will change, so it compiles on first use
             build_data["dependencies"] += self.build_requirements("numba", "llvmlite")
             return

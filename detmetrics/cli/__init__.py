@@ -33,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.flush()  # argparse leaves --help in the buffer
     except KeyboardInterrupt:
         return INTERRUPTED
-    except OSError as error:
+    except (OSError, ModuleNotFoundError) as error:
         if not isinstance(error, BrokenPipeError):
             with contextlib.suppress(OSError):  # it may be stderr that failed
                 print(f"error: {error}", file=sys.stderr)

@@ -40,7 +40,7 @@ def require(package: str, purpose: str) -> None:
     import importlib.util
 
     if not importlib.util.find_spec(package):
-        raise ModuleNotFoundError(f"detmetrics: {purpose} needs {package}: pip install {package}")
+        raise ModuleNotFoundError(f"{purpose} needs {package}: pip install {package}")
 
 
 def _checksum(content: bytes) -> bytes:

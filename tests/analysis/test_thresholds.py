@@ -225,7 +225,9 @@ def test_calibration():
     calibration = detmetrics.calibration(quietly(gt, results), bins=7)
 
     def gaps(chosen):
-        precision, mean_scores = calibration_curve(hits[chosen], scores[chosen], n_bins=7)
+        precision, mean_scores = calibration_curve(
+            hits[chosen], scores[chosen], n_bins=7, strategy="uniform"
+        )
         sizes = np.histogram(scores[chosen], 7, (0, 1))[0]
         return precision, abs(precision - mean_scores), sizes[sizes > 0]
 

@@ -37,7 +37,7 @@ class ClassScores(NamedTuple):
 def score_answers(answers: Answers, options: ScoreOptions) -> ClassScores:
     count = _count_cells if answers.truth.ndim == 2 else _count_rows
     metrics, counts, confusion = count(answers)
-    tp, actual, predicted = (counts.pop(key) for key in ("hits", "support", "predicted"))
+    tp, actual, predicted = (counts.pop(key) for key in ("tp", "support", "predicted"))
     rows, positive = len(answers.truth), answers.positive
     rates = _rates(tp, actual, predicted, rows, options)
     by_class = {"support": actual, "predicted": predicted, **rates, **counts}
@@ -83,7 +83,7 @@ def _count_rows(answers: Answers) -> ClassScores:
         "hamming_loss": 1 - accuracy,
     }
     tp = matrix.counts.diagonal()
-    counts = {"hits": tp, "support": matrix.actual, "predicted": matrix.predicted}
+    counts = {"tp": tp, "support": matrix.actual, "predicted": matrix.predicted}
     return ClassScores(metrics, counts, matrix.counts)
 
 
@@ -105,7 +105,7 @@ def _count_cells(answers: Answers) -> ClassScores:
         "error_rate": float(error_rate),
         "balanced_error_rate_macro": 1 - defined_mean(by_class["balanced_accuracy"]),
     }
-    counts = {"hits": tp, "support": actual, "predicted": predicted}
+    counts = {"tp": tp, "support": actual, "predicted": predicted}
     return ClassScores(metrics, counts | by_class, confusion)
 
 

@@ -12,6 +12,9 @@ import pytest
 
 import detmetrics
 from detmetrics import OptionError, compat, general, plots
+from detmetrics.api.label_options import LabelOptions, make_settings
+from detmetrics.formats.options import GroundTruthOptions, PredictionOptions, ReadOptions
+from detmetrics.general.intervals import IntervalOptions, bootstrap_for
 
 PLOTS = [
     name
@@ -119,6 +122,8 @@ def test_modules_need_no_import_of_their_own():
     ("name", "typed", "meant"),
     [
         ("evaluate", "iou_threshold", "iou_thresholds"),
+        ("evaluate", "preds", "predictions"),
+        ("evaluate", "iou", "iou_type or iou_thresholds"),
         ("evaluate_protocols", "protocol", "protocols"),
         ("load_ground_truth", "gt_class", "gt_classes"),
         ("Evaluator", "maxDets", "max_dets"),
@@ -148,3 +153,16 @@ def test_every_function_lists_its_options_and_refuses_others(name):
 def test_the_signature_shows_the_defaults():
     assert inspect.signature(detmetrics.evaluate).parameters["size_by"].default == "box"
     assert inspect.signature(detmetrics.SemanticEvaluator).parameters["ignore"].default == "auto"
+
+
+@pytest.mark.parametrize(
+    ("declared", "receiver"),
+    [
+        ((GroundTruthOptions, PredictionOptions), ReadOptions),
+        ((LabelOptions,), make_settings),
+        ((IntervalOptions,), bootstrap_for),
+    ],
+)
+def test_each_declared_option_has_a_receiver(declared, receiver):
+    received = set(inspect.signature(receiver).parameters) - {"num_classes"}
+    assert {name for kind in declared for name in kind.__annotations__} == received

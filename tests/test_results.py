@@ -94,3 +94,9 @@ def test_flat(result):
 def test_it_pickles_and_has_a_short_repr(result):
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
     assert "\n" not in repr(result)
+
+
+def test_the_main_table_of_a_check_is_its_findings():
+    result = detmetrics.check(SAMPLE / "results_xyxy.json", GT)
+    rows = list(csv.DictReader(io.StringIO(result.to_csv())))
+    assert [row["message"] for row in rows] == [each.message for each in result] != []

@@ -93,8 +93,8 @@ def confusion_matrix(
     ).T
     counts = Counts(true_positives, false_positives, matches.objects)
     per_class = matches.class_rows(counts.columns())
-    shared = counts.overall(), per_class, list(result.findings)
-    return Confusion(*shared, threshold, matches.iou, cells, class_column="F1")
+    metrics, findings = counts.overall(), list(result.findings)
+    return Confusion(metrics, per_class, findings, threshold, matches.iou, cells, class_column="F1")
 
 
 def _mixed_up(matches: MatchesAtIou, fp: I32, unfound: Bools) -> MatchedPairs:

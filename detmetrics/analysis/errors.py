@@ -8,7 +8,7 @@ from detmetrics.analysis.calibration import calibration
 from detmetrics.analysis.confusion import confusion_matrix
 from detmetrics.analysis.images import worst_images
 from detmetrics.analysis.slices import SliceValues, slices
-from detmetrics.detection.result import DetectionResult
+from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.results import Result, findings_of
 from detmetrics.util.export import Row
 from detmetrics.util.options import FilePath
@@ -26,6 +26,7 @@ class ErrorAnalysis(Result):
         slice_by: SliceValues | None = None,
         metadata: FilePath | None = None,
     ) -> None:
+        _shared_while_held = matches_at(result, None)
         self.confusion = confusion_matrix(result, threshold)
         self.breakdown = error_breakdown(result, background_iou=background_iou)
         self.calibration = calibration(result, bins=bins)

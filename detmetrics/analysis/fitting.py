@@ -34,8 +34,8 @@ class ScoreCut(NamedTuple):
     def rounded(self) -> float:
         """The same cut in as few decimals as will do, and three at the least."""
         exact = decimal.Decimal(repr(self.threshold))
-        for ranks in range(3, 18) if exact.is_finite() else ():
-            floor = math.floor(exact.scaleb(ranks)) / 10**ranks
+        for places in range(3, 18) if exact.is_finite() else ():
+            floor = math.floor(exact.scaleb(places)) / 10**places
             if self.next_lower < floor <= self.threshold:
                 return floor
         return self.threshold

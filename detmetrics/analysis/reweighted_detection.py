@@ -51,9 +51,11 @@ class ReweightedDetection:
 
         count, to_find = len(self.image_ids), ~matching.gt_ignore
         self.truth_sizes = np.bincount(images[to_find[0]], minlength=count)
-        covers = (row.covers(scope.label_frequencies).take(labels) for row in self._summary)
-        with_truth = (images[to_find[row.area] & next(covers)] for row in self._summary)
-        self.metric_images = np.array([occurs(own, count).sum() for own in with_truth])
+        frequencies = scope.label_frequencies
+        counted = (
+            to_find[row.area] & row.covers(frequencies).take(labels) for row in self._summary
+        )
+        self.metric_images = np.array([occurs(images[own], count).sum() for own in counted])
         cells = distinct(labels[to_find[0]].astype(np.int64) << 32 | images[to_find[0]])
         self.class_images = np.bincount(cells >> 32, minlength=len(scope.label_ids))
 

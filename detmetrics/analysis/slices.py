@@ -15,7 +15,6 @@ from detmetrics.results import Result, on_its_threads
 from detmetrics.stats.bootstrap import MOST_SAMPLES_PER_TASK
 from detmetrics.util import threads
 from detmetrics.util.export import Row, rows_of
-from detmetrics.util.ids import Id
 from detmetrics.util.names import folded
 from detmetrics.util.options import FilePath
 
@@ -24,7 +23,7 @@ MOST_DISTINCT_NUMBERS = 20  # more are cut at their quartiles
 NO_VALUE = "(none)"
 
 
-SliceValues = str | Mapping[Id, Any]
+SliceValues = str | Mapping[Any, Any]
 
 
 @dataclass(eq=False, repr=False)

@@ -1,1 +1,1 @@
-"""The entry points. They wire reading, scoring and checks together, and compute nothing."""
+"""The entry points. They wire reading, scoring and checks together."""

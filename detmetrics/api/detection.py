@@ -124,7 +124,7 @@ def evaluate_protocols(
     geometry = geometry_of(iou_type)
     given = [] if isinstance(protocols, str) else protocols
     chosen = [choose_protocol(protocol, iou_type, options) for protocol in given]
-    if not 0 < len(chosen) == len({protocol.name for protocol in chosen}):
+    if not chosen or len({protocol.name for protocol in chosen}) < len(chosen):
         raise bad_option("protocols must be a list of one or more, each with a name of its own")
     reading, point_count = ReadOptions(**options_among(options, ReadOptions)), len(chosen[0].sigmas)
     if any(len(protocol.sigmas) != point_count for protocol in chosen):

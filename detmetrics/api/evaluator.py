@@ -16,6 +16,7 @@ from detmetrics.geometry.boxes import Boxes, BoxFormat
 from detmetrics.geometry.iou_types import IouTypeName, geometry_of
 from detmetrics.geometry.poses import Poses
 from detmetrics.tables import FREQUENCIES, Sides
+from detmetrics.util.ids import as_id
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import Unpack, check_choice, checked_options
 from detmetrics.util.threads import limited_to
@@ -56,10 +57,13 @@ class Evaluator(Mergeable):
             check_choice("box_format", box_format, get_args(BoxFormat))
         class_list = None if classes is None else read_class_list(classes)
         names = (class_list.names_by_id or class_list.names) if class_list else {}
-        by_label: dict[Any, str] = dict(frequencies or {}) if chosen.federated else {}
-        if chosen.federated and not (by_label and set(by_label.values()) <= set(FREQUENCIES)):
+        by_label: dict[Any, str] = {as_id(key): own for key, own in (frequencies or {}).items()}
+        is_sound = by_label and None not in by_label and set(by_label.values()) <= set(FREQUENCIES)
+        if chosen.federated and not is_sound:
             raise bad_option('LVIS needs frequencies: "r", "c" or "f" for each label')
-        self._rules = BatchRules(geometry, box_format, len(chosen.sigmas), names, by_label)
+        self._rules = BatchRules(
+            geometry, box_format, len(chosen.sigmas), names, by_label, chosen.federated
+        )
         self._iou_type, self._protocol, self._threads = iou_type, chosen, threads
         self._settings = iou_type, chosen, self._rules
         self.reset()

@@ -77,6 +77,8 @@ def encode_polygons(polygons: Sequence[Sequence[float]], height: int, width: int
     81
     """
     masks = masks_of_polygons([polygons], (height, width), "polygons")
+    if len(polygons) == 0:
+        raise input_error("wrong-type", "polygons: expected one or more, and the list is empty")
     return {"size": masks.sizes[0].tolist(), "counts": masks.string(0).decode()}
 
 

@@ -88,8 +88,8 @@ def checked_result(
     if errors := label_errors(evidence):
         raise InputError(*errors)
     warn_of(findings := [*images.findings, *label_warnings(evidence)])
-    counts = evidence.rows, evidence.mappings, evidence.settings
-    return SemanticResult(*counts, images, by_image, image_count, findings)
+    rows, mappings, settings = evidence.rows, evidence.mappings, evidence.settings
+    return SemanticResult(rows, mappings, settings, images, by_image, image_count, findings)
 
 
 def _is_folder(data: Any) -> bool:

@@ -20,6 +20,7 @@ from detmetrics.formats.coco.results import records_of
 from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.results import Result
 from detmetrics.util.audit import Audit
+from detmetrics.util.export import Row, plain
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import FilePath, check_choice, checked_options, option_name
 from detmetrics.util.outputs import protect, saving
@@ -53,6 +54,10 @@ class CheckResult(list[Finding], Result):
         failing = ("error", "warning") if strict else ("error",)
         final = self if self.repaired is None else self.repaired
         return not any(each.severity in failing for each in final)
+
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        return {"findings": plain(self.findings)} | super().tables
 
     def details(self) -> dict[str, Any]:
         if self.repaired is None:

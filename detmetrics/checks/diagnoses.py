@@ -104,8 +104,8 @@ class Diagnosis:
         if isinstance(poses, Poses) and look_relative(poses.extents):
             lacks_sizes = np.isnan(self._submission.image_sizes).all()
             repair = {} if lacks_sizes else {"scale_keypoints": True}
-            about = symptoms.NORMALISED_KEYPOINTS, "their numbers stay within 2"
-            yield Suspicion("keypoints-normalised", *about, "keypoints", repair, "in pixels")
+            problem, sign = symptoms.NORMALISED_KEYPOINTS, "their numbers stay within 2"
+            yield Suspicion("keypoints-normalised", problem, sign, "keypoints", repair, "in pixels")
 
     def _classes(self) -> Iterator[Suspicion]:
         records, catalogue = self._submission.records, self._truth.catalogue
@@ -129,8 +129,8 @@ class Diagnosis:
         if found:
             classes = np.append(found.indices, np.int32(UNLISTED))[codes]
             repair = {"classes": classes} if found.repairable else {}
-            about = found.problem, found.evidence, self._main
-            yield Suspicion("classes-renumbered", *about, repair, "renumbered")
+            problem, sign = found.problem, found.evidence
+            yield Suspicion("classes-renumbered", problem, sign, self._main, repair, "renumbered")
 
     def _repeats(self) -> Iterator[Suspicion]:
         detections = self.trials.detections(self._main, self.repairs)
@@ -185,11 +185,11 @@ class Diagnosis:
             if found.code == "score-cut" and self.trials.can_score(self._main):
                 matches = self.trials.result(self._main, self.repairs).matches()
                 lowest = np.argsort(matches.scores)[: len(matches.scores) // 10 + 1]
-                tp = matches.true_positive[lowest].sum() / max(len(lowest), 1)
-                if tp < USEFUL_PRECISION or len(matches.missed) == 0:
+                precision = matches.true_positive[lowest].sum() / max(len(lowest), 1)
+                if precision < USEFUL_PRECISION or len(matches.missed) == 0:
                     continue
                 evidence = (
-                    f"{tp:.0%} of the lowest tenth are still true positives, and "
+                    f"{precision:.0%} of the lowest tenth are still true positives, and "
                     f"{len(matches.missed):,} objects are missed"
                 )
                 found = replace(found, message=f"{found.message} ({evidence})")

@@ -77,20 +77,13 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
 
 
 def _check_boxes(boxes: F64Grid, extents: F64Grid, audit: Audit) -> None:
-    flat, problem = (
-        boxes[:, 2] * boxes[:, 3] == 0,
-        "has a box without area, which nothing can match",
-    )
+    flat = boxes[:, 2] * boxes[:, 3] == 0
+    problem = "has a box without area, which nothing can match"
     audit.flag("degenerate-box", flat, lambda row: f"{problem}: {boxes[row].tolist()}")
     overhang = np.fmax(-boxes[:, :2], boxes[:, :2] + boxes[:, 2:] - extents)
-    audit.flag(
-        "box-outside-image",
-        np.maximum(*overhang.T) > OVERHANG,
-        lambda row: (
-            f"has the box {boxes[row].tolist()}, which leaves its image "
-            f"by {overhang[row].max():g} pixels"
-        ),
-    )
+    most, outside = np.maximum(*overhang.T), "has the box {}, which leaves its image by {:g} pixels"
+    far = most > OVERHANG
+    audit.flag("box-outside-image", far, lambda row: outside.format(boxes[row].tolist(), most[row]))
 
 
 def _check_areas(records: Records, box_areas: F64, mask_areas: F64, audit: Audit) -> None:

@@ -22,9 +22,9 @@ def run(options: argparse.Namespace) -> Output:
     from detmetrics.checks.check import check
     from detmetrics.report.checks import check_text
 
-    inputs = [path for path in (options.results, options.gt) if path is not None]
-    if not inputs:
+    results, gt = (options.gt, None) if options.results is None else (options.results, options.gt)
+    if results is None:
         raise bad_option("give a file to check; see detmetrics check --help")
-    result = call(check, options, *[*inputs, None][:2])
+    result = call(check, options, results, gt)
     text = partial(check_text, copy=options.fix, strict=options.strict)
     return Output(result, text, result.passed(options.strict))

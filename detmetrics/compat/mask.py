@@ -86,7 +86,7 @@ def _of_one_size(rles: Rle | Sequence[Rle]) -> Masks:
     if len(rles) == 0:
         raise input_error("wrong-mask-size", "expected one or more masks of the same size")
     masks = _read(rles)
-    rle.check_one_size(masks.sizes.tolist())
+    rle.check_one_size(RLE=masks)
     return masks
 
 

@@ -86,9 +86,8 @@ def match(sides: Sides, protocol: Protocol, scope: Scope) -> Matching:
     del overlaps, by_image
     gt_ignore, label_count = flags.gt_ignore, len(scope.label_ids)
     counts = [np.bincount(flags.object_labels[~row], minlength=label_count) for row in gt_ignore]
-    ranked_areas = gather(flags.areas, ranking.rows)
-    ranked = detections.scores, ranking, ranked_areas
-    return Matching(protocol, scope, *ranked, gt_ignore, np.array(counts), pairs)
+    scores, areas = detections.scores, gather(flags.areas, ranking.rows)
+    return Matching(protocol, scope, scores, ranking, areas, gt_ignore, np.array(counts), pairs)
 
 
 def _match_all(

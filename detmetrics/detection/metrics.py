@@ -1,20 +1,23 @@
 """The numbers that protocols report, as values."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from detmetrics.findings import bad_option, excerpt
 from detmetrics.native import Bools
 from detmetrics.tables import FREQUENCIES
-from detmetrics.util.options import check_choice
+from detmetrics.util.options import check_choice, check_number
 
 Reducer = Literal["AP", "AR"]
 AreaChoice = Literal["all", "each"]
 MaxDetsChoice = Literal["largest", "third", "usual", "each"]
 USUAL_MAX_DETS = 100
 USUAL_SIZES = ("small", "medium", "large")
+_NAME = r"([^{}]|\{(area|max_dets|s)\})+"
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Metric:
         name: It may hold `{area}`, `{max_dets}`, or `{s}`, which is LVIS's letter for the area.
         reducer: "AP" averages precision, and "AR" recall.
         higher_is_better: Which way `compare` judges a change.
-        iou: One threshold, or None for the mean over all of the protocol's.
+        iou: One threshold, or None for the mean over all. If the protocol lacks it, NaN results.
         area: "all", or "each" of the other ranges.
         max_dets: Which of the protocol's: "each", the "largest", the "third" or the "usual" 100.
             Where there is no third or no 100, the largest stands in.
@@ -39,6 +42,7 @@ class Metric:
 
     name: str
     reducer: Reducer
+    _: KW_ONLY
     higher_is_better: bool = True
     iou: float | None = None
     area: AreaChoice = "all"
@@ -49,6 +53,12 @@ class Metric:
         check_choice("reducer", self.reducer, get_args(Reducer))
         check_choice("area", self.area, get_args(AreaChoice))
         check_choice("max_dets", self.max_dets, get_args(MaxDetsChoice))
+        if self.iou is not None:
+            check_number("iou", self.iou, 0, 1)
+        if self.frequency is not None:
+            check_choice("frequency", self.frequency, FREQUENCIES)
+        if not isinstance(self.name, str) or not re.fullmatch(_NAME, self.name):
+            raise bad_option(f"name is {excerpt(self.name)}; braces may hold area, max_dets or s")
 
     def name_for(self, area: str, max_dets: int) -> str:
         """Its name for the range called `area`, at `max_dets`."""
@@ -59,7 +69,8 @@ class Metric:
         """Those of a protocol's `limits` at which it is reported."""
         if self.max_dets == "usual" and USUAL_MAX_DETS in limits:
             return (USUAL_MAX_DETS,)
-        return {"each": limits, "third": limits[:3][-1:]}.get(self.max_dets, limits[-1:])
+        among = limits[:3] if self.max_dets == "third" else limits
+        return limits if self.max_dets == "each" else among[-1:]
 
 
 class SummaryRow(NamedTuple):

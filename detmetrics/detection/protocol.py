@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypedDict, get_args
@@ -24,6 +24,7 @@ from detmetrics.stats.average_precision import INTEGRATORS, Integrator
 from detmetrics.util.options import check_choice, checked_fractions, options_among
 
 MAX_THRESHOLDS = 1024
+CLASS_COLUMNS = ("name", "id", "objects", "detections")  # beside those of the metrics
 UNLIMITED = 2**31 - 1  # which no input can reach
 # The nose's, then a left and a right one for each of eye, ear, shoulder, elbow, ... ankle.
 _TENFOLD_SIGMAS = [0.26, *np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)]
@@ -87,7 +88,7 @@ class Protocol:
     crowds: Crowds = "regions"
     max_dets_per_image: bool = False
     federated: bool = False
-    metrics: tuple[Metric, ...] = field(default=COCO_METRICS, repr=False)
+    metrics: Sequence[Metric] = field(default=COCO_METRICS, repr=False)
 
     def __post_init__(self) -> None:
         for name, tidy in (
@@ -115,8 +116,10 @@ class Protocol:
             for area, limit in itertools.product(areas, metric.max_dets_among(self.max_dets)):
                 name = metric.name_for(self.area_ranges[area].name, limit)
                 rows.append(SummaryRow(name, metric, thresholds, area, limit))
-        if not 0 < len(rows) == len({row.name for row in rows}):
-            raise bad_option(f"the metrics of {self.name} need one or more names, all different")
+        if not rows or len({row.column for row in rows} - set(CLASS_COLUMNS)) < len(rows):
+            raise bad_option(
+                f"the metrics of {self.name} need distinct names, as with {{area}} for each area"
+            )
         return rows
 
     def threshold_index(self, iou: float) -> int | None:
@@ -215,18 +218,19 @@ VOC07 = Protocol(
 )
 VOC12 = replace(VOC07, name="voc12", integrator=INTEGRATORS["all-point"])
 PROTOCOLS = {protocol.name: protocol for protocol in (COCO, VOC07, VOC12, LVIS)}
+FOR_BOXES = (COCO_METRICS, VOC_METRICS, LVIS_METRICS)
 
 
 class RuleOptions(TypedDict, total=False):
     """The parts of a protocol that an option can override."""
 
-    iou_thresholds: float | Sequence[float] | None
-    max_dets: int | Sequence[int] | None
+    iou_thresholds: float | Iterable[float] | None
+    max_dets: int | Iterable[int] | None
     area_ranges: Mapping[str, tuple[float, float]] | None
     integrator: str | Integrator | None
     class_agnostic: bool | None
     use_ignore_flag: bool | None
-    sigmas: Sequence[float] | None
+    sigmas: Iterable[float] | None
 
 
 def choose_protocol(
@@ -235,8 +239,11 @@ def choose_protocol(
     """A protocol, given as itself or by name, with the overrides that are not None."""
     if not isinstance(protocol, Protocol):
         check_choice("protocol", protocol, PROTOCOLS)
-        if iou_type == "keypoints" and protocol != COCO.name:
-            raise bad_option(f"keypoints are scored by the protocol coco, not {protocol}")
-        protocol = COCO_KEYPOINTS if iou_type == "keypoints" else PROTOCOLS[protocol]
+        protocol = PROTOCOLS[protocol]
+    if iou_type == "keypoints" and protocol == COCO:
+        protocol = COCO_KEYPOINTS
+    elif iou_type == "keypoints" and protocol.name in PROTOCOLS and protocol.metrics in FOR_BOXES:
+        advice = "use the protocol coco, or in Python vary COCO_KEYPOINTS"
+        raise bad_option(f"these rules of {protocol.name} are not for keypoints; {advice}")
     overrides = options_among(options, RuleOptions).items()
     return replace(protocol, **{name: value for name, value in overrides if value is not None})

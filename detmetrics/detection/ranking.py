@@ -20,9 +20,7 @@ class Ranking(NamedTuple):
     """Detections by label and falling score. An index into it is a *rank*."""
 
     rows: I32
-    ranks_in_image: (
-        I32  # 0 for the best detection of its image and label, 1 for the next, and so on
-    )
+    ranks_in_image: I32  # 0 for the best of its image and label, 1 for the next, and so on
     label_starts: I64
     beyond_max_dets: int  # how many were left out for that reason
     ties_by_image: bool = True

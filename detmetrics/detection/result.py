@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ from detmetrics.util.ids import Id
 from detmetrics.util.options import check_choice, checked_options
 
 USUAL_IOU = 0.5
+# By the id of a matching and a threshold. Analyses share them for as long as one holds them.
+_IN_USE: WeakValueDictionary[tuple[int, int], MatchesAtIou] = WeakValueDictionary()
 
 
 class Matches(NamedTuple):
@@ -60,11 +63,10 @@ class DetectionResult(Result):
         super().__init__(metrics, per_class, findings, class_column=next(iter(by_label)))
         overall = {row.column: score.overall for row, score in scores.items()}
         self.all_classes = totals_row(per_class, counts, overall)
-        self.truth, self.detections, self.iou_type = self._sides = sides
+        self.truth, self.detections, self.iou_type = sides
         self.matching, self.protocol = matching, matching.protocol
         self.image_count = int(np.count_nonzero(matching.scope.images))
         self.detections_beyond_cap = matching.ranking.beyond_max_dets
-        self._at_iou: MatchesAtIou | None = None
 
     @property
     def stats(self) -> F64:
@@ -122,11 +124,11 @@ class DetectionResult(Result):
     def at_iou(self, iou: float | None = None) -> MatchesAtIou:
         """What analyses read: the matches at one `iou`, by default 0.5 or else the first."""
         usual = self.protocol.threshold_index(USUAL_IOU) or 0
-        index, latest = usual if iou is None else self._threshold(iou), self._at_iou
-        if latest is None or latest.threshold_index != index:  # a report asks several times
-            latest = MatchesAtIou(self._sides, self.matching, index)
-        self._at_iou = latest
-        return latest
+        index = usual if iou is None else self._threshold(iou)
+        key, sides = (id(self.matching), index), Sides(self.truth, self.detections, self.iou_type)
+        return _IN_USE.get(key) or _IN_USE.setdefault(
+            key, MatchesAtIou(sides, self.matching, index)
+        )
 
     def details(self) -> dict[str, Any]:
         return {"protocol": self.protocol.name, "iou_type": self.iou_type}

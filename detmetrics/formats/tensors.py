@@ -14,7 +14,7 @@ from detmetrics.formats.annotations import check_scores
 from detmetrics.formats.coco.entries import LVIS_LISTS
 from detmetrics.formats.regions import RegionReader, with_own_areas
 from detmetrics.geometry.boxes import Boxes, BoxFormat, as_xywh
-from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.iou_types import Geometry, joined_regions
 from detmetrics.geometry.masks import Masks, size_text
 from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.quads import Quads
@@ -41,7 +41,8 @@ class BatchRules(NamedTuple):
     box_format: BoxFormat | None
     point_count: int
     names: dict[Id, str]  # by label; empty if any label will do
-    frequencies: dict[Id, str]  # by label; empty unless the labels are federated
+    frequencies: dict[Id, str]  # likewise
+    federated: bool
 
 
 class Side(NamedTuple):
@@ -57,7 +58,7 @@ class Side(NamedTuple):
 
     @classmethod
     def join(cls, sides: Sequence["Side"]) -> "Side":
-        geometry = sides[0].geometry.join([side.geometry for side in sides])
+        geometry = joined_regions([side.geometry for side in sides])
         return cls._make([geometry, *joined_columns(side[1:] for side in sides)])
 
 
@@ -79,7 +80,7 @@ def read_batch(predictions: Dicts, targets: Dicts, rules: BatchRules) -> Batch:
         problem = f"labels that are not among the classes: {listing(sorted(unknown))}"
         raise input_error("unknown-category", problem)
     _check_mask_sizes(objects, detections)
-    checked = list(map(_checked_labels, targets)) if rules.frequencies else []
+    checked = list(map(_checked_labels, targets)) if rules.federated else []
     return Batch(list(map(_shared_id, predictions, targets)), objects, detections, checked)
 
 
@@ -101,7 +102,7 @@ def tables_of_batches(
     labels = tuple(in_order(list(rules.frequencies or rules.names or in_use or [0])))
     names = tuple(rules.names.get(label) or str(label) for label in labels)
     federation = None
-    if rules.frequencies:
+    if rules.federated:
         checked = [lists for batch in batches for lists in batch.checked]
         by_kind = zip(*(checked[index] for index in order), strict=True)
         absent, incomplete = (ClassesInImages.of(lists, labels) for lists in by_kind)
@@ -122,7 +123,7 @@ class _SideReader(RegionReader):
     def __init__(self, images: Dicts, source: str, rules: BatchRules) -> None:
         if not all(issubclass(kind, Mapping) for kind in set(map(type, images))):
             raise input_error("wrong-type", f"{source}: expected a list with a dict for each image")
-        self.images, self.source, self.rules = images, source, rules
+        self.images, self.source, self.rules, self._are_objects = images, source, rules, False
         labels = [self._array(index, "labels").reshape(-1) for index in range(len(images))]
         self.counts = np.array(list(map(len, labels)), np.int64)
         self.audit = Audit(source, partial(_name_entry, self.counts))
@@ -133,6 +134,7 @@ class _SideReader(RegionReader):
         self.audit.stop_on_errors()
 
     def objects(self) -> Side:
+        self._are_objects = True
         geometry, areas = self.read(self.rules.geometry)
         stated = self._column("area", default=0)
         problem = "has an area that is negative or infinite"
@@ -160,8 +162,8 @@ class _SideReader(RegionReader):
 
     def poses(self) -> Regions:
         points = self._column("keypoints", (self.rules.point_count, 3))
-        poses = Poses.build(points, are_objects := self.source == "targets", self.audit)
-        boxes, areas = self.boxes() if are_objects else with_own_areas(poses)
+        poses = Poses.build(points, self._are_objects, self.audit)
+        boxes, areas = self.boxes() if self._are_objects else with_own_areas(poses)
         return Regions(poses._replace(boxes=boxes.boxes), areas)
 
     def quads(self) -> Regions:

@@ -15,7 +15,7 @@ from detmetrics.results import MOST_CLASSES_IN_JSON
 from detmetrics.stats.bootstrap import FEWEST_UNITS, Bootstrap
 from detmetrics.util.export import rows_of
 from detmetrics.util.ids import Id
-from detmetrics.util.options import check_choice
+from detmetrics.util.options import check_choice, checked_options
 
 if TYPE_CHECKING:
     from detmetrics.util.figures import Plot
@@ -59,11 +59,13 @@ class ClassificationResult(GeneralResult):
                 reason = f"these classes have under {FEWEST_UNITS} rows: {listing(rare)}"
                 self.findings.append(too_narrow(reason))
 
+    @checked_options()
     def curve(self, kind: str = "roc", category: Id | None = None) -> Curve:
         """A `kind` of curve ("roc", "pr", "det", "ks", "cost") of the positive or a `category`."""
         check_choice("kind", kind, CURVE_KINDS)
         return self._answers.ranked(self._place(category)).curve(kind)
 
+    @checked_options()
     def plot(self, kind: str = "roc", categories: Id | Sequence[Id] | None = None) -> "Plot":
         """A figure of this `kind` of curve for `categories`: the positive one or the commonest."""
         from detmetrics.general.plots import MOST_CURVES, plot_curves

@@ -30,7 +30,7 @@ def presence(
     Args:
         result: From `evaluate`. A class's score is that of its best detection, wherever that lies.
         threshold: The score from which a class is predicted.
-        beta, intervals: As for `classification`.
+        beta, ci, samples, confidence, seed: As for `classification`.
 
     Returns:
         A multi-label classification in which a row is an image.

@@ -1,7 +1,6 @@
 """Boxes: their formats, their validity and their IoU."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +10,6 @@ from detmetrics.geometry import box_kernels
 from detmetrics.geometry.box_kernels import MAX_BOX_COORDINATE
 from detmetrics.geometry.terms import Bounds, Terms
 from detmetrics.native import F64, I32, Bools, F64Grid
-from detmetrics.util.arrays import joined_columns
 from detmetrics.util.audit import Audit, audit_of
 from detmetrics.util.options import check_choice, checked_options
 
@@ -42,10 +40,6 @@ class Boxes(NamedTuple):
             audit.flag(code, faults == fault, describe)
         audit.stop_on_errors()
         return cls(boxes)
-
-    @classmethod
-    def join(cls, parts: Sequence[Any]) -> "Boxes":
-        return cls._make(joined_columns(parts))
 
     @property
     def areas(self) -> F64:

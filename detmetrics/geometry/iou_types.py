@@ -1,11 +1,13 @@
 """An IoU type is a kind of region and a similarity between two such. Only this table pairs them.
 
-Every kind has `boxes` and `areas`, and can `build` itself from raw columns, `join` its parts and
-give `bounds`. A new similarity on one of these kinds is one function and one row.
+Every kind has `boxes` and `areas`, and can `build` itself from raw columns and give `bounds`.
+A new similarity on one of these kinds is one function and one row.
 """
 
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.masks import Masks, mask_ious
@@ -13,6 +15,7 @@ from detmetrics.geometry.poses import Poses, box_iou_for_oks, oks
 from detmetrics.geometry.quads import Quads, quad_ious
 from detmetrics.geometry.terms import Terms
 from detmetrics.native import F64, I32
+from detmetrics.util.arrays import joined_columns, starts_of
 from detmetrics.util.options import check_choice
 
 IouTypeName = Literal["bbox", "segm", "keypoints", "obb"]
@@ -26,9 +29,7 @@ class IouType(NamedTuple):
     geometry: type[Geometry]
     similarity: Similarity | None  # None if it is the IoU of the bounds
     similarity_name: str = "IoU"
-    least_box_iou: Callable[[float], float] = (
-        float  # of the bounds, for a pair with this similarity
-    )
+    least_box_iou: Callable[[float], float] = float  # of the bounds, at this similarity
 
 
 IOU_TYPES: dict[IouTypeName, IouType] = {
@@ -42,3 +43,11 @@ IOU_TYPES: dict[IouTypeName, IouType] = {
 def geometry_of(iou_type: IouTypeName) -> type[Geometry]:
     check_choice("iou_type", iou_type, IOU_TYPES)
     return IOU_TYPES[iou_type].geometry
+
+
+def joined_regions(parts: list[Any]) -> Geometry:
+    """Regions of one kind, one below the other."""
+    if isinstance(parts[0], Masks):
+        starts = starts_of(np.array([len(part.text) for part in parts]))
+        parts = [part._replace(spans=part.spans + starts[n]) for n, part in enumerate(parts)]
+    return type(parts[0])._make(joined_columns(parts))

@@ -1,10 +1,8 @@
 """Masks: from segmentations as written to validated strings, and their IoU."""
 
 import contextlib
-import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from detmetrics.geometry.shape_kernels import MAX_CROSSINGS, POLYGONS, STRING, C
 from detmetrics.geometry.terms import Bounds, Terms
 from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid
 from detmetrics.util import progress, threads
-from detmetrics.util.arrays import gather, joined_columns, lengths_of, starts_of
+from detmetrics.util.arrays import gather, lengths_of, starts_of
 from detmetrics.util.audit import Audit
 from detmetrics.util.memory import GrowingArray
 from detmetrics.util.sorting_kernels import sort_space
@@ -52,12 +50,6 @@ class Masks(RleColumns):
     def unmeasured(cls, text: U8, spans: I64Grid, sizes: I64Grid) -> "Masks":
         """With room for the areas and boxes, which checking the strings fills in."""
         return cls(text, spans, sizes, np.empty(len(spans)), np.empty((len(spans), 4)))
-
-    @classmethod
-    def join(cls, parts: Sequence[Any]) -> "Masks":
-        offsets = itertools.accumulate((len(part.text) for part in parts), initial=0)
-        moved = (part._replace(spans=part.spans + next(offsets)) for part in parts)
-        return cls._make(joined_columns(moved))
 
     def bounds(self, rows: I32, terms: Terms, are_objects: bool) -> Bounds:
         return Bounds(boxes_at(self.boxes, rows), gather(self.areas, rows))

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from detmetrics.geometry.pose_kernels import FAR, MOST_FROM_FAR, Exponents, Pose
 from detmetrics.geometry.terms import Bounds, Terms
 from detmetrics.native import F64, I32, F64Cube, F64Grid
 from detmetrics.util import threads
-from detmetrics.util.arrays import joined_columns
 from detmetrics.util.audit import Audit
 
 PAIRS_AT_A_TIME = 1 << 13
@@ -35,10 +33,6 @@ class Poses(PoseColumns):
         audit.flag("not-finite", np.isnan(extents[:, 0]), problem)
         audit.stop_on_errors()
         return cls(points, extents, extents, Boxes(extents).areas, labelled == 0, labelled == 0)
-
-    @classmethod
-    def join(cls, parts: Sequence[Any]) -> "Poses":
-        return cls._make(joined_columns(parts))
 
     def bounds(self, rows: I32, terms: Terms, are_objects: bool) -> Bounds:
         """A point outside an object's bounds is far from each of its points."""

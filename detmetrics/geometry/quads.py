@@ -1,7 +1,6 @@
 """Oriented boxes, and any other quadrilaterals: their validity and their IoU."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,7 +10,7 @@ from detmetrics.geometry.boxes import Boxes, boxes_at
 from detmetrics.geometry.shape_kernels import POLYGONS, Shapes
 from detmetrics.geometry.terms import Bounds, Terms
 from detmetrics.native import F64, I32, Bools, F64Cube, F64Grid
-from detmetrics.util.arrays import gather, joined_columns, lengths_of
+from detmetrics.util.arrays import gather, lengths_of
 from detmetrics.util.audit import Audit
 
 
@@ -32,10 +31,6 @@ class Quads(NamedTuple):
             _untangle(corners, ~quads.convex, audit)
             quad_kernels.measure_quads(corners, quads.boxes, quads.areas, quads.convex)
         return quads
-
-    @classmethod
-    def join(cls, parts: Sequence[Any]) -> "Quads":
-        return cls._make(joined_columns(parts))
 
     def bounds(self, rows: I32, terms: Terms, are_objects: bool) -> Bounds:
         return Bounds(boxes_at(self.boxes, rows), gather(self.areas, rows))

@@ -4,7 +4,8 @@ Sound input takes a short way. Anything else goes to `Masks.build`, which names 
 """
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -23,20 +24,21 @@ from detmetrics.util.audit import audit_of
 
 Rle = Mapping[str, Any]
 PAIRS_AT_A_TIME = 1 << 18
+NO_LISTS = (str, bytes, dict, set, Iterator)
 
 
 def masks_of_rles(rles: Iterable[Rle], source: str) -> Masks:
     """Their counts may be strings, bytes or lists of runs."""
     strings, sizes = [], []
-    for rle in rles:
+    for number, rle in enumerate(rles, 1):
         try:
-            counts, (height, width) = rle["counts"], map(float, rle["size"])
+            counts, (height, width) = rle["counts"], array("d", list(rle["size"]))
         except (LookupError, OverflowError, TypeError, ValueError):
             problem = f'expected an RLE with "size" and "counts", not {excerpt(rle)}'
-            raise input_error("wrong-type", f"{source}: {problem}") from None
+            raise input_error("wrong-type", f"{source}: mask {number}: {problem}") from None
         if not isinstance(counts, str | bytes):
-            runs = _shapes(RUN_LIST, [[counts]], (height, width), source)
-            counts = Masks.build(runs, runs.sizes, audit_of(source, "mask")).string(0)
+            runs = _shapes(RUN_LIST, [[counts]], (height, width), f"{source}: mask {number}")
+            counts = Masks.build(runs, runs.sizes, audit_of(source, "mask", number)).string(0)
         strings.append(counts.encode(errors="replace") if isinstance(counts, str) else counts)
         sizes.append((height, width))
     return masks_of_strings(strings, sizes, source)
@@ -118,7 +120,7 @@ def transposed(masks: Masks) -> Masks:
 
 def all_mask_ious(masks: Masks, others: Masks, crowd: ArrayLike | None) -> F64Grid:
     """The IoU of each mask with each of the others."""
-    check_one_size(masks.sizes.tolist() + others.sizes.tolist())
+    check_one_size(masks=masks, others=others)
     ious = np.empty((len(masks.sizes), len(others.sizes)))
     terms = Terms(crowd_flags(crowd, ious.shape[1]), np.zeros(ious.shape[1], np.int32))
     for start in range(0, ious.size, PAIRS_AT_A_TIME):
@@ -128,20 +130,24 @@ def all_mask_ious(masks: Masks, others: Masks, crowd: ArrayLike | None) -> F64Gr
     return ious
 
 
-def check_one_size(sizes: list[list[int]]) -> None:
-    if other := next((size for size in sizes if size != sizes[0]), None):
-        problem = (
-            f"a mask's size, {size_text(other)}, differs from the image size {size_text(sizes[0])}"
-        )
-        raise input_error("wrong-mask-size", f"{problem} (height x width) that the first mask has")
+def check_one_size(**by_source: Masks) -> None:
+    first = None
+    for source, masks in by_source.items():
+        for number, size in enumerate(masks.sizes.tolist(), 1):
+            if size != (first := first or size):
+                sizes = f"{size_text(size)}, which differs from the image size {size_text(first)}"
+                problem = f"mask {number} has size {sizes} (height x width) that the first mask has"
+                raise input_error("wrong-mask-size", f"{source}: {problem}")
 
 
 def _shapes(kind: int, shapes: Sequence[Any], size: Sequence[float], source: str) -> Shapes:
     """Each shape is a list of parts, and each part a list of numbers."""
     try:
         parts = list(itertools.chain(*shapes))
-        numbers = np.fromiter(itertools.chain(*parts), np.float64)
-        sizes = np.full((len(shapes), 2), size, np.float64)
+        if any(isinstance(each, NO_LISTS) for each in (*shapes, *parts)):
+            raise TypeError
+        numbers = np.frombuffer(array("d", itertools.chain(*parts)))  # numpy would parse text
+        sizes = np.full((len(shapes), 2), array("d", size))
     except (OverflowError, TypeError, ValueError):
         problem = "expected a height, a width, and a flat list of numbers for each polygon or RLE"
         raise input_error("wrong-type", f"{source}: {problem}") from None

@@ -1,6 +1,6 @@
 """What the values in two sides' label maps stand for, decided from the settings and the values.
 
-Nothing is refused here: a guess from a few images must be possible. `mistakes` judges the whole.
+Nothing is refused here: a guess from a few images must be possible. `checks` judges the whole.
 """
 
 import dataclasses

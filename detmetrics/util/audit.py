@@ -62,9 +62,9 @@ class Audit:
             raise InputError(*errors)
 
 
-def audit_of(source: str, noun: str) -> Audit:
+def audit_of(source: str, noun: str, first: int = 1) -> Audit:
     """For records that go by their number, such as "box 3"."""
-    return Audit(source, lambda row: f"{noun} {row + 1}")
+    return Audit(source, lambda row: f"{noun} {row + first}")
 
 
 def name_line(line_numbers: Sequence[int], row: int) -> str:

@@ -31,7 +31,7 @@ def distinct_names(per_class: Sequence[Row]) -> list[str]:
 
 
 def to_csv(rows: Sequence[Row], path: FilePath | None) -> str:
-    """Rows of totals come first and may have other columns than those after them."""
+    """A table of classes starts with rows of totals, so its last row orders the columns."""
     leading = rows[-1:] if rows and "id" in rows[-1] else []
     header, text = list(dict.fromkeys(itertools.chain(*leading, *rows))), io.StringIO()
     for cells in [header, *(map(row.get, header) for row in plain(rows))]:

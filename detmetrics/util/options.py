@@ -37,7 +37,9 @@ def checked_options(*receivers: Callable[..., Any]) -> Callable[[Function], Func
             defaults = {name: own.default for each in received for name, own in each.items()}
             for name, hint in get_args(last.annotation)[0].__annotations__.items():
                 option = inspect.Parameter(name, last.KEYWORD_ONLY, annotation=hint)
-                named.append(option.replace(default=defaults.get(name)))
+                named.append(
+                    option.replace(default=defaults.get(name, False if hint is bool else None))
+                )
             signature = signature.replace(parameters=named)
 
         @functools.wraps(function)
@@ -57,8 +59,9 @@ def check_option_name(name: str, known: Collection[str]) -> None:
         import difflib
 
         known = [each for each in known if each != "self"]
-        nearest = difflib.get_close_matches(name.lower(), known, 1)
-        advice = f"did you mean {nearest[0]}?" if nearest else f"use any of: {', '.join(known)}"
+        alike = [each for each in known if each[:3] == name[:3].lower()]
+        nearest = " or ".join(difflib.get_close_matches(name.lower(), alike or known, 1) or alike)
+        advice = f"did you mean {nearest}?" if nearest else f"use any of: {', '.join(known)}"
         raise bad_option(f"there is no option {excerpt(name)}; {advice}")
 
 

@@ -60,12 +60,13 @@ def test_any_split_and_order(seed, iou_type):
     )
 
 
+@pytest.mark.parametrize("label", [int, np.int64])
 @pytest.mark.parametrize("protocol", ["voc07", "voc12", "lvis"])
-def test_other_protocols(protocol):
+def test_other_protocols(protocol, label):
     gt, results = federated_scene(1)
     tidied(gt)
     results.sort(key=lambda result: result["image_id"])
-    frequencies = {category["id"]: category["frequency"] for category in gt["categories"]}
+    frequencies = {label(each["id"]): each["frequency"] for each in gt["categories"]}
     result = fed(as_images(gt, results)[::-1], "bbox", protocol, frequencies=frequencies).compute()
     np.testing.assert_array_equal(result.stats, quietly(gt, results, protocol=protocol).stats)
 

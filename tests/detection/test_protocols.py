@@ -74,7 +74,7 @@ def test_voc(seed, threshold):
         assert result.metrics == {"mAP": pytest.approx(np.nanmean(expected), abs=1e-14)}
 
 
-def test_voc_has_no_cap():
+def test_voc_has_no_max_dets():
     boxes = [{"image_id": 1, "category_id": 1, "bbox": [20 * x, 0, 9, 9]} for x in range(400)]
     gt = {"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": boxes}
     assert quietly(gt, [box | {"score": 1} for box in boxes], protocol="voc12").metrics["mAP"] == 1

@@ -5,6 +5,7 @@ import gc
 import io
 import json
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -101,7 +102,7 @@ def test_bad_questions():
             result.pr_curve(**options)
 
 
-def test_metrics_are_named_after_caps_and_ranges():
+def test_metrics_are_named_after_max_dets_and_ranges():
     result = evaluate(*sample(), max_dets=[300, 5], area_ranges={"tiny": (0, 400)})
     assert list(result.metrics) == ["AP", "AP50", "AP75", "AP_tiny", "AR5", "AR300", "AR_tiny"]
     assert result.metrics["AP"] == evaluate(*sample()).metrics["AP"]
@@ -156,3 +157,16 @@ def test_nothing_waits_for_the_collector(write):
     with collector_paused():
         quietly(gt, path, "segm", threads=2)
         assert gc.collect() == 0
+
+
+def test_analyses_share_matches_and_leave_none_behind():
+    result = quietly(*sample())
+    before = len(pickle.dumps(result))
+    held = result.at_iou()
+    assert result.at_iou(0.5) is held
+    assert result.at_iou(0.75).iou == 0.75
+    detmetrics.confusion_matrix(result)
+    assert len(pickle.dumps(result)) == before
+    watch = weakref.ref(held)
+    del held
+    assert watch() is None

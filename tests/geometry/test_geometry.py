@@ -218,3 +218,26 @@ def test_the_public_codec_needs_no_json(monkeypatch):
     mask = np.eye(5, dtype=bool)
     np.testing.assert_array_equal(decode_mask(encode_mask(mask)), mask)
     assert mask_iou([mask], [{"size": [5, 5], "counts": [0, 25]}]) == 0.2
+
+
+@pytest.mark.parametrize(
+    "polygons",
+    ["002022", ["002022"], [b"002022"], [list("002022")], [], iter([[0, 0, 2, 0, 2, 2]])],
+)
+def test_only_lists_of_numbers_are_polygons(polygons):
+    with pytest.raises(InputError, match="polygons: expected"):
+        encode_polygons(polygons, 3, 3)
+
+
+@pytest.mark.parametrize(
+    ("size", "counts"), [("12", [1, 1]), ([1, 2], ["1", "1"]), ([1, 2], {2: 1}), ([1, 2], [1])]
+)
+def test_a_faulty_rle_is_named(size, counts):
+    sound = encode_mask([[0, 1]])
+    with pytest.raises(InputError, match="others: mask 3"):
+        mask_iou([sound], [sound, sound, {"size": size, "counts": counts}])
+
+
+def test_a_mask_of_another_size_is_named():
+    with pytest.raises(InputError, match="others: mask 2 has size 3"):
+        mask_iou([np.eye(2)], [np.eye(2), np.eye(3)])

@@ -39,12 +39,9 @@ def distinct_ids(records: Records, audit: Audit, name: str) -> list[Id | None]:
     require(records, audit, name)
     ids = as_ids(records.ids[name])
     if None in ids:
-        audit.flag(
-            "bad-id",
-            records.has(name) & np.array([value is None for value in ids])[records.columns[name]],
-            lambda row: (
-                f'has "{name}": {excerpt(records.id_at(name, row))}; '
-                "expected an integer or a string"
-            ),
+        unfit = (
+            records.has(name) & np.array([value is None for value in ids])[records.columns[name]]
         )
+        problem = f'has "{name}": {{}}; expected an integer or a string'
+        audit.flag("bad-id", unfit, lambda row: problem.format(excerpt(records.id_at(name, row))))
     return ids

@@ -88,17 +88,10 @@ def _table(
     elif not areas.any():
         audit.add("zero-areas", 'every "area" is 0, so every object counts as small')
     check_own_ids(records, audit)
-    return GroundTruth(
-        images=images,
-        classes=classes,
-        geometry=regions.geometry,
-        areas=areas,
-        findings=tuple(audit.findings),
-        catalogue=dataclasses.replace(catalogue, image_sizes=reader.image_sizes),
-        crowd=records.columns["iscrowd"] != 0,
-        ignore=records.columns["ignore"] != 0,
-        difficult=records.columns["difficult"] != 0,
-    )
+    crowd, ignore, difficult = (records.columns[k] != 0 for k in ("iscrowd", "ignore", "difficult"))
+    catalogue = dataclasses.replace(catalogue, image_sizes=reader.image_sizes)
+    own, findings = regions.geometry, tuple(audit.findings)
+    return GroundTruth(images, classes, own, areas, findings, catalogue, crowd, ignore, difficult)
 
 
 def check_scalars(records: Records, audit: Audit) -> None:
@@ -117,14 +110,9 @@ def place_objects(records: Records, catalogue: Catalogue, audit: Audit) -> list[
 
     def place(name: str, code: Code, key: str) -> I32:
         indices = join_by_id(ids[name], records.columns[name], lists[name], name, audit)
-        audit.flag(
-            code,
-            indices == UNLISTED,
-            lambda row: (
-                f'has {name} {excerpt(records.id_at(name, row))}, which "{key}" does not list; '
-                "it is left out"
-            ),
-        )
+        unlisted = indices == UNLISTED
+        problem = f'has {name} {{}}, which "{key}" does not list; it is left out'
+        audit.flag(code, unlisted, lambda row: problem.format(excerpt(records.id_at(name, row))))
         return indices
 
     images = place("image_id", "unlisted-image", "images")
@@ -134,17 +122,11 @@ def place_objects(records: Records, catalogue: Catalogue, audit: Audit) -> list[
 def check_own_ids(records: Records, audit: Audit) -> None:
     """Annotation ids play no part here, but some of them lead pycocotools astray."""
     ids = records.columns["id"]
-    audit.flag(
-        "annotation-id-zero",
-        ids == 0,
-        "has id 0. It is scored like any other, whereas pycocotools counts a match to it as a "
-        "false positive and so can report a lower score",
-    )
+    theirs = "pycocotools counts a match to it as a false positive and so can report a lower score"
+    problem = f"has id 0. It is scored like any other, whereas {theirs}"
+    audit.flag("annotation-id-zero", ids == 0, problem)
     ordered = np.sort(ids[ids != NO_ID])
     if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-        audit.flag(
-            "duplicate-annotation-id",
-            np.isin(ids, repeated),
-            "has an id that is not unique. Every annotation is scored, whereas pycocotools puts "
-            "the last one with that id in place of the others",
-        )
+        theirs = "pycocotools puts the last one with that id in place of the others"
+        problem = f"has an id that is not unique. Every annotation is scored, whereas {theirs}"
+        audit.flag("duplicate-annotation-id", np.isin(ids, repeated), problem)

@@ -145,12 +145,8 @@ def _by_name(classes: IdColumn, listed: Sequence[Id], audit: Audit, lenient: boo
         if len(names := list(itertools.compress(classes.keys, by_key == outcome))) > 1:
             problem = f" (one of {listing(names)}){problem}"
         if names:
-            audit.flag(
-                code,
-                (by_key == outcome)[classes.codes],
-                lambda row: f"is of class {excerpt(classes.key_of(row))}{problem}",
-                severity,
-            )
+            rows, key_of = (by_key == outcome)[classes.codes], classes.key_of
+            audit.flag(code, rows, lambda n: f"is of class {excerpt(key_of(n))}{problem}", severity)
 
     flag("unclear-classes", "error", AMBIGUOUS, ", a name that the ground truth has twice")
     if lenient or (by_key != UNLISTED).any() or not listed:

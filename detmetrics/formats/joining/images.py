@@ -55,11 +55,10 @@ def _share_ids(images: IdColumn, catalogue: Catalogue) -> bool:
 def _by_id(images: IdColumn, catalogue: Catalogue, audit: Audit) -> I32:
     ids = images.ids or ()
     if not images.has_names and _could_be_stems(ids, catalogue):
+        doubt = "but each is also the stem of a file name there"
+        advice = f"if Ultralytics wrote them, pass {option_name('pred_format', 'ultralytics')}"
         audit.add(
-            "ids-or-stems",
-            "the image ids are taken as the ground truth's, but each is also the stem of a file "
-            "name there; if Ultralytics wrote them, pass "
-            + option_name("pred_format", "ultralytics"),
+            "ids-or-stems", f"the image ids are taken as the ground truth's, {doubt}; {advice}"
         )
     return join_by_id(ids, images.codes, catalogue.image_ids, "image_id", audit)
 
@@ -79,13 +78,9 @@ def _could_be_stems(ids: Sequence[Id], catalogue: Catalogue) -> bool:
 def _by_name(images: IdColumn, listed: Sequence[Id], audit: Audit) -> I32:
     by_key = find_images(images.keys, listed)
     shared = np.isin(by_key, np.flatnonzero(np.bincount(by_key[by_key >= 0]) > 1))
-    audit.flag(
-        "ambiguous-image",
-        (shared | (by_key == AMBIGUOUS))[images.codes],
-        lambda row: (
-            f"is for the image {excerpt(images.key_of(row))}, whose stem two images "
-            "share; give each image a name of its own, or the same folders on both sides"
-        ),
-    )
+    rows = (shared | (by_key == AMBIGUOUS))[images.codes]
+    problem = "is for the image {}, whose stem two images share; "
+    problem += "give each image a name of its own, or the same folders on both sides"
+    audit.flag("ambiguous-image", rows, lambda row: problem.format(excerpt(images.key_of(row))))
     audit.stop_on_errors()
     return gather(by_key, images.codes)

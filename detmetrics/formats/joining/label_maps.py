@@ -43,8 +43,10 @@ def pair_folders(
         if unclear := [name for name, at in zip(truth, partners, strict=True) if at == AMBIGUOUS]:
             message = f"{predictions}: it is unclear which file goes with these of {gt}"
             raise InputError(about_names("ambiguous-image", message, unclear))
-        about = predictions, f"files of {gt}", only_common, f"; see {option_name('pred_suffix')}"
-        findings = about_unpaired_images(truth, predicted, partners, *about)
+        noun, advice = f"files of {gt}", f"; see {option_name('pred_suffix')}"
+        findings = about_unpaired_images(
+            truth, predicted, partners, predictions, noun, only_common, advice
+        )
         truth = [name for name, partner in zip(truth, partners, strict=True) if partner >= 0]
         predicted = [predicted[partner] for partner in partners if partner >= 0]
     true_paths = [f"{gt}{os.sep}{name}" for name in truth]

@@ -16,7 +16,7 @@ from detmetrics.util.ids import Id
 
 LINES_SAMPLED = 200
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
-_is_remark = re.compile("#|imagesource:|gsd:", re.I).match  # the last two head DOTA's files
+_is_comment = re.compile("#|imagesource:|gsd:", re.I).match  # the last two head DOTA's files
 _DECIMAL_COMMA = re.compile(r"\d,\d")
 _DECIMAL_POINT = re.compile(r"(?<![^\s,;])-?\d*\.\d+(?![^\s,;])")
 _OTHER_SEPARATOR = re.compile(r"\d[ \t;]+-?\d[\d,]*[ \t;]+-?\d")
@@ -74,18 +74,18 @@ def _holds_numbers(words: list[str], columns: range) -> bool:
 
 
 def _all_lines(path: str) -> list[str]:
-    """Each line with spaces for separators and points for decimals. A remark becomes empty."""
+    """Each line with spaces for separators and points for decimals. A comment becomes empty."""
     text = read_text(path)
     if "," in text:
         is_decimal = _DECIMAL_COMMA.search(text) and _OTHER_SEPARATOR.search(text)
         text = text.replace(",", "." if is_decimal and not _DECIMAL_POINT.search(text) else " ")
     lines = list(map(str.strip, text.replace(";", " ").replace('"', " ").splitlines()))
-    has_remarks = "#" in text or ":" in text
-    return ["" if _is_remark(line) else line for line in lines] if has_remarks else lines
+    has_comments = "#" in text or ":" in text
+    return ["" if _is_comment(line) else line for line in lines] if has_comments else lines
 
 
 def _records(path: str, lines: list[str]) -> list[str]:
-    """Without blank lines, remarks, and any title or header: first lines that have no number."""
+    """Without blank lines, comments, and any title or header: first lines that have no number."""
     records = list(filter(None, lines))
     for first, line in enumerate(records):
         if any(map(is_number, reversed(line.split()))):

@@ -23,7 +23,7 @@ LISTED = 12
 def detection_page(
     result: DetectionResult, photographs: Photographs, threshold: float | None
 ) -> Page:
-    choice, matches = choose_threshold(result), matches_at(result, None)
+    matches, choice = matches_at(result, None), choose_threshold(result)
     if threshold is None and choice.met:
         threshold = choice.metrics["rounded_threshold"]
     errors = ErrorAnalysis(result, threshold)

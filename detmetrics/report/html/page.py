@@ -68,24 +68,14 @@ class Page(NamedTuple):
 
 
 def render(title: str, page: Page) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(HERE),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters |= {"number": cell_text, "printable": printable, "svg": _svg}
     environment.tests["finite"] = math.isfinite
-    script = (HERE / "page.js").read_text("utf-8")
-    return environment.get_template("page.html").render(
-        page._asdict(),
-        title=title,
-        version=__version__,
-        style=(HERE / "page.css").read_text("utf-8"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    html, style, script = ((HERE / f"page.{x}").read_text("utf-8") for x in ("html", "css", "js"))
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    frame = {"version": __version__, "style": style, "script": script, "script_hash": script_hash}
+    return environment.from_string(html).render(page._asdict(), title=title, **frame)
 
 
 def data_url(kind: str, content: bytes) -> str:

@@ -73,5 +73,7 @@ def write_report(
     page = page._replace(findings=list(dict.fromkeys(findings)))
     with saving(path):
         write_atomically(Path(path), render(title, page).encode(errors="backslashreplace"))
-    shared, column = (result.metrics, result.per_class, page.findings), result.class_column
-    return Report(*shared, page.conclusions, os.fspath(path), class_column=column)
+    metrics, rows, column = result.metrics, result.per_class, result.class_column
+    return Report(
+        metrics, rows, page.findings, page.conclusions, os.fspath(path), class_column=column
+    )

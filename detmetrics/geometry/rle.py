@@ -32,7 +32,8 @@ def masks_of_rles(rles: Iterable[Rle], source: str) -> Masks:
     strings, sizes = [], []
     for number, rle in enumerate(rles, 1):
         try:
-            counts, (height, width) = rle["counts"], array("d", list(rle["size"]))
+            counts, (height, width) = rle["counts"], rle["size"]
+            height, width = float(+height), float(+width)  # float alone would parse text
         except (LookupError, OverflowError, TypeError, ValueError):
             problem = f'expected an RLE with "size" and "counts", not {excerpt(rle)}'
             raise input_error("wrong-type", f"{source}: mask {number}: {problem}") from None

@@ -12,7 +12,7 @@ from detmetrics.detection.at_iou import MatchesAtIou
 from detmetrics.native import F64, I32, I64, Bools
 from detmetrics.stats.counts import Counts
 from detmetrics.stats.operating_points import OperatingPoints, operating_points
-from detmetrics.util.arrays import gather
+from detmetrics.util.arrays import gather, occurs
 
 
 class ScoreCut(NamedTuple):
@@ -60,8 +60,7 @@ class JudgedDetections(NamedTuple):
 
     @classmethod
     def of(cls, matches: MatchesAtIou) -> "JudgedDetections":
-        tp = np.zeros_like(matches.false_positive)
-        tp[matches.tp_pairs.ranks] = True
+        tp = occurs(matches.tp_pairs.ranks, len(matches.false_positive))
         judged = tp | matches.false_positive
         rows = matches.matching.ranking.rows[judged]
         columns = matches.detections.scores, matches.detections.images, matches.labels

@@ -125,10 +125,10 @@ class DetectionResult(Result):
         """What analyses read: the matches at one `iou`, by default 0.5 or else the first."""
         usual = self.protocol.threshold_index(USUAL_IOU) or 0
         index = usual if iou is None else self._threshold(iou)
-        key, sides = (id(self.matching), index), Sides(self.truth, self.detections, self.iou_type)
-        return _IN_USE.get(key) or _IN_USE.setdefault(
-            key, MatchesAtIou(sides, self.matching, index)
-        )
+        if not (matches := _IN_USE.get(key := (id(self.matching), index))):
+            sides = Sides(self.truth, self.detections, self.iou_type)
+            matches = _IN_USE[key] = MatchesAtIou(sides, self.matching, index)
+        return matches
 
     def details(self) -> dict[str, Any]:
         return {"protocol": self.protocol.name, "iou_type": self.iou_type}

@@ -4,12 +4,11 @@ import os
 import re
 from functools import partial
 
-import numpy as np
-
 from detmetrics.findings import Finding, excerpt
 from detmetrics.formats.files import read_text
 from detmetrics.native import Bools
 from detmetrics.tables import Catalogue
+from detmetrics.util.arrays import occurs
 from detmetrics.util.audit import Audit, name_line
 from detmetrics.util.names import find_images
 from detmetrics.util.options import FilePath
@@ -35,6 +34,4 @@ def read_image_set(path: FilePath, catalogue: Catalogue) -> tuple[Bools, list[Fi
         "warning" if (found >= 0).any() else "error",
     )
     audit.stop_on_errors()
-    chosen = np.zeros(len(catalogue.image_ids), bool)
-    chosen[found[found >= 0]] = True
-    return chosen, audit.findings
+    return occurs(found[found >= 0], len(catalogue.image_ids)), audit.findings

@@ -95,7 +95,7 @@ def read_segments(
     written = as_ids(column("id"))
     limit = 1 << SEGMENT_ID_BITS
     ids = np.array([n if isinstance(n, int) and 0 < n < limit else 0 for n in written], np.int64)
-    audit.flag("bad-id", ids == 0, f'needs an "id" from 1 to {(1 << SEGMENT_ID_BITS) - 1:,}')
+    audit.flag("bad-id", ids == 0, f'needs an "id" from 1 to {limit - 1:,}')
     audit.stop_on_errors()
     keys = np.arange(len(image_ids)).repeat(np.diff(starts)) << SEGMENT_ID_BITS | ids
     repeated = np.ones(len(ids), bool)

@@ -73,8 +73,8 @@ def read_batch(predictions: Dicts, targets: Dicts, rules: BatchRules) -> Batch:
     if len(predictions) != len(targets):
         problem = f"{len(targets)} targets have {len(predictions)} predictions"
         raise input_error("missing-prediction", problem)
-    objects = _SideReader(targets, "targets", rules).objects()
-    detections = _SideReader(predictions, "predictions", rules).detections()
+    objects = _SideReader(targets, rules, are_objects=True).objects()
+    detections = _SideReader(predictions, rules, are_objects=False).detections()
     known = rules.frequencies or rules.names
     if known and (unknown := {*objects.labels.tolist(), *detections.labels.tolist()} - set(known)):
         problem = f"labels that are not among the classes: {listing(sorted(unknown))}"
@@ -120,10 +120,11 @@ def tables_of_batches(
 
 
 class _SideReader(RegionReader):
-    def __init__(self, images: Dicts, source: str, rules: BatchRules) -> None:
+    def __init__(self, images: Dicts, rules: BatchRules, *, are_objects: bool) -> None:
+        source = "targets" if are_objects else "predictions"
         if not all(issubclass(kind, Mapping) for kind in set(map(type, images))):
             raise input_error("wrong-type", f"{source}: expected a list with a dict for each image")
-        self.images, self.source, self.rules, self._are_objects = images, source, rules, False
+        self.images, self.source, self.rules, self._are_objects = images, source, rules, are_objects
         labels = [self._array(index, "labels").reshape(-1) for index in range(len(images))]
         self.counts = np.array(list(map(len, labels)), np.int64)
         self.audit = Audit(source, partial(_name_entry, self.counts))
@@ -134,7 +135,6 @@ class _SideReader(RegionReader):
         self.audit.stop_on_errors()
 
     def objects(self) -> Side:
-        self._are_objects = True
         geometry, areas = self.read(self.rules.geometry)
         stated = self._column("area", default=0)
         problem = "has an area that is negative or infinite"

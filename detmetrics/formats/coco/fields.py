@@ -39,9 +39,7 @@ def distinct_ids(records: Records, audit: Audit, name: str) -> list[Id | None]:
     require(records, audit, name)
     ids = as_ids(records.ids[name])
     if None in ids:
-        unfit = (
-            records.has(name) & np.array([value is None for value in ids])[records.columns[name]]
-        )
-        problem = f'has "{name}": {{}}; expected an integer or a string'
-        audit.flag("bad-id", unfit, lambda row: problem.format(excerpt(records.id_at(name, row))))
+        unfit = records.has(name) & np.array([id_ is None for id_ in ids])[records.columns[name]]
+        id_at, advice = records.id_at, "expected an integer or a string"
+        audit.flag("bad-id", unfit, lambda n: f'has "{name}": {excerpt(id_at(name, n))}; {advice}')
     return ids

@@ -88,10 +88,17 @@ def _table(
     elif not areas.any():
         audit.add("zero-areas", 'every "area" is 0, so every object counts as small')
     check_own_ids(records, audit)
-    crowd, ignore, difficult = (records.columns[k] != 0 for k in ("iscrowd", "ignore", "difficult"))
-    catalogue = dataclasses.replace(catalogue, image_sizes=reader.image_sizes)
-    own, findings = regions.geometry, tuple(audit.findings)
-    return GroundTruth(images, classes, own, areas, findings, catalogue, crowd, ignore, difficult)
+    return GroundTruth(
+        images=images,
+        classes=classes,
+        geometry=regions.geometry,
+        areas=areas,
+        findings=tuple(audit.findings),
+        catalogue=dataclasses.replace(catalogue, image_sizes=reader.image_sizes),
+        crowd=records.columns["iscrowd"] != 0,
+        ignore=records.columns["ignore"] != 0,
+        difficult=records.columns["difficult"] != 0,
+    )
 
 
 def check_scalars(records: Records, audit: Audit) -> None:
@@ -110,9 +117,9 @@ def place_objects(records: Records, catalogue: Catalogue, audit: Audit) -> list[
 
     def place(name: str, code: Code, key: str) -> I32:
         indices = join_by_id(ids[name], records.columns[name], lists[name], name, audit)
-        unlisted = indices == UNLISTED
-        problem = f'has {name} {{}}, which "{key}" does not list; it is left out'
-        audit.flag(code, unlisted, lambda row: problem.format(excerpt(records.id_at(name, row))))
+        unlisted, id_at = indices == UNLISTED, records.id_at
+        fate = f'which "{key}" does not list; it is left out'
+        audit.flag(code, unlisted, lambda row: f"has {name} {excerpt(id_at(name, row))}, {fate}")
         return indices
 
     images = place("image_id", "unlisted-image", "images")

@@ -13,7 +13,7 @@ from detmetrics.analysis.confusion import Confusion
 from detmetrics.analysis.thresholds import Thresholds
 from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.native import I64, F64Grid, I64Grid
-from detmetrics.results import on_its_threads
+from detmetrics.results import analysis
 from detmetrics.semantic.result import SemanticResult
 from detmetrics.util.arrays import ratio
 from detmetrics.util.export import Row, distinct_names
@@ -29,7 +29,7 @@ OTHERS = "(other classes)"
 INCHES_PER_LETTER = 0.075
 
 
-@on_its_threads
+@analysis
 def pr_curves(
     result: DetectionResult,
     categories: Id | Iterable[Id] | None = None,

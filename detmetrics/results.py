@@ -7,7 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from detmetrics.findings import Finding
+from detmetrics.util import outputs
 from detmetrics.util.export import Row, distinct_names, plain, to_csv
+from detmetrics.util.input_records import InputRecord
 from detmetrics.util.options import FilePath, Function, check_choice, checked_options
 from detmetrics.util.threads import limited_to, thread_count
 
@@ -26,11 +28,13 @@ class Result:
         metrics: The numbers by name.
         per_class: A row for each class, with its `name`, `id`, counts and scores.
         findings: What there is to say about the input.
+        inputs: How each side was read, and what was left out of it.
         intervals: A (low, high) for each metric, if they were asked for.
         bootstrap: The `samples`, `confidence` and `seed` of those.
         all_classes: A row like those of `per_class` for all of them, where that makes sense.
         class_column: The column of `per_class` that stands for a class.
         threads: How many it was worked out on. Its analyses keep to that.
+        files_read: The paths of its inputs, which nothing that it saves may replace.
 
     >>> result = detmetrics.evaluate_semantic("data/masks/gt", "data/masks/pred_b")
     >>> list(result.tables), round(result.flat("val/")["val/mIoU"], 3)
@@ -41,11 +45,13 @@ class Result:
     per_class: list[Row]
     findings: list[Finding]
     _: KW_ONLY
+    inputs: dict[str, InputRecord] = field(default_factory=dict)
     intervals: dict[str, Interval] = field(default_factory=dict)
     bootstrap: "Bootstrap | None" = None
     all_classes: Row | None = None
     class_column: str = "AP"
     threads: int = field(default_factory=thread_count)
+    files_read: set[str] = field(default_factory=outputs.files_read)
     in_json: ClassVar[tuple[str, ...]] = ()  # the members that a kind of result adds to its JSON
 
     @property
@@ -61,7 +67,9 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints for --json. Undefined numbers are None."""
-        data = {name: getattr(self, name) for name in ("metrics", "per_class", "findings")}
+        data = {
+            name: getattr(self, name) for name in ("metrics", "per_class", "findings", "inputs")
+        }
         if self.bootstrap:
             data |= {"intervals": self.intervals, "bootstrap": self.bootstrap}
         tables = {name: rows for name, rows in self.tables.items() if name != "classes"}
@@ -72,7 +80,8 @@ class Result:
         """The main `table`, or a named one, as CSV. Given a `path`, it is also saved there."""
         tables = self.tables
         check_choice("table", table := next(iter(tables)) if table is None else table, tables)
-        return to_csv(tables[table], path)
+        with outputs.noting_reads(self.files_read):
+            return to_csv(tables[table], path)
 
     @checked_options()
     def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
@@ -100,17 +109,21 @@ def totals_row(per_class: Sequence[Row], counts: Iterable[str], scores: Row) -> 
     return {"name": "(all)", "id": None, **sums, **scores}
 
 
-def on_its_threads(function: Function) -> Function:
-    """Let a function of a result use as many threads as the evaluation did."""
+def analysis(function: Function) -> Function:
+    """Let a function of a result carry on from it: on its threads, and with its inputs."""
 
     @checked_options()
     @functools.wraps(function)
-    def limited(*arguments: Any, **options: Any) -> Any:
-        given = (each for each in (*arguments, *options.values()) if isinstance(each, Result))
-        with limited_to(min((result.threads for result in given), default=None)):
-            return function(*arguments, **options)
+    def carried_on(*arguments: Any, **options: Any) -> Any:
+        given = [each for each in (*arguments, *options.values()) if isinstance(each, Result)]
+        threads = min((result.threads for result in given), default=None)
+        with limited_to(threads), outputs.noting_reads(*(result.files_read for result in given)):
+            outcome = function(*arguments, **options)
+        if isinstance(outcome, Result) and len(given) == 1:
+            outcome.inputs = given[0].inputs
+        return outcome
 
-    return cast(Function, limited)
+    return cast(Function, carried_on)
 
 
 def findings_of(results: Iterable[Result]) -> list[Finding]:

@@ -17,7 +17,7 @@ from detmetrics.detection.at_iou import MatchesAtIou
 from detmetrics.detection.overlap_kernels import Pairs
 from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.native import F64, I32, I64
-from detmetrics.results import Result, on_its_threads
+from detmetrics.results import Result, analysis
 from detmetrics.stats.average_precision import average_precisions
 from detmetrics.util.arrays import defined_mean, gather, group_rows, occurs, starts_of
 from detmetrics.util.options import check_number
@@ -57,7 +57,7 @@ class Breakdown(Result):
         return sorted(ERROR_KINDS, key=lambda kind: -self.metrics[kind])
 
 
-@on_its_threads
+@analysis
 def error_breakdown(
     result: DetectionResult, *, iou: float | None = None, background_iou: float | None = None
 ) -> Breakdown:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from detmetrics.analysis.calibration_kernels import DETECTIONS, SCORES, TRUE_POSITIVES, fill_bins
 from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.findings import finding
-from detmetrics.results import Result, on_its_threads
+from detmetrics.results import Result, analysis
 from detmetrics.util.arrays import ratio
 from detmetrics.util.export import Row, rows_of
 from detmetrics.util.options import check_number
@@ -39,7 +39,7 @@ class Calibration(Result):
         return super().tables | {"bins": self.bins}
 
 
-@on_its_threads
+@analysis
 def calibration(
     result: DetectionResult, *, iou: float | None = None, bins: int = 10
 ) -> Calibration:

@@ -9,10 +9,11 @@ import numpy as np
 from detmetrics.analysis.reweighting import Reweightable, Reweighted, reweighted
 from detmetrics.findings import Finding, finding, input_error, listing
 from detmetrics.native import F64, I64, F64Grid, I64Grid
-from detmetrics.results import Result, on_its_threads
+from detmetrics.results import Result, analysis
 from detmetrics.stats.bootstrap import FEWEST_UNITS, Bootstrap, interval_ends, named_intervals
 from detmetrics.util.export import Row, rows_of
 from detmetrics.util.ids import Id
+from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS
 
 Verdict = Literal["better", "worse", "unclear"]
 MAY_BE_NEGATIVE = ("kappa", "MCC")
@@ -63,7 +64,7 @@ class Comparison(Result):
         return f"<Comparison: {self.verdict}, {self.headline} {numbers}>"
 
 
-@on_its_threads
+@analysis
 def confidence_intervals(
     result: Reweightable, *, samples: int = 1000, confidence: float = 0.95, seed: int = 0
 ) -> Intervals:
@@ -104,7 +105,7 @@ def add_confidence_intervals(result: Reweightable, found: Intervals) -> None:
         row |= {f"{result.class_column}_low": low, f"{result.class_column}_high": high}
 
 
-@on_its_threads
+@analysis
 def compare(
     a: Reweightable,
     b: Reweightable,
@@ -160,6 +161,11 @@ def compare(
         b.metrics,
         image_count,
         a.class_column,
+        inputs={
+            GROUND_TRUTH: a.inputs[GROUND_TRUTH],
+            "a": a.inputs[PREDICTIONS],
+            "b": b.inputs[PREDICTIONS],
+        },
         intervals=named_intervals(names, ends),
         bootstrap=bootstrap,
         class_column="difference",

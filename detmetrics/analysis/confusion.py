@@ -10,7 +10,7 @@ from detmetrics.detection.matching import HIGHEST_THRESHOLD, MatchedPairs, match
 from detmetrics.detection.overlap_kernels import Pairs
 from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.native import I32, Bools, I64Grid
-from detmetrics.results import MOST_CLASSES_IN_JSON, Result, on_its_threads
+from detmetrics.results import MOST_CLASSES_IN_JSON, Result, analysis
 from detmetrics.stats.confusion import mix_ups
 from detmetrics.stats.counts import Counts
 from detmetrics.util.arrays import occurs
@@ -54,7 +54,7 @@ class Confusion(Result):
         return {"threshold": self.threshold, "iou": self.iou, "confusion": matrix}
 
 
-@on_its_threads
+@analysis
 def confusion_matrix(
     result: DetectionResult, threshold: float | None = None, *, iou: float | None = None
 ) -> Confusion:

@@ -35,7 +35,8 @@ class ErrorAnalysis(Result):
         self._parts = parts = self.breakdown, self.confusion, self.calibration
         per_class = list(map(_merged, zip(*(part.per_class for part in parts), strict=True)))
         metrics = _merged(part.metrics for part in parts)
-        super().__init__(metrics, per_class, findings_of(filter(None, [*parts, self.slices])))
+        findings = findings_of(filter(None, [*parts, self.slices]))
+        super().__init__(metrics, per_class, findings, inputs=result.inputs)
 
     @property
     def tables(self) -> dict[str, list[Row]]:

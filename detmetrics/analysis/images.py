@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from detmetrics.detection.result import DetectionResult, matches_at
-from detmetrics.results import on_its_threads
+from detmetrics.results import analysis
 from detmetrics.stats.counts import Counts
 from detmetrics.util.export import rows_of
 
 
-@on_its_threads
+@analysis
 def worst_images(
     result: DetectionResult,
     count: int | None = 10,

@@ -11,7 +11,7 @@ from detmetrics.analysis.reweighting import Reweightable, reweighted
 from detmetrics.findings import about_names, bad_option, excerpt, input_error
 from detmetrics.formats.metadata import Field, read_field
 from detmetrics.native import F64, I64, F64Grid
-from detmetrics.results import Result, on_its_threads
+from detmetrics.results import Result, analysis
 from detmetrics.stats.bootstrap import MOST_SAMPLES_PER_TASK
 from detmetrics.util import threads
 from detmetrics.util.export import Row, rows_of
@@ -45,7 +45,7 @@ class Slices(Result):
         return {"rows": self.rows, **super().tables}
 
 
-@on_its_threads
+@analysis
 def slices(result: Reweightable, by: SliceValues, metadata: FilePath | None = None) -> Slices:
     """The metrics for each value that the images have, as if those images were scored alone.
 

@@ -11,7 +11,7 @@ from detmetrics.analysis.goals import Goal, make_goal
 from detmetrics.detection.at_iou import MatchesAtIou
 from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.findings import Finding, about_names, finding, warn_of
-from detmetrics.results import Result, on_its_threads
+from detmetrics.results import Result, analysis
 from detmetrics.stats.counts import Counts
 from detmetrics.stats.operating_points import OperatingPoints, f_score
 from detmetrics.util import threads
@@ -58,7 +58,7 @@ class Thresholds(Result):
         return self.metrics["threshold"]
 
 
-@on_its_threads
+@analysis
 def choose_threshold(
     result: DetectionResult,
     *,

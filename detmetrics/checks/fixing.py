@@ -23,7 +23,8 @@ from detmetrics.formats.files import refusing, require_unchanged
 from detmetrics.formats.source import open_json
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.poses import Poses
-from detmetrics.util.atomic import write_atomically
+from detmetrics.util.options import option_name
+from detmetrics.util.outputs import write_output
 
 _PYTHON_BYTES = re.compile(r"""b(['"])(.*)\1""", re.S)
 _NUMBER = re.compile(r"\s*-?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
@@ -150,4 +151,4 @@ def save(records: list[dict[str, Any]], path: Path) -> None:
         with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(f"{path.stem}.json", content)
         content = packed.getvalue()
-    write_atomically(path, content)
+    write_output(option_name("fix"), path, content)

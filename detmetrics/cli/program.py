@@ -13,9 +13,10 @@ from detmetrics import __version__
 from detmetrics.cli.arguments import Output, protect_inputs
 from detmetrics.cli.progress_bar import progress_on_terminal
 from detmetrics.findings import InputError, InputWarning, OptionError, bad_option, input_error
+from detmetrics.report.inputs import input_lines
 from detmetrics.report.text import finding_text
 from detmetrics.results import Result
-from detmetrics.util.outputs import saving
+from detmetrics.util.outputs import noting_reads, saving
 from detmetrics.util.threads import limited_to
 
 COMMANDS = (
@@ -41,7 +42,8 @@ def run(arguments: Sequence[str]) -> int:
     if "--json" in arguments:  # also when the other arguments made no sense
         print(json.dumps(output.result.to_dict(), indent=2), flush=True)
     elif output.text:
-        print(output.text(output.result), flush=True)
+        above = "\n".join(input_lines(output.result.inputs))
+        print(f"{above}\n\n{output.text(output.result)}".lstrip("\n"), flush=True)
     for finding in output.result.findings:
         print(finding_text(finding), file=sys.stderr)
     return status
@@ -51,7 +53,7 @@ def _execute(arguments: Sequence[str]) -> Output:
     options = _parser(arguments).parse_args(arguments)
     protect_inputs(options)
     limit = limited_to(getattr(options, "threads", None))
-    with progress_on_terminal(), limit, warnings.catch_warnings():
+    with progress_on_terminal(), limit, noting_reads(), warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)  # findings are printed instead
         try:
             output: Output = _module(options.command).run(options)

@@ -16,9 +16,8 @@ from detmetrics.cli.arguments import (
     numbers,
 )
 from detmetrics.findings import bad_option
-from detmetrics.util.atomic import write_atomically
 from detmetrics.util.options import check_choice
-from detmetrics.util.outputs import saving
+from detmetrics.util.outputs import saving, write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,5 +68,5 @@ def run(options: argparse.Namespace) -> Output:
         picture, plot = io.BytesIO(), result.plot(getattr(options, "curve", "roc"))
         plot.savefig(picture, format=options.plot.suffix[1:])
         with saving(options.plot):
-            write_atomically(options.plot, picture.getvalue())
+            write_output("--plot", options.plot, picture.getvalue())
     return Output(result, general_text)

@@ -21,6 +21,7 @@ class SideBySide(Result):
         totals, *per_class = map(merged, zip(*(p.tables["classes"] for p in parts), strict=True))
         metrics = merged(part.metrics for part in parts)
         super().__init__(metrics, per_class, findings_of(parts), all_classes=totals)
+        self.inputs = parts[0].inputs
         self.class_column = f"{next(iter(results))}/{parts[0].class_column}"
 
     def details(self) -> dict[str, Any]:

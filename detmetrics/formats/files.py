@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from detmetrics.findings import InputError, input_error
 from detmetrics.util.options import FilePath
+from detmetrics.util.outputs import note_read
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK"
@@ -35,11 +36,13 @@ def looks_like_coco(path: FilePath) -> bool:
 
 
 def read_head(path: FilePath) -> bytes:
+    note_read(path)
     with refusing(os.fspath(path)), Path(path).open("rb") as file:
         return file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
 
 
 def read_bytes(path: FilePath) -> bytes:
+    note_read(path)
     try:  # a context manager and a Path would each be felt over thousands of small files
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             if (opened := os.fstat(file.fileno())).st_size <= MAX_TEXT_BYTES:

@@ -15,6 +15,7 @@ from detmetrics.findings import input_error, listing
 from detmetrics.formats.files import GZIP_MAGIC, ZIP_MAGIC, refusing, require_unchanged
 from detmetrics.util.memory import GrowingArray
 from detmetrics.util.options import FilePath
+from detmetrics.util.outputs import note_read
 
 USUAL_PACKING_RATIO = 5
 MAX_PACKING_RATIO = 200
@@ -66,7 +67,7 @@ _CONTINUATIONS = bytes(range(0x80, 0xC0))  # the bytes of UTF-8 that start no ch
 @contextlib.contextmanager
 def open_json(path: FilePath) -> Iterator[Source]:
     """A plain file, a gzip file, or the one JSON file in a zip archive, told apart by content."""
-    name = os.fspath(path)
+    note_read(name := os.fspath(path))
     with contextlib.ExitStack() as stack:
         with refusing(name):
             file = stack.enter_context(Path(path).open("rb"))

@@ -11,12 +11,14 @@ from detmetrics.general.intervals import IntervalOptions, bootstrap_for
 from detmetrics.general.residuals import RegressionOptions, regression
 from detmetrics.general.result import GeneralResult
 from detmetrics.native import I64, Bools, I64Grid
+from detmetrics.results import analysis
 from detmetrics.tables import Instances
 from detmetrics.util.options import Unpack, check_number, checked_options
 
 MAX_CELLS = 1 << 25  # images times classes
 
 
+@analysis
 @checked_options(bootstrap_for)
 def presence(
     result: DetectionResult,
@@ -53,6 +55,7 @@ def presence(
     return ClassificationResult(answers, ScoreOptions(beta), bootstrap, result.findings, ids)
 
 
+@analysis
 @checked_options(regression)
 def object_counts(
     result: DetectionResult, threshold: float = 0.5, **options: Unpack[RegressionOptions]

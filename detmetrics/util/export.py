@@ -7,13 +7,12 @@ import io
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from detmetrics.util.atomic import write_atomically
 from detmetrics.util.options import FilePath
+from detmetrics.util.outputs import write_output
 
 Row = dict[str, Any]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -37,7 +36,7 @@ def to_csv(rows: Sequence[Row], path: FilePath | None) -> str:
     for cells in [header, *(map(row.get, header) for row in plain(rows))]:
         csv.writer(text).writerow(map(_as_text, cells))
     if path is not None:
-        write_atomically(Path(path), text.getvalue().encode(errors="backslashreplace"))
+        write_output("the table", path, text.getvalue().encode(errors="backslashreplace"))
     return text.getvalue()
 
 

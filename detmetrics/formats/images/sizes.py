@@ -16,6 +16,7 @@ from detmetrics.util import progress
 from detmetrics.util.ids import Id
 from detmetrics.util.names import IMAGE_SUFFIXES, find_images
 from detmetrics.util.options import FilePath
+from detmetrics.util.outputs import note_read
 
 EXIF_ORIENTATION = 274
 QUARTER_TURNS = (5, 6, 7, 8)
@@ -78,6 +79,7 @@ def _upright_size(path: str) -> tuple[int, int]:
     """Height and width as a viewer shows the image, from its header alone."""
     from PIL import Image
 
+    note_read(path)
     with refusing(path, (OSError, ValueError, SyntaxError)), Image.open(path) as image:
         width, height = image.size
         # Pillow turns a TIFF's size itself, and would decode a whole PNG in search of EXIF data.

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from detmetrics.analysis.reweighting import Reweightable
 from detmetrics.analysis.slices import SliceValues, slices
@@ -12,11 +11,10 @@ from detmetrics.report.html.label_maps import label_map_page
 from detmetrics.report.html.page import Section, render
 from detmetrics.report.html.pictures import Photographs
 from detmetrics.report.tables import slice_table
-from detmetrics.results import Result, on_its_threads
+from detmetrics.results import Result, analysis
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.util.atomic import write_atomically
 from detmetrics.util.options import FilePath
-from detmetrics.util.outputs import protect, saving
+from detmetrics.util.outputs import protect, saving, write_output
 
 
 @dataclass(eq=False, repr=False)
@@ -26,7 +24,7 @@ class Report(Result):
     in_json = ("conclusions", "output")
 
 
-@on_its_threads
+@analysis
 def write_report(
     result: Reweightable,
     path: FilePath,
@@ -72,7 +70,7 @@ def write_report(
         findings += sliced.findings
     page = page._replace(findings=list(dict.fromkeys(findings)))
     with saving(path):
-        write_atomically(Path(path), render(title, page).encode(errors="backslashreplace"))
+        write_output("the report", path, render(title, page).encode(errors="backslashreplace"))
     metrics, rows, column = result.metrics, result.per_class, result.class_column
     return Report(
         metrics, rows, page.findings, page.conclusions, os.fspath(path), class_column=column

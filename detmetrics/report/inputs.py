@@ -1,0 +1,42 @@
+"""How each input was read, in a line or two."""
+
+from collections.abc import Iterator, Mapping
+
+from detmetrics.findings import listing
+from detmetrics.report.text import printable
+from detmetrics.util.input_records import InputRecord
+
+PHRASES = {
+    "format": "{}",
+    "split": "split {}",
+    "layout": "{}",
+    "paired_by": "paired by {}",
+    "class_numbers": "classes {}",
+    "class_names": "names from {}",
+}
+
+
+def input_lines(inputs: Mapping[str, InputRecord]) -> Iterator[str]:
+    for side, record in inputs.items():
+        facts = {key: value for key, value in record.items() if isinstance(value, str)}
+        how = "; ".join(
+            phrase.format(facts[key]) for key, phrase in PHRASES.items() if key in facts
+        )
+        source = f" {record['source']}" if "source" in record else ""
+        yield printable(f"{side.replace('_', ' ').capitalize()}{source}: {how}")
+        if details := "; ".join(_details(record)):
+            yield printable(f"  {details}")
+
+
+def _details(record: InputRecord) -> Iterator[str]:
+    if columns := record.get("columns"):
+        yield "columns: " + ", ".join(
+            heading if heading.casefold() == role else f"{heading} ({role})"
+            for role, heading in columns.items()
+        )
+    if unused := record.get("unused_columns"):
+        yield f"unused: {listing(unused)}"
+    for title, counts in ("ignored", record.get("ignored")), ("left out", record.get("left_out")):
+        if counts:
+            shown = (f"{what.replace('_', ' ')} {count:,}" for what, count in counts.items())
+            yield f"{title}: {', '.join(shown)}"

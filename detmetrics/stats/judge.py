@@ -1,0 +1,58 @@
+"""Choosing among the ways in which inputs can be read, on the evidence of both sides.
+
+A reading's *fit* is a number from 0 to 1 for each item of a sample, and says how well the two
+sides agree on that item when they are read so: the IoU of a detection with the object under it,
+whether it has that object's class, or the share of a true label's pixels that are predicted.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from detmetrics.native import F64
+
+AGREEMENT = 0.5  # the fit from which the two sides agree on an item
+CLEAR_CHANGE = 0.25
+ODDS = 4  # items that a better reading must win, for each that it loses
+TELLING, DECISIVE = 3, 6  # items won
+LEAST_SHARE = 0.05  # of a large sample, in which chance wins more than a few
+
+Reading = TypeVar("Reading")
+
+
+def judge(fits: Mapping[Reading, F64], likely: Collection[Reading]) -> list[Reading]:
+    """The readings that may be meant. Where there are several, the input must be refused.
+
+    `likely` are those that each side suggests by itself: what its format prescribes, or else all
+    that its numbers allow. They stand unless another fits far better. One that fits somewhat
+    better does not replace them, but puts them in doubt.
+    """
+    best = max(fits.values(), key=np.sum)
+    standing = [reading for reading, fit in fits.items() if not is_far_better(best, fit)]
+    favoured = [reading for reading in standing if reading in likely] or standing
+    return favoured + [
+        rival
+        for rival in standing
+        if rival not in favoured
+        and all(_wins(fits[rival], fits[reading], TELLING) for reading in favoured)
+    ]
+
+
+def is_far_better(fit: F64, other: F64) -> bool:
+    return _wins(fit, other, DECISIVE)
+
+
+def agrees_mostly(fit: F64) -> bool:
+    """Whether no other reading is worth a try."""
+    return bool(2 * np.count_nonzero(fit >= AGREEMENT) > len(fit))
+
+
+def _wins(fit: F64, other: F64, enough: int) -> bool:
+    """By a sign test. In a tiny sample, half of the items will do, but never a single one."""
+    won, lost = (
+        np.count_nonzero((first >= AGREEMENT) & (first - second > CLEAR_CHANGE))
+        for first, second in ((fit, other), (other, fit))
+    )
+    needed = max(min(enough, len(fit) / 2), 2, LEAST_SHARE * len(fit))
+    return bool(won >= needed and won >= ODDS * lost)

@@ -6,7 +6,7 @@ indices into the catalogue, and -1 marks a row that takes no part.
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from detmetrics.geometry.iou_types import Geometry, IouTypeName
 from detmetrics.native import F64, I32, I64, Bools, F64Grid
 from detmetrics.util.arrays import freeze
 from detmetrics.util.ids import Id, as_ids, locate
+from detmetrics.util.input_records import InputRecord
 
 KeyedBy = Literal["ids", "listed numbers", "bare numbers", "names"]  # of classes; "ids" are COCO's
 
@@ -76,6 +77,7 @@ class Instances:
     geometry: Geometry  # what is compared
     areas: F64  # what decides between small, medium and large
     findings: tuple[Finding, ...]
+    record: InputRecord = field(default_factory=InputRecord, kw_only=True)
 
     @property
     def boxes(self) -> F64Grid:
@@ -118,6 +120,7 @@ class LabelMap(NamedTuple):
     pixels: NDArray[Any]  # integers, with a last axis of 3 for colours
     coloured: bool = False
     palette: bytes | None = None
+    no_data: int | None = None  # the value that its file declares to be no label
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -135,6 +138,7 @@ class ImagePairs(NamedTuple):
     truth: Sequence[Any] = ()
     predicted: Sequence[Any] = ()
     findings: Sequence[Finding] = ()
+    records: Sequence[InputRecord] = ({"format": "arrays"}, {"format": "arrays"})
 
     def part(self, rows: slice) -> "ImagePairs":
         return ImagePairs(self.names[rows], self.truth[rows], self.predicted[rows])

@@ -9,13 +9,14 @@ import numpy as np
 from detmetrics.analysis.fitting import Fit, JudgedDetections
 from detmetrics.analysis.goals import Goal, make_goal
 from detmetrics.detection.at_iou import MatchesAtIou
+from detmetrics.detection.matching import Matching
 from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.findings import Finding, about_names, finding, warn_of
 from detmetrics.results import Result, analysis
 from detmetrics.stats.counts import Counts
 from detmetrics.stats.operating_points import OperatingPoints, f_score
 from detmetrics.util import threads
-from detmetrics.util.options import check_number
+from detmetrics.util.options import check_number, option_name
 
 MOST_FOLDS = 100
 NEARLY_ALL = 0.98  # a threshold that keeps this share of the detections lies at the file's edge
@@ -164,8 +165,19 @@ def _warnings(goal: Goal, fit: Fit, matches: MatchesAtIou) -> Iterator[Finding]:
         recall = points.recall[points.thresholds >= shared.threshold][-1]
         finds_all_it_can = recall == points.recall[-1]
         if shared.share_kept >= NEARLY_ALL or (finds_all_it_can and not shared.met):
-            message = (
-                f"the predictions were already cut at a score of {points.thresholds[-1]:.3g}, and "
-                "the best threshold may lie below that; predict again with a cut of 0.001"
-            )
-            yield finding("already-cut", message)
+            yield _about_lowest_score(points.thresholds[-1], matches.matching)
+
+
+def _about_lowest_score(lowest: float, matching: Matching) -> Finding:
+    """The best threshold lies at the lowest score that was matched."""
+    if matching.ranking.beyond_max_dets and matching.scores.min() < lowest:
+        message = (
+            f"the limit of {matching.protocol.max_dets[-1]} detections leaves out every score below "
+            f"{lowest:.3g}, and the best threshold may lie there; raise {option_name('max_dets')}"
+        )
+        return finding("cap-cuts-objects", message)
+    message = (
+        f"the predictions were already cut at a score of {lowest:.3g}, and the best threshold may "
+        "lie below that; predict again with a cut of 0.001"
+    )
+    return finding("already-cut", message)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from detmetrics.checks.label_mistakes import about_labels
+from detmetrics.checks.max_dets import about_max_dets
 from detmetrics.checks.quick import diagnose
-from detmetrics.checks.rules import about_max_dets, about_rules, about_unpaired
+from detmetrics.checks.rules import about_rules, about_unpaired
 from detmetrics.detection.matching import match
 from detmetrics.detection.protocol import Protocol, RuleOptions, choose_protocol
 from detmetrics.detection.result import DetectionResult
@@ -20,6 +22,7 @@ from detmetrics.util.ids import Id
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.names import find_images, select
 from detmetrics.util.options import FilePath, Unpack, checked_options, options_among
+from detmetrics.util.outputs import noting_reads
 from detmetrics.util.threads import limited_to
 
 SIDE_BY_SIDE = ("coco", "voc07", "voc12")
@@ -43,7 +46,7 @@ def load_ground_truth(
     """Read ground truth once, to pass to `evaluate` after every epoch.
 
     Args:
-        gt, images, gt_classes, gt_format, gt_box_format, threads: As for `evaluate`.
+        gt, split, images, gt_classes, gt_format, gt_box_format, threads: As for `evaluate`.
         iou_type: COCO is validated for this one now, and for any other at its first use.
 
     Returns:
@@ -53,7 +56,7 @@ def load_ground_truth(
     >>> round(evaluate(gt, "data/results_a.json", "segm").metrics["AP"], 3)
     0.357
     """
-    with limited_to(threads):
+    with limited_to(threads), noting_reads():
         return pairing.load(gt, geometry_of(iou_type), ReadOptions(**options))
 
 
@@ -75,6 +78,7 @@ def evaluate(
         protocol: "coco", "voc07", "voc12", "lvis" or a `Protocol`.
         iou_thresholds, max_dets, area_ranges, integrator, class_agnostic, use_ignore_flag, sigmas:
             Override these parts of the `Protocol`, which describes them.
+        split: Which of a data set's splits; by default, the one that the predictions are about.
         images: The folder of images, or a CSV of image, width and height.
         classes: Names for the class numbers of the predictions, and of ground truth without any.
         gt_classes: Names for the class numbers of the ground truth.
@@ -130,7 +134,7 @@ def evaluate_protocols(
     if any(len(protocol.sigmas) != point_count for protocol in chosen):
         raise bad_option("the protocols must have equally many sigmas")
     keep_freed_arrays()
-    with limited_to(options.get("threads")):
+    with limited_to(options.get("threads")), noting_reads():
         truth, detections = pairing.read_pair(gt, predictions, geometry, point_count, reading)
         scope, findings = _choose_scope(truth.catalogue, options)
         results = score_sides(Sides(truth, detections, iou_type), chosen, scope, findings)
@@ -146,12 +150,15 @@ def score_sides(
 ) -> list[DetectionResult]:
     truth, detections, _ = sides
     shared = [*truth.findings, *detections.findings, *findings]
-    shared += [*diagnose(truth, detections), *about_unpaired(truth, detections, scope)]
-    results = []
-    for protocol in protocols:
-        matching = match(sides, protocol, scope)
-        own = [*shared, *about_rules(truth, protocol), *about_max_dets(truth, matching)]
-        results.append(DetectionResult(sides, matching, own))
+    results = [DetectionResult(sides, match(sides, each, scope), []) for each in protocols]
+    shared += [*about_labels(truth), *diagnose(results[0])]
+    for result in results:
+        own = [
+            *about_unpaired(result),
+            *about_rules(truth, result.protocol),
+            *about_max_dets(result),
+        ]
+        result.findings = shared + own
     return results
 
 

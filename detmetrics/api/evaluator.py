@@ -18,7 +18,8 @@ from detmetrics.geometry.poses import Poses
 from detmetrics.tables import FREQUENCIES, Sides
 from detmetrics.util.ids import as_id
 from detmetrics.util.memory import keep_freed_arrays
-from detmetrics.util.options import Unpack, check_choice, checked_options
+from detmetrics.util.options import Unpack, check_choice, checked_options, naming_arguments
+from detmetrics.util.outputs import files_read, noting_reads
 from detmetrics.util.threads import limited_to
 
 
@@ -55,7 +56,9 @@ class Evaluator(Mergeable):
         geometry, chosen = geometry_of(iou_type), choose_protocol(protocol, iou_type, options)
         if box_format is not None or geometry in (Boxes, Poses):
             check_choice("box_format", box_format, get_args(BoxFormat))
-        class_list = None if classes is None else read_class_list(classes)
+        with noting_reads():
+            class_list = None if classes is None else read_class_list(classes)
+            self._files_read = files_read()
         names = (class_list.names_by_id or class_list.names) if class_list else {}
         by_label: dict[Any, str] = {as_id(key): own for key, own in (frequencies or {}).items()}
         is_sound = by_label and None not in by_label and set(by_label.values()) <= set(FREQUENCIES)
@@ -74,7 +77,7 @@ class Evaluator(Mergeable):
 
     @checked_options()
     def update(self, predictions: Dicts, targets: Dicts) -> None:
-        """Add a batch. A refused one adds nothing.
+        """Add a batch. A refused one adds nothing. Several threads may do so at once.
 
         Args:
             predictions: For each image, a dict of N "labels", N "scores" and the regions: N x 4
@@ -88,11 +91,12 @@ class Evaluator(Mergeable):
         if not any(batch.image_ids for batch in self._batches):
             raise input_error("no-objects", "there is nothing to score: no image has been added")
         keep_freed_arrays()
-        with limited_to(self._threads):
-            sides = Sides(*tables_of_batches(self._batches, self._rules), self._iou_type)
+        with limited_to(self._threads), naming_arguments(), noting_reads(self._files_read):
+            sides = Sides(*tables_of_batches(self._batches.copy(), self._rules), self._iou_type)
             (result,) = score_sides(sides, [self._protocol], Scope.of(sides.truth.catalogue))
         warn_of(result.findings)
         return result
 
     def _absorb(self, others: Sequence["Evaluator"]) -> None:
-        self._batches = [batch for each in (self, *others) for batch in each._batches]
+        # Like `append`, this is one step, so no other thread's batch is lost.
+        self._batches.extend([batch for other in others for batch in other._batches.copy()])

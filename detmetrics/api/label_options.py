@@ -50,19 +50,21 @@ def make_settings(
 ) -> LabelSettings:
     names: dict[Any, str] = {}
     colours: dict[int, int] = {}
-    numberings: tuple[tuple[Numbering, Numbering], ...] = ((FROM_ZERO, FROM_ZERO),)
+    numberings: tuple[Numbering, ...] = (FROM_ZERO,)
+    source = ""  # of the names
     if preset is not None:
         check_choice("preset", preset, PRESETS)
         names = dict(enumerate(PRESETS[preset].names))
         colours = {packed(rgb): label for rgb, label in PRESETS[preset].colours.items()}
-        if not (reduce_zero_label or gt_remap or pred_remap or pred_offset):
-            numberings = PRESETS[preset].numberings
+        numberings, source = PRESETS[preset].numberings, f"the preset {preset}"
     if colors is not None:
         colours, own_names = read_colours(colors)
-        names = names or own_names
+        names, source = names or own_names, source or "the colour table"
     if classes is not None:
-        names = read_class_list(classes).names
-    ignored = None if isinstance(ignore, str) and ignore == AUTO else _labels(ignore, names)
+        source, names = read_class_list(classes)[:2]
+        if list(names) == [0] and num_classes != 1:  # the one class of binary masks
+            names = {0: "background", 1: names[0]}
+    ignored_values, ignored_by_name = _ignored(ignore, names)
     if num_classes is None and names:
         num_classes = max((label for label in names if label != 255 or 254 in names), default=0) + 1
     if num_classes is not None and not 1 <= _integer("num_classes", num_classes) <= MAX_CLASSES:
@@ -75,9 +77,10 @@ def make_settings(
     return LabelSettings(
         num_classes=num_classes,
         names=names,
-        ignore=ignored,
+        names_source=source,
+        ignore=ignored_values,
+        ignored_by_name=ignored_by_name,
         colours=colours,
-        palettes_are_colours=colors is not None,
         numberings=numberings,
         gt_remap=_remap("gt_remap", gt_remap),
         pred_remap=_remap("pred_remap", pred_remap),
@@ -88,19 +91,21 @@ def make_settings(
     )
 
 
-def _labels(ignore: Ignore, names: dict[int, str]) -> frozenset[int]:
-    """From numbers and class names."""
+def _ignored(ignore: Ignore, names: dict[int, str]) -> tuple[frozenset[int] | None, frozenset[int]]:
+    """Values, or None for the default ones, which names alone leave in force; and classes."""
     if ignore is None:
-        return frozenset()
-    labels = set()
+        return frozenset(), frozenset()
+    if isinstance(ignore, str) and ignore == AUTO:
+        return None, frozenset()
+    values, classes = set(), set()
     for key in [ignore] if isinstance(ignore, str) or not isinstance(ignore, Iterable) else ignore:
         if not isinstance(key, str):
-            labels.add(_integer("ignore", key))
+            values.add(_integer("ignore", key))
         elif (place := find_classes([key], list(names.values()))[0]) >= 0:
-            labels.add(list(names)[place])
+            classes.add(list(names)[place])
         else:
             raise bad_option(f"ignore is {excerpt(key)}, which is no label and no class's name")
-    return frozenset(labels)
+    return None if classes and not values else frozenset(values), frozenset(classes)
 
 
 def _remap(option: str, given: Mapping[int, int] | None) -> dict[int, int]:

@@ -11,12 +11,15 @@ from detmetrics.formats.panoptic import (
 )
 from detmetrics.panoptic.matching import match_segments
 from detmetrics.panoptic.result import PanopticResult
+from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS, nonzero
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import FilePath, checked_options
+from detmetrics.util.outputs import note_read, noting_reads
 from detmetrics.util.threads import limited_to
 
 
 @checked_options()
+@noting_reads()
 def evaluate_panoptic(
     gt: FilePath,
     predictions: FilePath,
@@ -42,6 +45,7 @@ def evaluate_panoptic(
     """
     names, things, true_images = read_panoptic_truth(gt)
     images = annotations_by_image(predictions, read_document(predictions, "annotations"))
+    listed = len(true_images), len(images)
     true_images, images, findings = common_images(true_images, images, predictions, only_common)
     truth = read_segments(gt, gt_folder, "gt_folder", true_images, list(names))
     predicted = read_segments(predictions, pred_folder, "pred_folder", images, list(names))
@@ -50,4 +54,17 @@ def evaluate_panoptic(
     with limited_to(threads):
         totals, about_segments = match_segments(truth, predicted, len(names), read_label_map)
     warn_of(findings := findings + about_segments)
-    return PanopticResult(names, things, totals, len(truth.paths), findings)
+    result = PanopticResult(names, things, totals, len(truth.paths), findings)
+    for name, side, count in zip(
+        (GROUND_TRUTH, PREDICTIONS), (truth, predicted), listed, strict=True
+    ):
+        left_out = nonzero(images=count - len(side.paths))
+        result.inputs[name] = {
+            "source": side.source,
+            "format": "coco panoptic",
+            "left_out": left_out,
+        }
+        for path in side.paths:  # they were read on other threads
+            note_read(path)
+    result.inputs[GROUND_TRUTH]["ignored"] = nonzero(crowds=truth.crowd.sum())
+    return result

@@ -1,6 +1,7 @@
-"""One pass over the images: their totals, the cells of each, and their palettes."""
+"""One pass over the images: their totals, and the cells of each."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 from detmetrics.formats.images.label_maps import load_label_map
 from detmetrics.native import I64Grid
 from detmetrics.semantic.counting import Counted, count_pair
-from detmetrics.semantic.mapping import WHITE, LabelMappings
+from detmetrics.semantic.mapping import WHITE, LabelMapping, LabelMappings
 from detmetrics.semantic.pairs import PairCounter, PairCounts
 from detmetrics.semantic.scores import ImageCells, image_cells
 from detmetrics.semantic.settings import LabelSettings
@@ -18,7 +19,6 @@ from detmetrics.tables import ImagePairs
 from detmetrics.util import progress, threads
 
 MOST_IMAGES_PER_TASK = 32
-MOST_PALETTES_COMPARED = 16
 
 
 def count_images(images: ImagePairs, indices: range, settings: LabelSettings) -> Iterator[Counted]:
@@ -60,8 +60,11 @@ class PixelCounts:
     ) -> None:
         self.total = PairCounts("the label maps")
         self.cells: list[ImageCells] = []
-        self.palettes: dict[bytes, set[int]] = {}  # with the indices in use
-        self.ones_beside_white = False
+        self.no_data: set[int] = set()  # the values that the true maps declare so
+        self.one_beside_white = [
+            False,
+            False,
+        ]  # by side: whether some image is not just one of them
 
         tasks = threads.batches(len(images.names), MOST_IMAGES_PER_TASK)
         parts = ((task.start, images.part(slice(task.start, task.stop))) for task in tasks)
@@ -74,11 +77,8 @@ class PixelCounts:
                 progress.report("reading label maps", len(self.cells) / len(tasks))
 
     def _note(self, counted: list[Counted]) -> None:
-        for rows, palettes in counted:
-            if not self.ones_beside_white:
-                values = set(rows[:, 0].tolist())
-                self.ones_beside_white = not values <= {0, WHITE} and not values <= {0, 1}
-            for side, palette in enumerate(palettes):
-                has_room = palette in self.palettes or len(self.palettes) < MOST_PALETTES_COMPARED
-                if palette and has_room:
-                    self.palettes.setdefault(palette, set()).update(rows[:, side].tolist())
+        self.no_data |= {each.no_data for each in counted if each.no_data is not None}
+        for side, rows in itertools.product(range(2), (each.rows for each in counted)):
+            if not self.one_beside_white[side]:
+                values = set(LabelMapping().values(rows[:, side]).tolist())
+                self.one_beside_white[side] = not values <= {0, WHITE} and not values <= {0, 1}

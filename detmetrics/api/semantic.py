@@ -1,6 +1,7 @@
 """From two sets of label maps to a result."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -10,10 +11,13 @@ import numpy as np
 
 from detmetrics.api.label_options import LabelOptions, make_settings
 from detmetrics.api.pixel_counts import PixelCounts, count_images, names_of
-from detmetrics.checks.label_maps import Evidence, about_palettes, label_errors, label_warnings
+from detmetrics.checks.label_map_errors import label_errors
+from detmetrics.checks.label_maps import Evidence, label_warnings
 from detmetrics.findings import InputError, input_error, warn_of
+from detmetrics.formats.images.label_maps import without_one_hot
 from detmetrics.formats.joining.label_maps import pair_folders, pair_lists
-from detmetrics.semantic.mapping import decide
+from detmetrics.semantic.presets import LABEL_IDS, TRAIN_IDS, Numbering
+from detmetrics.semantic.readings import Hints, standing_readings
 from detmetrics.semantic.result import SemanticResult
 from detmetrics.semantic.scores import ImageCells, joined
 from detmetrics.semantic.settings import LabelSettings
@@ -21,10 +25,14 @@ from detmetrics.tables import ImagePairs
 from detmetrics.util.arrays import as_array
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import Unpack, checked_options, options_among
+from detmetrics.util.outputs import note_read, noting_reads
 from detmetrics.util.threads import limited_to
 
 IMAGES_SAMPLED = 3
-PREFERRED_FILES = {None: "/", "cityscapes_train_ids": "trainids"}  # no stem ends in a slash
+CITYSCAPES_FILES = {
+    re.compile(r"_gt(Fine|Coarse)_labelIds\.\w+$", re.I): LABEL_IDS,
+    re.compile(r"_gt(Fine|Coarse)_labelTrainIds\.\w+$", re.I): TRAIN_IDS,
+}
 
 
 class SemanticOptions(LabelOptions, total=False):
@@ -36,6 +44,7 @@ class SemanticOptions(LabelOptions, total=False):
 
 
 @checked_options(make_settings)
+@noting_reads()
 def evaluate_semantic(
     gt: Any, predictions: Any, num_classes: int | None = None, **options: Unpack[SemanticOptions]
 ) -> SemanticResult:
@@ -68,17 +77,30 @@ def evaluate_semantic(
     >>> evaluate_semantic([[0, 0], [1, 255]], [[0, 1], [1, 1]])
     <SemanticResult: mIoU=0.500 pixel_accuracy=0.667, images=1 classes=2 findings=0>
     """
-    settings = make_settings(num_classes, **options_among(options, LabelOptions))
+    label_options, only_common = (
+        options_among(options, LabelOptions),
+        bool(options.get("only_common")),
+    )
+    unignored: dict[str, Any] = label_options | {"ignore": None}  # a preset may yet name classes
+    settings = make_settings(num_classes, **unignored)
     if _is_folder(gt) and _is_folder(predictions):
         suffixes = options.get("gt_suffix"), options.get("pred_suffix")
-        prefers = PREFERRED_FILES.get(options.get("preset"), "labelids")
-        images = pair_folders(gt, predictions, suffixes, bool(options.get("only_common")), prefers)
+        prefers = "trainids" if options.get("preset") == "cityscapes_train_ids" else "labelids"
+        images = pair_folders(gt, predictions, suffixes, only_common, prefers)
     else:
         truth = _items(gt, "the ground truth", settings)
-        images = _pair_items(truth, _items(predictions, "the predictions", settings))
+        images = _pair_items(truth, _items(predictions, "the predictions", settings), only_common)
+    numbering = _declared_numbering(images)
+    if numbering and not (settings.num_classes or settings.renumbers or settings.threshold):
+        label_options["preset"] = "cityscapes"
+    settings = make_settings(num_classes, **label_options)
+    for path in (
+        item for item in (*images.truth, *images.predicted) if isinstance(item, str | os.PathLike)
+    ):
+        note_read(path)  # which other threads or machines cannot
     keep_freed_arrays()
     with limited_to(options.get("threads")):
-        return _evaluate(images, settings, options.get("executor"))
+        return _evaluate(images, settings, numbering, options.get("executor"))
 
 
 def checked_result(
@@ -90,6 +112,14 @@ def checked_result(
     warn_of(findings := [*images.findings, *label_warnings(evidence)])
     rows, mappings, settings = evidence.rows, evidence.mappings, evidence.settings
     return SemanticResult(rows, mappings, settings, images, by_image, image_count, findings)
+
+
+def _declared_numbering(images: ImagePairs) -> Numbering | None:
+    """Cityscapes says it in the names of its files."""
+    for ending, numbering in CITYSCAPES_FILES.items():
+        if all(ending.search(name) for name in images.names):
+            return numbering
+    return None
 
 
 def _is_folder(data: Any) -> bool:
@@ -107,30 +137,36 @@ def _items(data: Any, name: str, settings: LabelSettings) -> list[Any]:
         data = list(data)
         if not data or isinstance(data[0], str | os.PathLike) or as_array(data[0], name).ndim > 1:
             return data
-    array = as_array(data, name)
+    array = without_one_hot(as_array(data, name), name, settings.num_classes)
     is_coloured = settings.colours and array.shape[-1:] == (3,) and array.dtype == np.uint8
     return list(array) if array.ndim > (3 if is_coloured else 2) else [array]
 
 
-def _pair_items(truth: list[Any], predicted: list[Any]) -> ImagePairs:
+def _pair_items(truth: list[Any], predicted: list[Any], only_common: bool) -> ImagePairs:
     if len(truth) != len(predicted) or not truth:
         problem = f"there are {len(truth):,} true label maps and {len(predicted):,} predicted ones"
         advice = "; of logits, take the argmax" if len(truth) == 1 else ""
         raise input_error("missing-prediction", problem + advice)
     if all(isinstance(item, str | os.PathLike) for item in (*truth, *predicted)):
-        return pair_lists(truth, predicted)
+        return pair_lists(truth, predicted, only_common)
     return ImagePairs([f"image {index}" for index in range(len(truth))], truth, predicted)
 
 
 def _evaluate(
-    images: ImagePairs, settings: LabelSettings, executor: Executor | None
+    images: ImagePairs,
+    settings: LabelSettings,
+    numbering: Numbering | None,
+    executor: Executor | None,
 ) -> SemanticResult:
     """Single images are scored on the way, by what a few of them suggest that the values mean."""
     count = len(images.names)
-    sample = count_images(images, range(0, count, -(-count // IMAGES_SAMPLED)), settings)
-    guess = decide(np.concatenate([each.rows for each in sample]), settings)
+    some = range(0, count, -(-count // IMAGES_SAMPLED))
+    sample = [each.rows for each in count_images(images, some, settings)]
+    guess = standing_readings(np.concatenate(sample), settings, Hints(true_numbering=numbering))[0]
     counts = PixelCounts(images, settings, guess, executor)
-    if (mappings := decide(counts.total.rows, settings)) != guess:
+    hints = Hints(counts.one_beside_white, numbering)
+    mappings, *rivals = standing_readings(counts.total.rows, settings, hints)
+    if mappings != guess:
         counts = PixelCounts(images, settings, mappings, executor)
 
     def where(side: int, value: int) -> str:
@@ -139,8 +175,9 @@ def _evaluate(
         index = next(i for i, each in enumerate(counted) if value in each.rows[:, side])
         return names_of(images, index)[side]
 
-    evidence = Evidence(counts.total.rows, mappings, settings, where, counts.ones_beside_white)
-    findings = [*images.findings, *about_palettes(counts.palettes)]
+    evidence = Evidence(
+        counts.total.rows, mappings, settings, where, rivals, hints, sample, counts.no_data
+    )
     are_files = all(isinstance(item, str) for item in (*images.truth, *images.predicted))
     kept = images if are_files else ImagePairs(images.names)  # never the caller's arrays
-    return checked_result(evidence, kept._replace(findings=findings), joined(counts.cells), count)
+    return checked_result(evidence, kept, joined(counts.cells), count)

@@ -2,30 +2,38 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from detmetrics.api.label_options import LabelOptions, make_settings
 from detmetrics.api.merging import Mergeable
-from detmetrics.api.semantic import checked_result
-from detmetrics.checks.label_maps import Evidence, out_of_range, unknown_colours
+from detmetrics.api.semantic import IMAGES_SAMPLED, checked_result
+from detmetrics.checks.label_map_errors import out_of_range, unknown_colours
+from detmetrics.checks.label_maps import Evidence
 from detmetrics.findings import InputError, input_error
 from detmetrics.formats.images.label_maps import load_label_map
+from detmetrics.formats.repeats import repeated_id
 from detmetrics.native import I64Grid
 from detmetrics.semantic.counting import aligned
-from detmetrics.semantic.mapping import decide, labelled
+from detmetrics.semantic.mapping import labelled
 from detmetrics.semantic.pairs import PIXELS_AT_A_TIME, PairCounter, summed
+from detmetrics.semantic.readings import Hints, standing_readings
 from detmetrics.semantic.result import SemanticResult
 from detmetrics.semantic.scores import image_cells, joined
 from detmetrics.tables import ImagePairs, LabelMap
 from detmetrics.util import threads
 from detmetrics.util.arrays import distinct, starts_of
 from detmetrics.util.ids import Id, as_id, in_order
+from detmetrics.util.input_records import BATCHES, InputRecord, nonzero
 from detmetrics.util.memory import keep_freed_arrays
-from detmetrics.util.options import Unpack, checked_options
+from detmetrics.util.options import Unpack, checked_options, naming_arguments
+from detmetrics.util.outputs import files_read, noting_reads
 
+_LOCK = threading.Lock()  # one for all, as evaluators must pickle; it is held only briefly
+ROUNDING = 0.005  # the share of pixels that may flip when an image is predicted again
 BYTES_PER_TASK = 1 << 23
 IMAGES_AT_A_TIME = 32
 SIDES = ("targets", "predictions")
@@ -52,20 +60,26 @@ class SemanticEvaluator(Mergeable):
         threads: int | None = None,
         **options: Unpack[LabelOptions],
     ) -> None:
-        self._settings, self._threads = make_settings(num_classes, **options), threads
+        with noting_reads(), naming_arguments():
+            self._settings, self._threads = make_settings(num_classes, **options), threads
+            self._files_read = files_read()
         self.reset()
 
     def reset(self) -> None:
         """Start a new epoch."""
         self._unnamed, self._unnamed_count = np.empty((0, 3), np.int64), 0
         self._by_id: dict[Id, I64Grid] = {}
+        self._repeats = 0
+        self._sample: list[I64Grid] = []  # a few single images
         self._checked: set[tuple[int, int]] = set()  # sides and values
 
     @checked_options()
+    @naming_arguments()
     def update(self, predictions: Any, targets: Any, image_ids: Sequence[Id] | None = None) -> None:
         """Add `predictions` and `targets`: H x W, N x H x W or lists of those, unless refused.
 
-        With `image_ids` an image counts once, however often it comes, and may be listed as worst.
+        With `image_ids` an image that comes again counts once, and images may be listed as worst.
+        Several threads may call this at once.
         """
         keep_freed_arrays()
         pairs = [self._load(*pair) for pair in _arrays(targets, predictions)]
@@ -79,30 +93,57 @@ class SemanticEvaluator(Mergeable):
             counted = _count(parts)
         rows = summed(counted)
         self._check(rows)
-        if ids is None:
-            self._unnamed = summed([self._unnamed, rows])
-            self._unnamed_count += sum(counts)
-        else:
-            for id_, own in zip(ids, counted, strict=True):
-                self._by_id.setdefault(id_, own)
+        sample = []
+        if pairs and len(self._sample) < IMAGES_SAMPLED and not self._settings.num_classes:
+            sample = _count(list(_split(pairs[0], counts[0]))[:IMAGES_SAMPLED])
+        with _LOCK:
+            if ids is None:
+                self._unnamed = summed([self._unnamed, rows])
+                self._unnamed_count += sum(counts)
+            else:
+                self._add_named(zip(ids, counted, strict=True))
+            self._sample += sample
+
+    def _add_named(self, images: Iterable[tuple[Id, I64Grid]]) -> None:
+        """All of them, or none."""
+        new: dict[Id, I64Grid] = {}
+        repeats = 0
+        for id_, rows in images:
+            if (known := self._by_id.get(id_, new.get(id_))) is None:
+                new[id_] = rows
+            else:
+                _require_same(id_, known, rows)
+                repeats += 1
+        self._by_id |= new
+        self._repeats += repeats
 
     def _absorb(self, others: Sequence["SemanticEvaluator"]) -> None:
-        self._unnamed = summed([each._unnamed for each in (self, *others)])
-        self._unnamed_count += sum(other._unnamed_count for other in others)
-        for other in others:
-            self._by_id = other._by_id | self._by_id
+        with _LOCK:
+            self._add_named([image for other in others for image in other._by_id.items()])
+            self._unnamed = summed([each._unnamed for each in (self, *others)])
+            self._unnamed_count += sum(other._unnamed_count for other in others)
+            self._repeats += sum(other._repeats for other in others)
+            self._sample = [rows for each in (self, *others) for rows in each._sample][
+                :IMAGES_SAMPLED
+            ]
 
     def compute(self) -> SemanticResult:
         """The result so far. More batches can follow."""
-        ids = in_order(list(self._by_id))
-        named = [self._by_id[id_] for id_ in ids]
-        evidence = self._evidence(summed([self._unnamed, *named]))
+        with _LOCK:
+            by_id, unnamed, count = self._by_id.copy(), self._unnamed, self._unnamed_count
+        ids = in_order(list(by_id))
+        named = [by_id[id_] for id_ in ids]
+        evidence = self._evidence(summed([unnamed, *named]))
         firsts = range(0, len(named), IMAGES_AT_A_TIME)
         batches = ((named[first : first + IMAGES_AT_A_TIME], first) for first in firsts)
         cells = joined(image_cells(own, evidence.mappings, first) for own, first in batches)
-        with threads.limited_to(self._threads):
-            count = self._unnamed_count + len(ids)
-            return checked_result(evidence, ImagePairs(list(map(str, ids))), cells, count)
+        left_out = nonzero(repeated_images=self._repeats)
+        records: list[InputRecord] = [
+            {"source": side, "format": BATCHES, "left_out": left_out} for side in SIDES
+        ]
+        images = ImagePairs(list(map(str, ids)), records=records)
+        with threads.limited_to(self._threads), naming_arguments(), noting_reads(self._files_read):
+            return checked_result(evidence, images, cells, count + len(ids))
 
     def _load(self, targets: Any, predictions: Any) -> Pair:
         truth = load_label_map(targets, SIDES[0], *self._settings.reading(0))
@@ -110,8 +151,11 @@ class SemanticEvaluator(Mergeable):
         return truth, aligned(truth, predicted, SIDES[1], self._settings.resize)
 
     def _evidence(self, rows: I64Grid) -> Evidence:
-        mappings = decide(rows, self._settings)
-        return Evidence(rows, mappings, self._settings, lambda side, _: SIDES[side], True)
+        mappings, *rivals = standing_readings(rows, self._settings, Hints())
+        settings, sample = self._settings, self._sample
+        return Evidence(
+            rows, mappings, settings, lambda side, _: SIDES[side], rivals, sample=sample
+        )
 
     def _check(self, rows: I64Grid) -> None:
         """Refuse a value that is no class at once, and not at the end of the epoch."""
@@ -121,6 +165,13 @@ class SemanticEvaluator(Mergeable):
                 raise InputError(*errors)
             scored = labelled(rows, evidence.mappings).rows
             self._checked |= _values(rows[scored]) | {v for v in _values(rows) if v[0] == 0}
+
+
+def _require_same(image_id: Id, first: I64Grid, second: I64Grid) -> None:
+    changes = summed([first, second * np.array([1, 1, -1])])
+    same_targets = not summed([changes * np.array([1, 0, 1])])[:, 2].any()
+    if not same_targets or np.abs(changes[:, 2]).sum() > 2 * ROUNDING * first[:, 2].sum():
+        raise repeated_id(image_id, same_targets)
 
 
 def _arrays(targets: Any, predictions: Any) -> list[tuple[Any, Any]]:

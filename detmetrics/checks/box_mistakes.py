@@ -6,31 +6,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.checks.sample import Sample, is_clearly_better
 from detmetrics.findings import Code
+from detmetrics.formats.joining.sample import Sample
 from detmetrics.geometry.box_formats import (
     ANY_BOX_FORMAT,
+    CLEAR_FACTOR,
+    STRAY_SHARE,
     look_relative,
     must_be_centres,
     must_be_corners,
 )
 from detmetrics.geometry.boxes import BoxFormat, as_xywh
 from detmetrics.native import F64, F64Grid
+from detmetrics.stats.judge import AGREEMENT, judge
 
 NETWORK_SIZES = sorted([*range(224, 1025, 32), 300, 1280, 1536, 1920, 2048])
 STRIDE = 32
 SHORT_SIDE, LONGEST_SIDE = 800, 1333  # as Detectron2, torchvision and DETR resize
-GOOD_FIT = 0.75
-SIMPLER_IS_BETTER = 0.01  # in fit
+GOOD_FIT = 0.87  # the mean IoU of boxes that are not looked into
+LEAST_ON_OBJECTS = 0.25  # after a repair: of so many readings, some fit a few boxes by chance
+NEARLY_AS_GOOD = 0.01  # in mean IoU
+SCALE_SLACK, STANDARD_ERRORS = 0.003, 3  # by which a repair's scale may miss the objects'
 OVERHANG = 0.02  # of the image, which rounding and unclipped boxes may have
 MISFIT_COST = 10  # against the logarithm of the area that boxes are spread over
 MISTAKE_COST = 0.4  # for each mistake that a reading assumes
 DECISIVE, TOO_CLOSE = 0.3, 0.15  # differences in that cost
 MOST_MISFITS, FEW_MISFITS = 0.1, 0.002
 FEWEST_BOXES = 20
+SAME_PLACE = 0.5  # in pixels
 
+COCO_BOXES = "COCO's are x, y, width, height in the image's own pixels"
 PIXELS, FRACTIONS, SHORT_SIDE_FIXED = "pixels", "fractions", "short side"
 STRETCHED, LETTERBOXED, TRIMMED, SCALED = "stretched", "letterboxed", "trimmed", "scaled"
+PARTS = {100: "percent", 1000: "thousandths"}  # of the image, as stretching to that size gives
 SPACES = {
     SHORT_SIDE_FIXED: f"resized to a short side of {SHORT_SIDE}",
     STRETCHED: "stretched to {0}x{0}",
@@ -78,22 +86,24 @@ class BoxReading(NamedTuple):
         return padding.get(self.space, 0) / 2, sides
 
     def mistakes(self) -> Iterator[Mistake]:
-        coco = "COCO's are x, y, width, height in the image's own pixels"
         if self.box_format == "xyxy":
-            problem = f"the boxes look like x1, y1, x2, y2; {coco}"
+            problem = "the boxes look like x1, y1, x2, y2"
             yield Mistake("boxes-xyxy", problem, "read as xyxy")
         if self.box_format == "cxcywh":
-            problem = f"the boxes look centre-based; {coco}"
+            problem = "the boxes look centre-based"
             yield Mistake("boxes-centred", problem, "read as centres")
         if self.swapped:
-            problem = f"the boxes look like y before x; {coco}"
+            problem = "the boxes look like y before x"
             yield Mistake("boxes-swapped", problem, "with x first")
         if self.space == FRACTIONS:
-            problem = f"the boxes look normalised to 0..1; {coco}"
+            problem = "the boxes look normalised to 0..1"
+            yield Mistake("boxes-normalised", problem, "in pixels")
+        elif self.size in PARTS:
+            problem = f"the boxes look like {PARTS[self.size]} of the image's size"
             yield Mistake("boxes-normalised", problem, "in pixels")
         elif self.space != PIXELS:
             problem = f"the boxes look like those of images {SPACES[self.space].format(self.size)}"
-            yield Mistake("boxes-resized", f"{problem}; {coco}", "scaled back")
+            yield Mistake("boxes-resized", problem, "scaled back")
 
 
 AS_WRITTEN = BoxReading()
@@ -103,6 +113,7 @@ class Verdict(NamedTuple):
     reading: BoxReading
     evidence: str
     repairable: bool = True
+    is_certain: bool = True  # that the boxes are wrong as written
 
 
 def judge_by_labels(
@@ -112,16 +123,35 @@ def judge_by_labels(
     written = sample.fit(boxes)
     if len(boxes) == 0 or written.mean() >= good_fit:
         return None
-    best, best_fit = AS_WRITTEN, written
-    for reading in _readings(boxes, extents, touching=False):
-        fit = sample.fit(reading.undo(boxes, extents))
-        if fit.mean() > best_fit.mean() + SIMPLER_IS_BETTER:
-            best, best_fit = reading, fit
-    if not is_clearly_better(best_fit, written):
+    readings = _readings(boxes, extents, touching=False)
+    repaired = {reading: reading.undo(boxes, extents) for reading in readings}
+    fits = {AS_WRITTEN: written} | {each: sample.fit(own) for each, own in repaired.items()}
+    if AS_WRITTEN in (standing := judge(fits, [AS_WRITTEN])):
         return None
-    before, after = np.mean(written > 0), np.mean(best_fit > 0)
+    highest = max(fits[each].mean() for each in standing)
+    close = [each for each in standing if fits[each].mean() >= highest - NEARLY_AS_GOOD]
+    exact = [each for each in close if not each.size or _is_to_scale(repaired[each], sample)]
+    best, *rivals = exact or close
+    before, after = (np.mean(fits[each] >= AGREEMENT) for each in (AS_WRITTEN, best))
+    if after < LEAST_ON_OBJECTS:
+        return None
     shares = f"{before:.0%} of the best boxes lie on an object, and {after:.0%} once repaired"
-    return Verdict(best, shares)
+    is_settled = bool(exact) and all(_agree(repaired[each], repaired[best]) for each in rivals)
+    return Verdict(best, shares, is_settled)
+
+
+def _is_to_scale(boxes: F64Grid, sample: Sample) -> bool:
+    """Whether no slightly other size of the network's input would put them closer to the objects."""
+    own, theirs = (each[:, :2] + each[:, 2:] / 2 for each in sample.pairs(boxes))
+    if not own.any():
+        return False
+    error = np.sum(own * (theirs - own)) / np.sum(own**2)
+    standard_error = np.std(theirs - own * (1 + error)) / np.sqrt(np.sum(own**2))
+    return bool(abs(error) <= max(SCALE_SLACK, STANDARD_ERRORS * standard_error))
+
+
+def _agree(boxes: F64Grid, others: F64Grid) -> bool:
+    return bool(np.abs(boxes - others).mean() < SAME_PLACE)
 
 
 def judge_by_geometry(boxes: F64Grid, extents: F64Grid) -> Verdict | None:
@@ -145,16 +175,28 @@ def judge_by_geometry(boxes: F64Grid, extents: F64Grid) -> Verdict | None:
         return _judge_by_numbers(boxes) if written > MOST_MISFITS or look_relative(boxes) else None
     rivals = [reading for reading, cost in costs.items() if cost <= costs[best] + TOO_CLOSE]
     repaired = best.undo(boxes, extents)
-    agree = all(np.abs(each.undo(boxes, extents) - repaired).mean() < 1 for each in rivals)
+    agree = all(_agree(each.undo(boxes, extents), repaired) for each in rivals)
     evidence = f"{written:.0%} of them leave their image, and {outside[best]:.0%} once repaired"
-    if written < MOST_MISFITS:
-        evidence = "they keep to that space, and do not fill their images"
+    if written < MOST_MISFITS and best.space != FRACTIONS:  # so they may be right as written
+        return Verdict(best, "they keep to that space, and do not fill their images", False, False)
     is_sure = best.space in (PIXELS, FRACTIONS) or outside[best] <= FEW_MISFITS
     if not is_sure:  # boxes that merely stick out must not be taken for resized ones
         plain = min((each for each in costs if each.space == PIXELS), key=costs.__getitem__)
         if plain != AS_WRITTEN and outside[plain] <= MOST_MISFITS:
-            return Verdict(plain, evidence)
-    return Verdict(best, evidence, agree and is_sure)
+            return Verdict(plain, evidence, _has_one_format(plain, boxes, extents))
+    return Verdict(best, evidence, agree and is_sure and _has_one_format(best, boxes, extents))
+
+
+def _has_one_format(reading: BoxReading, boxes: F64Grid, extents: F64Grid) -> bool:
+    """Whether the boxes can be in no other format, in the reading's space."""
+    if reading.box_format == "xyxy" and must_be_corners(boxes):
+        return True
+    shares = {
+        each: _share_outside(reading._replace(box_format=each).undo(boxes, extents), extents)
+        for each in ANY_BOX_FORMAT
+    }
+    own = shares.pop(reading.box_format)
+    return min(shares.values()) > CLEAR_FACTOR * own + STRAY_SHARE
 
 
 def _judge_by_numbers(boxes: F64Grid) -> Verdict | None:
@@ -168,7 +210,8 @@ def _judge_by_numbers(boxes: F64Grid) -> Verdict | None:
         "their numbers stay within 2": reading.space == FRACTIONS,
     }
     evidence = ", and ".join(sign for sign, seen in signs.items() if seen)
-    return Verdict(reading, evidence, reading == BoxReading("xyxy")) if evidence else None
+    are_corners, may_be_right = reading == BoxReading("xyxy"), reading == BoxReading("cxcywh")
+    return Verdict(reading, evidence, are_corners, not may_be_right) if evidence else None
 
 
 def _readings(boxes: F64Grid, extents: F64Grid, touching: bool) -> Iterator[BoxReading]:
@@ -187,6 +230,9 @@ def _readings(boxes: F64Grid, extents: F64Grid, touching: bool) -> Iterator[BoxR
             continue
         edges = np.sort(np.maximum(*(unscaled[:, :2] + unscaled[:, 2:]).T))
         far = edges[-1 - len(edges) // 50]
+        for size in PARTS:
+            if 0.97 * far <= size and (not touching or _touch(edges, size)):
+                yield layout._replace(space=STRETCHED, size=size)
         spaces = SCALED, LETTERBOXED, STRETCHED, TRIMMED
         for size, space in itertools.product(NETWORK_SIZES, spaces):
             if 0.97 * far <= size <= 1.35 * far and (not touching or _touch(edges, size)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 from detmetrics.checks import fixing
 from detmetrics.checks.diagnoses import Diagnosis
 from detmetrics.checks.ground_truth import check_ground_truth
-from detmetrics.checks.reference import Reference, read_reference
+from detmetrics.checks.reference import Reference, read_coco, read_reference
 from detmetrics.checks.repairs import Trials
 from detmetrics.checks.submission import FIELD_OF, check_packaging, iou_types_of, read_submission
 from detmetrics.detection.protocol import choose_protocol
@@ -21,9 +21,10 @@ from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.results import Result
 from detmetrics.util.audit import Audit
 from detmetrics.util.export import Row, plain
+from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import FilePath, check_choice, checked_options, option_name
-from detmetrics.util.outputs import protect, saving
+from detmetrics.util.outputs import noting_reads, protect, saving
 from detmetrics.util.threads import limited_to
 
 
@@ -78,6 +79,7 @@ def check(
     iou_type: IouTypeName | None = None,
     sigmas: Sequence[float] | None = None,
     fix: FilePath | None = None,
+    force: bool = False,
     threads: int | None = None,
 ) -> CheckResult:
     """Say what is wrong with COCO results, or with a ground-truth file that is given alone.
@@ -90,6 +92,7 @@ def check(
         iou_type: "bbox", "segm" or "keypoints"; by default, all that the results have.
         sigmas: For other keypoints than COCO's 17.
         fix: Where to save a repaired copy: a .json file, or a .zip for uploading.
+        force: Let that replace a file that exists. An input is never replaced.
         threads: How many to use; by default, one for each available core.
 
     Returns:
@@ -103,6 +106,9 @@ def check(
         check_choice("iou_type", iou_type, FIELD_OF)
     paths = [each for each in (results, gt) if isinstance(each, str | os.PathLike)]
     protect(option_name("fix"), fix, paths)
+    if fix is not None and not force and os.path.isfile(fix):  # noqa: PTH113 (which never raises)
+        problem = f"{fix} exists; to replace it, pass {option_name('force')}"
+        raise bad_option(f"{option_name('fix')} {problem}")
     point_count = len(choose_protocol("coco", "keypoints", {"sigmas": sigmas}).sigmas)
 
     def examine(contents: inputs.Contents) -> _Examination:
@@ -114,18 +120,24 @@ def check(
         submission = read_submission(contents, records, reference, iou_types, point_count, findings)
         diagnosis = Diagnosis(Trials(submission, reference, sigmas))
         findings += [*diagnosis.findings, *_not_checked(reference)]
-        return _Examination(CheckResult(findings, diagnosis.metrics), diagnosis)
+        result = CheckResult(findings, diagnosis.metrics)
+        if reference.source:
+            result.inputs[GROUND_TRUTH] = {"source": reference.source, "format": "coco"}
+        result.inputs[PREDICTIONS] = {"source": contents.source, "format": "coco"}
+        return _Examination(result, diagnosis)
 
     keep_freed_arrays()
-    with limited_to(threads):
+    with limited_to(threads), noting_reads(set(map(os.path.abspath, paths))):
         try:
-            contents = inputs.read(results, "predictions", "result", EVERY_FIELD)
+            contents = read_coco(results, "predictions", "result", EVERY_FIELD)
             if gt is None and _is_ground_truth(contents):
                 if fix is not None:
                     problem = f"repairs results, and {contents.source} is ground truth"
                     raise bad_option(f"{option_name('fix')} {problem}")
                 records = contents.records and replace(contents.records, noun="annotation")
-                return CheckResult(check_ground_truth(replace(contents, records=records)))
+                result = CheckResult(check_ground_truth(replace(contents, records=records)))
+                result.inputs[GROUND_TRUTH] = {"source": contents.source, "format": "coco"}
+                return result
             examination = examine(contents)
         except OptionError:
             raise

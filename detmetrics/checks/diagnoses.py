@@ -7,14 +7,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detmetrics.checks import symptoms
-from detmetrics.checks.box_mistakes import Verdict, judge_by_geometry, judge_by_labels
-from detmetrics.checks.class_mistakes import renumbering_by_ids, renumbering_by_labels
+from detmetrics.checks.box_mistakes import COCO_BOXES, judge_by_geometry, judge_by_labels
+from detmetrics.checks.class_mistakes import (
+    classes_in_other_order,
+    renumbering_by_ids,
+    renumbering_by_labels,
+)
+from detmetrics.checks.max_dets import cost_of_cap, uncapped_result
+from detmetrics.checks.quick import shifted_images, unmatched
 from detmetrics.checks.repairs import Repairs, Trials, extents_of
-from detmetrics.checks.sample import Sample, rows_of_some_images, take_sample
 from detmetrics.checks.submission import FIELD_OF
-from detmetrics.detection.protocol import UNLIMITED
 from detmetrics.findings import Code, Finding, Severity, finding
 from detmetrics.formats.joining.numberings import COCO_GAPS, COCO_IDS
+from detmetrics.formats.joining.sample import (
+    Sample,
+    images_with_objects,
+    rows_of_some_images,
+    take_sample,
+)
 from detmetrics.geometry.box_formats import look_relative, sample_of
 from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.geometry.masks import Masks
@@ -55,6 +65,8 @@ class Diagnosis:
                 suspicions.append(suspicion)
                 self.repairs = replace(self.repairs, **suspicion.repair)
         self.findings = [self._judged(each, suspicions) for each in suspicions]
+        if all(each.repair for each in suspicions):
+            self.findings += self._outcome()
         self.findings += [*self._missing_images(), *self._scores(), *self._max_dets()]
         scorable = filter(trials.can_score, reversed(scored))
         self.metrics = {f"{kind}/AP": trials.ap(kind, Repairs()) for kind in scorable}
@@ -73,14 +85,14 @@ class Diagnosis:
         if verdict:
             if verdict.reading.swapped and not self._reference.knows_images:  # sizes are the masks'
                 evidence = f"{verdict.evidence}; or else the masks are transposed"
-                verdict = Verdict(verdict.reading, evidence, repairable=False)
+                verdict = verdict._replace(evidence=evidence, repairable=False)
             mistakes = list(verdict.reading.mistakes())
             repair = {"boxes": verdict.reading} if verdict.repairable else {}
             repaired = " and ".join(each.repair for each in mistakes)
             for code, problem, _ in mistakes:
+                problem += f"; {COCO_BOXES}"
                 found = Suspicion(code, problem, verdict.evidence, "bbox", repair, repaired)
-                is_unsure = code == "boxes-centred" and not repair
-                yield found._replace(severity="warning") if is_unsure else found
+                yield found if verdict.is_certain else found._replace(severity="warning")
 
     def _masks(self) -> Iterator[Suspicion]:
         part, repair = self._submission.parts.get("segm"), {"transpose_masks": True}
@@ -122,9 +134,10 @@ class Diagnosis:
         sample, codes = self._sample(kind), records.columns["category_id"]
         if len(ids) == 0 or self._submission.joined_by_name:
             return
-        boxes = regions.boxes[sample.rows]
-        found = renumbering_by_labels(ids, codes[rows[sample.rows]], boxes, sample, catalogue)
-        if not found and np.count_nonzero(sample.fit(boxes)) < FEWEST_ON_OBJECTS:
+        placed, objects = sample.on_objects(regions.boxes[sample.rows])
+        true_classes = self._truth.classes[objects]
+        found = renumbering_by_labels(ids, codes[rows[placed]], true_classes, catalogue)
+        if not found and len(placed) < FEWEST_ON_OBJECTS:
             found = renumbering_by_ids(ids, catalogue)
         if found:
             classes = np.append(found.indices, np.int32(UNLISTED))[codes]
@@ -145,7 +158,8 @@ class Diagnosis:
     def _sample(self, iou_type: IouTypeName) -> Sample:
         rows = self.trials.part(iou_type, self.repairs).rows
         images, scores = self._submission.images[rows], self._submission.scores[rows]
-        return take_sample(rows_of_some_images(images, self._truth), images, scores, self._truth)
+        some = rows_of_some_images(images, images_with_objects(self._truth))
+        return take_sample(some, images, scores, self._truth)
 
     def _judged(self, suspicion: Suspicion, everything: list[Suspicion]) -> Finding:
         message, severity = f"{suspicion.problem} ({suspicion.evidence})", suspicion.severity
@@ -160,6 +174,19 @@ class Diagnosis:
         elif not suspicion.repair:
             message += ". The evidence does not settle a repair"
         return finding(suspicion.code, f"{self._submission.source}: {message}", severity=severity)
+
+    def _outcome(self) -> Iterator[Finding]:
+        """What is still amiss once the repairs are made, and has none of its own."""
+        if not self.trials.can_score(self._main) or len(self._submission.scores) == 0:
+            return
+        result, sample = self.trials.result(self._main, self.repairs), self._sample(self._main)
+        problems: dict[Code, str | None] = {
+            "images-shifted": shifted_images(result.truth, result.detections, sample),
+            "classes-renumbered": classes_in_other_order(result, sample),
+            "nothing-matches": unmatched(result, sample),
+        }
+        for code, problem in [each for each in problems.items() if each[1]][:1]:
+            yield finding(code, f"{self._submission.source}: {problem}", severity="error")
 
     def _missing_images(self) -> Iterator[Finding]:
         truth, images = self._truth, self._submission.images
@@ -196,16 +223,11 @@ class Diagnosis:
             yield replace(found, severity="warning")
 
     def _max_dets(self) -> Iterator[Finding]:
-        if not self.trials.can_score(self._main):
-            return
-        if not (limited := self.trials.result(self._main, self.repairs)).detections_beyond_cap:
-            return
-        free = self.trials.score(self._main, self.repairs, max_dets=UNLIMITED)
-        if free.stats[0] - limited.stats[0] > NOTICEABLE:
-            lost = int(free.matches().true_positive.sum() - limited.matches().true_positive.sum())
-            message = (
-                f"{self._submission.source}: the limit of {limited.protocol.max_dets[-1]} "
-                f"detections cuts off {lost:,} that find an object. AP {limited.stats[0]:.3f} "
-                f"with it, as on the server, and {free.stats[0]:.3f} without"
-            )
-            yield finding("cap-cuts-objects", message, lost, "warning")
+        if self.trials.can_score(self._main):
+            result = self.trials.result(self._main, self.repairs)
+            if (uncapped := uncapped_result(result, NOTICEABLE)) is not None:
+                cost = cost_of_cap(result, uncapped)
+                message = (
+                    f"{self._submission.source}: {cost.message}, but the server keeps its limit"
+                )
+                yield replace(cost, message=message)

@@ -1,67 +1,155 @@
-"""The diagnoses that are cheap enough to accompany every evaluation."""
+"""One look at the outcome: the diagnoses that are cheap enough to accompany every evaluation."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
 
 from detmetrics.checks import symptoms
-from detmetrics.checks.box_mistakes import FRACTIONS, BoxReading, judge_by_labels
-from detmetrics.checks.class_mistakes import renumbering_by_labels
-from detmetrics.checks.sample import Sample, rows_of_some_images, take_sample
+from detmetrics.checks.box_mistakes import (
+    COCO_BOXES,
+    FRACTIONS,
+    BoxReading,
+    Verdict,
+    judge_by_labels,
+)
+from detmetrics.checks.class_mistakes import classes_in_other_order, renumbering_by_labels
+from detmetrics.detection.result import DetectionResult
 from detmetrics.findings import Code, Finding, finding
+from detmetrics.formats.joining.images import neighbours, shift_of_images
+from detmetrics.formats.joining.sample import (
+    Sample,
+    images_with_objects,
+    rows_of_some_images,
+    sample_beside,
+    take_sample,
+)
 from detmetrics.geometry.box_formats import look_relative
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.poses import Poses
-from detmetrics.native import I32, F64Grid
-from detmetrics.tables import Catalogue, Detections, GroundTruth
+from detmetrics.native import F64Grid
+from detmetrics.stats.judge import agrees_mostly
+from detmetrics.tables import Detections, GroundTruth
+from detmetrics.util.input_records import BATCHES
+from detmetrics.util.options import option_name
 
-UNRUINED_FIT = 0.45
+UNRUINED_FIT = 0.6  # the mean IoU of the best boxes
+MANY_OBJECTS = 10  # of which even a poor model finds one
 
-Problem = tuple[Code, str]
+
+class Problem(NamedTuple):
+    code: Code
+    text: str
+    is_repairable: bool = False  # by `check --fix`
 
 
-def diagnose(truth: GroundTruth, detections: Detections) -> Iterator[Finding]:
-    """The detections are scored as written all the same."""
+def diagnose(result: DetectionResult) -> Iterator[Finding]:
+    """The detections have been scored as written all the same."""
+    truth, detections = result.truth, result.detections
     if len(detections.scores) == 0:
         return
-    can_repair = truth.catalogue.keyed_by == "ids" and not detections.paired_by_name
-    advice = "; `detmetrics check --fix` can repair that" if can_repair else ""
-    for code, problem in _problems(truth, detections):
-        yield finding(code, f"{detections.source}: {problem}{advice}")
+    are_coco = truth.record["format"] == detections.record["format"] == "coco"
+    for code, text, is_repairable in _problems(result):
+        can_repair = is_repairable and are_coco and not detections.paired_by_name
+        advice = "; `detmetrics check --fix` can repair that" if can_repair else ""
+        yield finding(code, f"{detections.source}: {text}{advice}")
     yield from symptoms.about_scores(detections.scores, detections.source)
 
 
-def _problems(truth: GroundTruth, detections: Detections) -> Iterator[Problem]:
-    rows = rows_of_some_images(detections.images, truth)
+def _problems(result: DetectionResult) -> Iterator[Problem]:
+    truth, detections = result.truth, result.detections
+    rows = rows_of_some_images(detections.images, images_with_objects(truth))
     sample = take_sample(rows, detections.images, detections.scores, truth)
+    boxes, misplaced = _about_regions(result, sample)
+    yield from misplaced
+    if not result.protocol.class_agnostic:
+        misplaced += (about_classes := list(_about_classes(result, boxes, sample)))
+        yield from about_classes
+    if not misplaced and (problem := unmatched(result, sample)):
+        yield Problem("nothing-matches", problem)
+    if symptoms.are_copied_labels(detections, sample):
+        problem = (
+            "the best detections are exact copies of the labels with a score of 1, as save_hybrid "
+            "makes them; predict again without the labels"
+        )
+        yield Problem("labels-in-predictions", problem)
+    if problem := symptoms.repeats(len(symptoms.repeated_rows(detections, rows)), len(rows)):
+        yield Problem("duplicate-results", problem, True)
+
+
+def _about_regions(result: DetectionResult, sample: Sample) -> tuple[F64Grid, list[Problem]]:
+    """Also the sample's boxes as they were meant."""
+    truth, detections = result.truth, result.detections
     boxes, geometry = detections.boxes[sample.rows], detections.geometry
     if isinstance(geometry, Masks) and symptoms.masks_look_transposed(geometry, sample):
-        yield "masks-transposed", symptoms.TRANSPOSED
-    elif isinstance(geometry, Poses) and _are_fractions(geometry.extents[sample.rows], sample):
-        yield "keypoints-normalised", symptoms.NORMALISED_KEYPOINTS
-    elif isinstance(geometry, Boxes) and truth.in_pixels:
+        return boxes, [Problem("masks-transposed", symptoms.TRANSPOSED, True)]
+    if isinstance(geometry, Poses) and _only_fractions(geometry.extents[sample.rows], sample):
+        return boxes, [Problem("keypoints-normalised", symptoms.NORMALISED_KEYPOINTS, True)]
+    if isinstance(geometry, Boxes) and truth.in_pixels:
         extents = truth.catalogue.image_sizes[detections.images[sample.rows], ::-1]
-        if verdict := judge_by_labels(boxes, extents, sample, UNRUINED_FIT):
-            boxes = verdict.reading.undo(boxes, extents)
-            for mistake in verdict.reading.mistakes():
-                yield mistake.code, f"{mistake.problem} ({verdict.evidence})"
-        elif _are_fractions(boxes, sample):
-            yield next(BoxReading(space=FRACTIONS).mistakes())[:2]
-    yield from _about_classes(truth.catalogue, detections.classes[sample.rows], boxes, sample)
-    if problem := symptoms.repeats(len(symptoms.repeated_rows(detections, rows)), len(rows)):
-        yield "duplicate-results", problem
+        verdict = judge_by_labels(boxes, extents, sample, UNRUINED_FIT)
+        if not verdict and _only_fractions(boxes, sample):
+            verdict = Verdict(BoxReading(space=FRACTIONS), "their numbers stay within 2")
+        if verdict:
+            return np.nan_to_num(verdict.reading.undo(boxes, extents)), _worded(verdict, detections)
+    shift = shifted_images(truth, detections, sample)
+    return boxes, [Problem("images-shifted", shift)] if shift else []
 
 
-def _are_fractions(boxes: F64Grid, sample: Sample) -> bool:
+def _worded(verdict: Verdict, detections: Detections) -> list[Problem]:
+    problems = []
+    for code, problem, _ in verdict.reading.mistakes():
+        if detections.record["format"] == BATCHES and verdict.reading.box_format != "xywh":
+            problem = "the boxes look to be in another format than the targets' box_format"
+        elif detections.record["format"] == "coco":
+            problem += f"; {COCO_BOXES}"
+        problems.append(Problem(code, f"{problem} ({verdict.evidence})", verdict.repairable))
+    return problems
+
+
+def _only_fractions(boxes: F64Grid, sample: Sample) -> bool:
     return look_relative(boxes) and not look_relative(sample.object_boxes)
 
 
-def _about_classes(
-    catalogue: Catalogue, codes: I32, boxes: F64Grid, sample: Sample
-) -> Iterator[Problem]:
-    if catalogue.keyed_by == "names":
-        return
-    listed = codes >= 0
-    sample = sample._replace(spans=sample.spans[listed])
-    ids = catalogue.class_ids
-    if found := renumbering_by_labels(ids, codes[listed], boxes[listed], sample, catalogue):
-        yield "classes-renumbered", f"{found.problem} ({found.evidence})"
+def _about_classes(result: DetectionResult, boxes: F64Grid, sample: Sample) -> Iterator[Problem]:
+    truth, detections = result.truth, result.detections
+    rows, objects = sample.on_objects(boxes)
+    codes, classes, catalogue = detections.classes[rows], truth.classes[objects], truth.catalogue
+    if (codes != classes).any() and catalogue.keyed_by != "names":
+        listed, ids = codes >= 0, catalogue.class_ids
+        if found := renumbering_by_labels(ids, codes[listed], classes[listed], catalogue):
+            problem = f"{found.problem} ({found.evidence}){_class_advice(detections)}"
+            yield Problem("classes-renumbered", problem, found.repairable)
+            return
+    if reordered := classes_in_other_order(result, sample):
+        yield Problem("classes-renumbered", reordered + _class_advice(detections))
+
+
+def _class_advice(detections: Detections) -> str:
+    if "class_numbers" not in detections.record:
+        return ""
+    return f"; list the model's own names in its order with {option_name('classes')}"
+
+
+def shifted_images(truth: GroundTruth, detections: Detections, sample: Sample) -> str | None:
+    boxes, images = detections.boxes[sample.rows], detections.images[sample.rows]
+    if agrees_mostly(sample.fit(boxes)):
+        return None
+    ways = neighbours(images, len(truth.catalogue.image_ids))
+    samples = [sample_beside(sample.rows, each, truth) for each in ways]
+    count = min(len(each.rows) for each in samples)
+    return shift_of_images([each.fit(boxes[: len(each.rows)])[:count] for each in samples])
+
+
+def unmatched(result: DetectionResult, sample: Sample) -> str | None:
+    """What to say if no detection finds an object, and that cannot be put down to a near miss."""
+    objects = result.matching.object_counts[0].sum()
+    if len(result.matching.pairs.ranks) or not objects:
+        return None
+    if objects < MANY_OBJECTS and sample.fit(result.detections.boxes[sample.rows]).any():
+        return None
+    return (
+        "no detection matches any object. Unless the model is untrained, the two sides differ in "
+        "their images, their classes or how they write their regions"
+    )

@@ -1,12 +1,15 @@
 """What results are checked against: labels, a list of images, or nothing."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
-from detmetrics.findings import Finding, InputError, finding
+from detmetrics.findings import Finding, InputError, finding, input_error
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.ground_truth import NEEDS, CocoTruth
+from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records
+from detmetrics.formats.files import looks_like_coco
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.iou_types import IouTypeName, geometry_of
 from detmetrics.tables import GroundTruth
@@ -20,6 +23,7 @@ class Reference:
     tables: dict[IouTypeName, GroundTruth]
     knows_images: bool
     knows_classes: bool
+    source: str | None = None
 
     @property
     def any_table(self) -> GroundTruth:
@@ -43,7 +47,7 @@ def read_reference(
     if gt is not None:
         try:
             needs = NEEDS[geometry_of(iou_types[0]) if len(iou_types) == 1 else None]
-            contents = inputs.read(gt, source, "annotation", needs)
+            contents = read_coco(gt, source, "annotation", needs)
             source, lists = contents.source, contents.lists or {}
             if contents.records or not lists.get("images"):
                 tables = _tables(CocoTruth(contents), iou_types, point_count, findings)
@@ -65,7 +69,15 @@ def read_reference(
         except InputError as error:
             findings += error.findings
             return read_reference(None, results, iou_types, point_count, findings)
-    return Reference(tables, *knows)
+    return Reference(tables, knows[0], knows[1], source if any(knows) else None)
+
+
+def read_coco(data: inputs.Input, label: str, noun: str, needs: Needs) -> inputs.Contents:
+    """The other formats that `evaluate` reads are not broken JSON, and must not be called so."""
+    if isinstance(data, str | os.PathLike) and not looks_like_coco(data):
+        problem = "`check` takes only COCO JSON, and this is not; other formats go to `eval`"
+        raise input_error("not-coco", f"{data}: {problem}")
+    return inputs.read(data, label, noun, needs)
 
 
 def _tables(

@@ -3,16 +3,13 @@
 import itertools
 from collections.abc import Iterator
 
-import numpy as np
-
 from detmetrics.checks.symptoms import images_without_results
-from detmetrics.detection.matching import Matching
 from detmetrics.detection.metrics import COCO_METRICS, USUAL_MAX_DETS
 from detmetrics.detection.protocol import Protocol
-from detmetrics.detection.scope import Scope
+from detmetrics.detection.result import DetectionResult
 from detmetrics.findings import Finding, about_names, finding
 from detmetrics.geometry.boxes import Boxes
-from detmetrics.tables import Detections, GroundTruth
+from detmetrics.tables import GroundTruth
 from detmetrics.util.arrays import occurs
 from detmetrics.util.options import option_name
 
@@ -61,35 +58,24 @@ def _about_limits(protocol: Protocol) -> Iterator[Finding]:
         yield finding("cap-of-ap", message)
 
 
-def about_unpaired(truth: GroundTruth, detections: Detections, scope: Scope) -> Iterator[Finding]:
+def about_unpaired(result: DetectionResult) -> Iterator[Finding]:
     """Where names join the two sides, what has no detections may merely be spelled otherwise."""
+    truth, detections, scope = result.truth, result.detections, result.matching.scope
+    if len(truth.images) and not result.matching.object_counts[0].any():
+        message = (
+            "no object counts, so every number is undefined: all are crowds, ignored or left out"
+        )
+        yield finding("no-objects", f"{truth.record['source']}: {message}")
     if len(detections.scores) == 0:
         return
     catalogue, scored = truth.catalogue, scope.labels_of(truth) >= 0
     labelled = occurs(truth.images[scored], len(scope.images))
     by_name = detections.paired_by_name
     yield from images_without_results(labelled, detections.images, catalogue, by_name)
-    if not detections.paired_by_name:
+    if not by_name or result.protocol.class_agnostic:
         return
     count = len(catalogue.class_ids)
     lonely = occurs(truth.classes[scored], count) & ~occurs(detections.classes, count)
     if names := list(itertools.compress(catalogue.class_names, lonely)):
         message = f"no detections for {len(names):,} of the classes, whose objects count as missed"
         yield about_names("classes-without-detections", message, names)
-
-
-def about_max_dets(truth: GroundTruth, matching: Matching) -> Iterator[Finding]:
-    """Whether max_dets left detections out where it is lower than the number of objects."""
-    protocol = matching.protocol
-    if not matching.ranking.beyond_max_dets:
-        return
-    rows = np.flatnonzero(~matching.gt_ignore[0])
-    labels = 0 if protocol.max_dets_per_image else matching.scope.labels_of(truth)[rows]
-    cells = np.sort(truth.images[rows].astype(np.int64) << 32 | labels)
-    limit = protocol.max_dets[-1]
-    if surplus := int(np.count_nonzero(cells[limit:] == cells[: max(len(cells) - limit, 0)])):
-        message = (
-            f"{surplus:,} of the objects cannot be found under the limit of {limit} detections, "
-            f"which left {matching.ranking.beyond_max_dets:,} out; see {option_name('max_dets')}"
-        )
-        yield finding("cap-cuts-objects", message, surplus)

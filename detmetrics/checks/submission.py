@@ -16,7 +16,8 @@ from detmetrics.formats.coco.records import Records
 from detmetrics.formats.coco.regions import CocoRegions, boxes_as_written
 from detmetrics.formats.coco.results import CocoResults, check_records, results_of
 from detmetrics.formats.joining.classes import join_classes
-from detmetrics.formats.joining.images import IGNORE_ADVICE, join_images
+from detmetrics.formats.joining.evidence import image_evidence, no_evidence
+from detmetrics.formats.joining.images import join_images
 from detmetrics.formats.options import ReadOptions
 from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.geometry.shape_kernels import STRING
@@ -122,20 +123,20 @@ def _join(results: CocoResults, reference: Reference, audit: Audit) -> tuple[I32
         with contextlib.suppress(InputError):  # its findings are in the audit
             if side == "classes":
                 found, lenient = replace(results, classes=column), ReadOptions(ignore_unknown=True)
-                indices[usable] = join_classes(found, truth, lenient, False, own)
+                indices[usable], _ = join_classes(found, truth, lenient, False, own, no_evidence)
             else:
-                indices[usable], by_name = join_images(column, truth.catalogue, ReadOptions(), own)
+                is_sound = usable.all() and np.isfinite(results.scores).all()
+                evidence = image_evidence(results, truth) if is_sound else no_evidence
+                indices[usable], by_name = join_images(
+                    column, truth.catalogue, ReadOptions(), own, evidence, may_ignore=False
+                )
                 if by_name:
                     own.add(
                         "images-renumbered",
                         "its image ids are file stems or numbers of its own, and the server knows "
                         "only the ground truth's",
                     )
-        audit.findings += [
-            replace(f, message=f.message.replace(IGNORE_ADVICE, "is it the right split?"))
-            for f in own.findings
-            if f.severity != "note"
-        ]
+        audit.findings += [each for each in own.findings if each.severity != "note"]
         joined.append(indices)
     return joined[0], joined[1]
 

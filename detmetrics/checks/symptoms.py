@@ -2,21 +2,25 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detmetrics.checks.sample import DETECTIONS, FEWEST_IMPROVED, Sample, is_clearly_better
 from detmetrics.findings import Finding, Severity, about_names, finding
+from detmetrics.formats.joining.sample import DETECTIONS, Sample
 from detmetrics.geometry.box_formats import sample_of
 from detmetrics.geometry.masks import Masks, reread_sideways
 from detmetrics.native import F64, I32, I64, Bools
-from detmetrics.tables import Catalogue, Detections
+from detmetrics.stats.judge import agrees_mostly, is_far_better
+from detmetrics.tables import Catalogue, Detections, Instances
 from detmetrics.util.arrays import distinct, occurs
 from detmetrics.util.word_kernels import GOLDEN_RATIO
 
 MANY_IMAGES, FEWEST_IMAGES = 0.25, 5
 FEWEST_SCORES = 20
-FEWEST_PIXELS = 100
+FEWEST_PIXELS, FEWEST_CASES = 100, 3
+COPIED_IOU = 0.999
 HIGH_CUT = 0.2
 MANY_REPEATS = 0.05
 
@@ -52,16 +56,17 @@ def about_scores(scores: F64, source: str) -> Iterator[Finding]:
     elif lowest >= HIGH_CUT and highest <= 1:
         message = (
             f"no score is below {lowest:.3g}. Detections below such a cut can only raise "
-            "AP, so save them down to 0.001"
+            "AP, so keep them down to 0.001"
         )
         yield finding("score-cut", f"{source}: {message}")
 
 
-def repeated_rows(detections: Detections, rows: I64) -> I64:
-    """Those of the rows that equal an earlier one in image, class, score, box and area."""
-    rows = rows[(detections.images[rows] >= 0) & (detections.classes[rows] >= 0)]
-    scalars = (detections.images, detections.classes, detections.scores, detections.areas)
-    values = np.column_stack([*(column[rows] for column in scalars), detections.boxes[rows]])
+def repeated_rows(table: Instances, rows: I64) -> I64:
+    """Those of the rows that equal an earlier one in image, class, any score, box and area."""
+    rows = rows[(table.images[rows] >= 0) & (table.classes[rows] >= 0)]
+    scores = [table.scores] if isinstance(table, Detections) else []
+    scalars: list[NDArray[Any]] = [table.images, table.classes, table.areas, *scores]
+    values = np.column_stack([*(column[rows] for column in scalars), table.boxes[rows]])
     hashes = np.zeros(len(rows), np.uint64)
     for column in values.view(np.uint64).T:
         hashes = (hashes ^ hashes >> np.uint64(32) ^ column) * GOLDEN_RATIO
@@ -83,19 +88,26 @@ def repeats(count: int, total: int, tolerated: float = MANY_REPEATS) -> str | No
     )
 
 
+def are_copied_labels(detections: Detections, sample: Sample) -> bool:
+    """Whether the objects themselves lead the detections, with a score of 1, above ordinary ones."""
+    ious, scores = sample.fit(detections.boxes[sample.rows]), detections.scores[sample.rows]
+    copies = np.count_nonzero((ious >= COPIED_IOU) & (scores == 1))
+    return bool(copies >= max(FEWEST_CASES, 0.9 * len(ious)) and detections.scores.min() < 1)
+
+
 def masks_look_transposed(masks: Masks, sample: Sample) -> bool:
     """Whether the sample's masks fit far better when their runs are taken to go along the rows."""
     written = sample.fit(masks.boxes[sample.rows])
-    if len(written) == 0 or written.mean() > 0.5:
+    if len(written) == 0 or agrees_mostly(written):
         return False
     turned = reread_sideways(masks, sample.rows).boxes[:, [1, 0, 3, 2]]
-    return is_clearly_better(sample.fit(turned), written)
+    return is_far_better(sample.fit(turned), written)
 
 
 def masks_are_stripes(masks: Masks) -> bool:
     """The same without labels: runs that are laid along the wrong side scatter over the image."""
     rows = np.flatnonzero(masks.areas >= FEWEST_PIXELS)
-    if len(rows := rows[sample_of(rows, DETECTIONS)]) < FEWEST_IMPROVED:
+    if len(rows := rows[sample_of(rows, DETECTIONS)]) < FEWEST_CASES:
         return False
     written, turned = masks.boxes[rows], reread_sideways(masks, rows).boxes
     return bool(np.median(written[:, 2:].prod(axis=1) / turned[:, 2:].prod(axis=1)) > 2)

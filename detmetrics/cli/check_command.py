@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("results", metavar="RESULTS", nargs="?", help=".json, the .zip to upload, or ground truth")
     add("--gt", metavar="GT", help="COCO ground truth, or a test set's image info")
     add("--fix", metavar="OUT", help="save a repaired copy as .json, or as .zip for uploading")
+    add("--force", action="store_true", help="let --fix replace a file that exists")
     add("--strict", action="store_true", help="fail on warnings too")
     add("--iou-type", choices=("bbox", "segm", "keypoints"), help="default: all that it has")
     add("--sigmas", type=numbers, metavar="0.026,0.025,...", help="one for each keypoint")

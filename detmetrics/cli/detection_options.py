@@ -43,6 +43,7 @@ def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
     add("--ignore-unknown", action="store_true", help=unknown)
 
     add = parser.add_argument_group("detection: what the files may not tell").add_argument
+    add("--split", metavar="NAME", help="of a data set that has several, such as val or test")
     add("--images", metavar="DIR_OR_CSV", help="the images, or a table of image, width, height")
     add("--classes", metavar="FILE", help="names for class numbers: a list, data.yaml or COCO file")
     add("--gt-classes", metavar="FILE", help="the same, for the ground truth alone")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from detmetrics.detection.at_iou import MatchesAtIou
 from detmetrics.detection.curves import CurveArrays, PrCurve, all_curves, pr_curve
+from detmetrics.detection.inputs import input_records
 from detmetrics.detection.matching import Matching
 from detmetrics.detection.summary import summarise
 from detmetrics.findings import Finding, bad_option, excerpt
@@ -67,6 +68,7 @@ class DetectionResult(Result):
         self.matching, self.protocol = matching, matching.protocol
         self.image_count = int(np.count_nonzero(matching.scope.images))
         self.detections_beyond_cap = matching.ranking.beyond_max_dets
+        self.inputs = input_records(sides, matching)
 
     @property
     def stats(self) -> F64:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.findings import Finding, excerpt
-from detmetrics.native import F64, I32, Bools, F64Grid
+from detmetrics.native import F64, I32, I64, Bools, F64Grid
 from detmetrics.util.arrays import gather
 from detmetrics.util.audit import Audit
 from detmetrics.util.ids import Id, locate
+from detmetrics.util.input_records import InputRecord
 
 NO_SCORES = ", and AP needs one to rank the detections by"
 _WHOLE_NUMBER = re.compile(r"\d{1,18}(\.0*)?|\d\.\d+e\+0[0-3]")  # the last is numpy's savetxt
@@ -57,6 +58,11 @@ class RawAnnotations:
     relative: bool = False  # coordinates are fractions of the image's size
     folder: Path | None = None  # beside which to look for class names and images
     findings: Sequence[Finding] = ()
+    record: InputRecord = field(default_factory=InputRecord)
+
+    def outer_boxes(self, rows: I64, extents: F64Grid) -> F64Grid:
+        """Upright boxes around some records, unchecked, on images of these widths and heights."""
+        raise NotImplementedError
 
     def audit(self) -> Audit:
         audit = Audit(self.source, self.name_record)

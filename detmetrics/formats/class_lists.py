@@ -11,8 +11,9 @@ import numpy as np
 from detmetrics.findings import bad_option, excerpt, input_error
 from detmetrics.formats.annotations import IdColumn, whole_numbers
 from detmetrics.formats.coco import inputs
-from detmetrics.formats.coco.catalogue import read_class_names
+from detmetrics.formats.coco.catalogue import entries_by_id, read_class_names
 from detmetrics.formats.coco.record_kernels import Needs
+from detmetrics.formats.csv_tables import read_table
 from detmetrics.formats.files import list_folder, read_text, read_yaml
 from detmetrics.formats.options import ClassNames
 from detmetrics.util.audit import Audit
@@ -21,14 +22,23 @@ from detmetrics.util.options import option_name
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _USUAL_NAME = re.compile(r"classes\.txt|[^.].*\.names|_darknet\.labels|data(set)?\.ya?ml", re.I)
-_NUMBERED_LINE = re.compile(r"(\d+)[\s:,;]+(.+)")
+_REMARK = re.compile(r"#.+|//.+|.+:|__ignore__")  # LabelMe's lists have the last as number -1
+COLUMNS = {
+    "number": ("pixelvalue", "classid", "labelid", "categoryid", "id", "index", "value", "number"),
+    "name": ("classname", "labelname", "categoryname", "name", "class", "label", "category"),
+}
 
 
 class ClassList(NamedTuple):
     source: str
-    names: dict[Id, str]  # by class number, from 0
+    names: dict[Id, str]  # by class number
     names_by_id: dict[Id, str] | None = None  # from a COCO file, whose ids may have gaps
-    has_keypoints: bool = False
+    keypoint_numbers: int = 0  # of each pose, by a data YAML's kpt_shape
+    starts_with_parent: bool = False  # Roboflow's COCO files do, and its other formats do not
+
+    def without_parent(self) -> "ClassList":
+        names: dict[Id, str] = dict(enumerate(list(self.names.values())[1:]))
+        return ClassList(f"{self.source} without its parent category", names)
 
 
 def read_class_list(given: ClassNames) -> ClassList:
@@ -38,14 +48,24 @@ def read_class_list(given: ClassNames) -> ClassList:
         return ClassList("the list of class names", names)
     path, source = Path(given), os.fspath(given)
     if path.suffix.lower() == ".json":
-        lists = inputs.read(path, source, "annotation", Needs(0, 0)).lists or {}
-        by_id = read_class_names(source, lists.get("categories"))
-        return ClassList(source, dict(enumerate(by_id.values())), by_id)
-    settings = read_yaml(path) if path.suffix.lower() in YAML_SUFFIXES else {"names": _lines(path)}
+        return _from_coco(path, source)
+    settings = read_yaml(path) if _is_yaml(path) else {"names": _from_text(path)}
     if not (names := _by_number(settings.get("names"))):
         problem = 'it lists no class names; expected one on each line, or "names" in YAML'
         raise input_error("bad-class-list", f"{source}: {problem}")
-    return ClassList(source, names, has_keypoints="kpt_shape" in settings)
+    return ClassList(source, names, keypoint_numbers=_keypoint_numbers(source, settings))
+
+
+def declared_classes(path: Path) -> ClassList | None:
+    """Those of a data YAML, which need not have any."""
+    return read_class_list(path) if "names" in read_yaml(path) else None
+
+
+def declared_keypoint_numbers(*sources: Any) -> int:
+    """By the first of these that is a YAML file with a kpt_shape."""
+    paths = [Path(each) for each in sources if isinstance(each, str | os.PathLike)]
+    counts = (_keypoint_numbers(str(path), read_yaml(path)) for path in paths if _is_yaml(path))
+    return next(filter(None, counts), 0)
 
 
 def nearby_class_list(folder: Path | None, option: str) -> ClassList | None:
@@ -66,7 +86,7 @@ def nearby_class_list(folder: Path | None, option: str) -> ClassList | None:
                     "unclear-classes", f"{lists[0].source}: {problem} {option_name(option)}"
                 )
         if lists:
-            return max(lists, key=lambda found: found.has_keypoints)
+            return max(lists, key=lambda found: found.keypoint_numbers)
     return None
 
 
@@ -84,13 +104,51 @@ def check_listed(
     audit.stop_on_errors()
 
 
-def _lines(path: Path) -> list[str]:
-    """The names, without the numbers 0, 1, 2 and so on if the lines start with those."""
+def _is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in YAML_SUFFIXES
+
+
+def _keypoint_numbers(source: str, settings: dict[str, Any]) -> int:
+    if (shape := settings.get("kpt_shape")) is None:
+        return 0
+    if not (isinstance(shape, list) and len(shape) == 2 and (sides := whole_numbers(shape))):
+        problem = (
+            f"kpt_shape is {excerpt(shape)}; expected the points and their numbers, as [17, 3]"
+        )
+        raise input_error("bad-class-list", f"{source}: {problem}")
+    return int(sides[0]) * int(sides[1])
+
+
+def _from_coco(path: Path, source: str) -> ClassList:
+    categories = (inputs.read(path, source, "annotation", Needs(0, 0)).lists or {}).get(
+        "categories"
+    )
+    by_id, entries = read_class_names(source, categories), entries_by_id(categories)
+    first, *others = by_id
+    has_parent = {str(entries[id_].get("supercategory")) for id_ in others} == {by_id[first]}
+    return ClassList(source, dict(enumerate(by_id.values())), by_id, starts_with_parent=has_parent)
+
+
+def _from_text(path: Path) -> list[str] | dict[str, str]:
+    """A table with a header, or a name on each line, perhaps after its number."""
+    is_table = path.suffix.lower() in (".csv", ".tsv")
+    needed = {"name"} if is_table else set(COLUMNS)
+    if table := read_table(path, COLUMNS, needed.issubset, delimiters=",;\t|"):
+        names = table.cells["name"]
+        return (
+            dict(zip(table.cells["number"], names, strict=True)) if len(table.cells) > 1 else names
+        )
     lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
-    numbered = [found for line in lines if (found := _NUMBERED_LINE.fullmatch(line))]
-    if [found[1] for found in numbered] == [str(number) for number in range(len(lines))]:
-        return [found[2] for found in numbered]
-    return lines
+    lines = [line for line in lines if not _REMARK.fullmatch(line)] or lines
+    # Without punctuation, "1 star" may be a name. A title can come before a 0.
+    return _numbered(lines, 0) or _numbered(lines[1:], 0) or _numbered(lines, 1, ":,;=\t") or lines
+
+
+def _numbered(lines: list[str], first: int, marks: str = ":,;=\t ") -> dict[str, str]:
+    """The names by number, if the lines start with numbers that count up from `first`."""
+    found = (re.fullmatch(rf"({n}) *[{marks}]+(.+)", line) for n, line in enumerate(lines, first))
+    names = {each[1]: each[2] for each in found if each}
+    return names if len(names) == len(lines) else {}
 
 
 def _by_number(names: Any) -> dict[Id, str] | None:

@@ -1,5 +1,6 @@
 """Boxes in a table with a header: Open Images' ground truth, and tables of any other origin."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,60 +13,32 @@ from detmetrics.formats.annotations import (
     id_column,
     whole_numbers,
 )
-from detmetrics.formats.csv_tables import IMAGE_HEADINGS, CsvTable, plain_heading, read_table
+from detmetrics.formats.csv_columns import LAYOUTS, image_names, read_box_table
+from detmetrics.formats.csv_tables import CsvTable, plain_heading
 from detmetrics.formats.shapes.builder import flag
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.geometry.box_formats import look_relative
-from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.native import Bools, F64Grid
 from detmetrics.util.audit import name_line
 
-COLUMNS = {
-    "image": IMAGE_HEADINGS,
-    "class": (
-        "labelname", "classname", "categoryname", "label", "name", "class", "category", "cls",
-        "classid", "labelid", "categoryid",
-    ),
-    "score": ("score", "confidence", "conf", "probability", "prob"),
-    "left": ("xmin", "x1", "left", "xtl", "minx"),
-    "top": ("ymin", "y1", "top", "ytl", "miny"),
-    "right": ("xmax", "x2", "right", "xbr", "maxx"),
-    "bottom": ("ymax", "y2", "bottom", "ybr", "maxy"),
-    "centre x": ("cx", "xc", "xcenter", "centerx", "xcentre", "centrex"),
-    "centre y": ("cy", "yc", "ycenter", "centery", "ycentre", "centrey"),
-    "x": ("x", "bboxx"),
-    "y": ("y", "bboxy"),
-    "width": ("bboxwidth", "bboxw", "boxwidth", "w", "width"),
-    "height": ("bboxheight", "bboxh", "boxheight", "h", "height"),
-    "image width": ("imagewidth", "imgwidth"),
-    "image height": ("imageheight", "imgheight"),
-    "difficult": ("difficult",),
-    "crowd": ("isgroupof", "iscrowd"),
-    "third corner": ("x3",),
-}  # fmt: skip
-LAYOUTS: dict[tuple[str, ...], tuple[BoxFormat, ...]] = {
-    ("left", "top", "right", "bottom"): ("xyxy",),
-    ("left", "top", "width", "height"): ("xywh",),
-    ("centre x", "centre y", "width", "height"): ("cxcywh",),
-    ("x", "y", "width", "height"): ("xywh", "cxcywh"),
-}
+ANGLE_UNITS = {"degrees": np.pi / 180, "radians": 1}
 EXPECTED = (
     "a header with columns for the image, the class and the box, such as xmin, ymin, xmax, ymax"
 )
 
 
-def read(source: LabelSource) -> ParsedShapes | None:
+def read(source: LabelSource) -> list[ParsedShapes]:
     """A lone file with a header that names a box is a table, whatever it is called."""
     must_be = source.forced or source.files.suffix in (".csv", ".tsv")
     if not must_be and source.files.source == source.files.folder:
-        return None
+        return []
     path, scored = source.files.only_path(), source.scored
-    whole = read_table(path, COLUMNS, lambda roles: any(map(roles.issuperset, LAYOUTS)))
+    whole = read_box_table(path, scored)
     if whole is None:
         if must_be:
             raise input_error("unknown-format", f"{path}: expected {EXPECTED}")
-        return None
+        return []
     if scored and "score" not in whole.cells:
         raise input_error("no-scores", f"{path}: it has no score or confidence column{NO_SCORES}")
     if "third corner" in whole.cells or not {"image", "class"} <= set(whole.cells):
@@ -80,25 +53,56 @@ def read(source: LabelSource) -> ParsedShapes | None:
     table = whole if len(rows) == len(whole.lines) else whole.take(rows.tolist())
     if "" in table.cells["class"]:
         raise table.fault(table.cells["class"].index(""), "class", "every box needs a class")
-    images, classes = id_column(whole.cells["image"]), class_column(table.cells["class"])
+    images, classes = id_column(image_names(whole)), class_column(table.cells["class"])
     boxes = np.column_stack([table.numbers(role) for role in layout])
-    return ParsedShapes(
+    sizes, size_roles = _image_sizes(whole, images, layout)
+    angle_roles = [role for role in (*ANGLE_UNITS, "angle") if role in table.cells][:1]
+    used = ["folder", "image", "frame", "class", "score", *layout, *angle_roles, *size_roles]
+    used += [] if scored else ["difficult", "crowd", "ignore"]
+    shapes = ParsedShapes(
         source=str(path),
         name_record=partial(name_line, table.lines),
         images=_with_ids(
             images._replace(codes=images.codes[rows]), table.headings["image"], "imageid"
         ),
         classes=_with_ids(classes, table.headings["class"], "categoryid"),
-        image_sizes=_image_sizes(whole, images, layout),
+        image_sizes=sizes,
         scores=table.numbers("score") if scored else np.empty(0),
         relative=look_relative(boxes),
         folder=path.parent,
         boxes=boxes,
-        box_formats=LAYOUTS[layout],
+        record=table.record({role: table.headings[role] for role in used if role in table.cells}),
         difficult=_flags(table, "difficult"),
         crowd=_flags(table, "crowd"),
+        ignore=_flags(table, "ignore"),
         omits_empty_images=True,
     )
+    readings = shapes.in_formats(*LAYOUTS[layout])
+    return _turned(readings, table, *angle_roles) if angle_roles else readings
+
+
+def _turned(readings: list[ParsedShapes], table: CsvTable, role: str) -> list[ParsedShapes]:
+    """Most tools turn boxes clockwise, and whole numbers or those beyond a turn are degrees."""
+    angles = table.numbers(role, empty=0)
+    if not np.isfinite(angles).all():
+        raise table.fault(int(np.isfinite(angles).argmin()), role, "not a finite number")
+    if not angles.any():
+        return readings
+    are_degrees = np.abs(angles).max() > 2 * np.pi + 0.01 or (angles == angles.round()).all()
+    units = (
+        [role] if role in ANGLE_UNITS else ["degrees"] if are_degrees else ["radians", "degrees"]
+    )
+    return [
+        replace(
+            shapes,
+            layout=shapes.layout._replace(angle=f"{unit} {direction}"),
+            angles=sign * ANGLE_UNITS[unit] * angles,
+            usual=unit == units[0] and sign > 0,
+        )
+        for shapes in readings
+        for unit in units
+        for direction, sign in (("clockwise", 1), ("anticlockwise", -1))
+    ]
 
 
 def _with_ids(column: IdColumn, heading: str, coco_heading: str) -> IdColumn:
@@ -109,7 +113,9 @@ def _with_ids(column: IdColumn, heading: str, coco_heading: str) -> IdColumn:
     return column
 
 
-def _image_sizes(table: CsvTable, images: IdColumn, layout: tuple[str, ...]) -> F64Grid | None:
+def _image_sizes(
+    table: CsvTable, images: IdColumn, layout: tuple[str, ...]
+) -> tuple[F64Grid | None, tuple[str, ...]]:
     """Beside two corners, TensorFlow's and Roboflow's "width" and "height" are the image's."""
     for roles in (("image height", "image width"), ("height", "width")):
         if all(role in table.cells and role not in layout for role in roles):
@@ -117,8 +123,8 @@ def _image_sizes(table: CsvTable, images: IdColumn, layout: tuple[str, ...]) -> 
             sizes = np.empty((len(images.keys), 2))
             sizes[images.codes] = by_row
             if (sizes[images.codes] == by_row).all() and not _are_box_sides(table, by_row, layout):
-                return np.where(sizes > 0, sizes, np.nan)
-    return None
+                return np.where(sizes > 0, sizes, np.nan), roles
+    return None, ()
 
 
 def _are_box_sides(table: CsvTable, sizes: F64Grid, layout: tuple[str, ...]) -> bool:

@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +13,17 @@ import numpy as np
 from detmetrics.findings import InputError, excerpt, input_error
 from detmetrics.formats.files import read_text
 from detmetrics.native import F64
+from detmetrics.util.input_records import InputRecord, nonzero
 
 DELIMITERS = ",;\t| "
 MOST_LINES_ABOVE_HEADER = 20
 ROWS_PER_BATCH = 1 << 12
+LAST_ROWS_KEPT = 8
 IMAGE_HEADINGS = (
     "filename", "imagename", "imagepath", "imagefile", "filepath", "image", "file", "path", "img",
     "imageid", "imgid", "stem",
 )  # fmt: skip
-_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 Aliases = Mapping[str, Sequence[str]]  # for each role its headings, the most telling first
 
@@ -32,6 +34,10 @@ class CsvTable:
     cells: dict[str, list[str]]  # by role
     headings: dict[str, str]
     lines: Sequence[int]
+    header: Sequence[str] = ()
+    delimiter: str = ","
+    repeated_headers: int = 0  # as where tables were joined end to end
+    last_rows: Sequence[list[str]] = ()  # whole, with the columns that have no role
 
     def numbers(self, role: str, empty: float | None = None) -> F64:
         """A column's numbers, with a point or a comma for decimals."""
@@ -41,9 +47,12 @@ class CsvTable:
         except ValueError:
             pass
         with_comma = [row for row, cell in enumerate(cells) if "," in cell]
-        unclear = (_THOUSANDS_OR_DECIMAL.fullmatch(cells[row].strip()) for row in with_comma)
-        if 0 < len(with_comma) < len(cells) and all(unclear):
-            raise self.fault(with_comma[0], role, "a comma that may mark thousands or decimals")
+        # Semicolons are what spreadsheets write where the comma is taken by decimals.
+        are_decimals = self.delimiter == ";" and len(with_comma) == len(cells)
+        unclear = (_THOUSANDS_OR_DECIMAL.fullmatch(cells[row]) for row in with_comma)
+        if with_comma and not are_decimals and all(unclear):
+            problem = "a comma that may mark thousands or decimals; save the numbers without it"
+            raise self.fault(with_comma[0], role, f"{problem}, or with a decimal point")
         numbers = np.empty(len(cells))
         for row, cell in enumerate(cells):
             try:
@@ -59,11 +68,21 @@ class CsvTable:
 
     def take(self, rows: Sequence[int]) -> "CsvTable":
         cells = {role: [column[row] for row in rows] for role, column in self.cells.items()}
-        return CsvTable(self.source, cells, self.headings, [self.lines[row] for row in rows])
+        return replace(self, cells=cells, lines=[self.lines[row] for row in rows])
+
+    def record(self, columns: dict[str, str]) -> InputRecord:
+        """Given the headings that were used, by what they were used for."""
+        used = {heading.strip() for heading in columns.values()}
+        unused = [heading for heading in map(str.strip, self.header) if heading not in {"", *used}]
+        left_out = nonzero(repeated_headers=self.repeated_headers)
+        return {"columns": columns, "unused_columns": unused, "left_out": left_out}
 
 
 def read_table(
-    path: Path, aliases: Aliases, is_header: Callable[[set[str]], bool]
+    path: Path,
+    aliases: Aliases,
+    is_header: Callable[[set[str]], bool],
+    delimiters: str = DELIMITERS,
 ) -> CsvTable | None:
     """The columns that have a role, if some line near the top is a header with enough of them."""
 
@@ -71,7 +90,7 @@ def read_table(
         columns = _roles(path, header, aliases)
         return columns if is_header(set(columns)) else {}
 
-    return read_columns(path, choose)
+    return read_columns(path, choose, delimiters)
 
 
 def read_columns(
@@ -87,7 +106,7 @@ def read_columns(
                 if columns := choose(header):
                     last_needed = max(columns.values())
                     rows = _rows(path, text, delimiter, above + 1, len(header), last_needed)
-                    return _collect(path, rows, header, columns)
+                    return replace(_collect(path, rows, header, columns), delimiter=delimiter)
     except csv.Error as error:
         raise input_error("bad-record", f"{path}: not valid CSV: {error}") from None
     return None
@@ -126,8 +145,16 @@ def _collect(
 ) -> CsvTable:
     lines: list[int] = []
     cells: dict[str, list[str]] = {role: [] for role in columns}
-    while batch := list(itertools.islice(rows, ROWS_PER_BATCH)):
+    last_rows: list[list[str]] = []
+    repeats, headers = 0, (header, [f"\ufeff{header[0]}", *header[1:]])
+    while whole := list(itertools.islice(rows, ROWS_PER_BATCH)):
+        batch = [each for each in whole if each[1] not in headers]
+        repeats += len(whole) - len(batch)
+        last_rows = [*last_rows, *(row for _, row in batch[-LAST_ROWS_KEPT:])][-LAST_ROWS_KEPT:]
         lines += [line for line, _ in batch]
         for role, column in columns.items():
             cells[role] += [row[column].strip() for _, row in batch]
-    return CsvTable(str(path), cells, {role: header[at] for role, at in columns.items()}, lines)
+    headings = {role: header[at] for role, at in columns.items()}
+    return CsvTable(
+        str(path), cells, headings, lines, header, repeated_headers=repeats, last_rows=last_rows
+    )

@@ -7,20 +7,19 @@ import numpy as np
 
 from detmetrics.findings import input_error
 from detmetrics.formats.annotations import class_column, id_column
-from detmetrics.formats.shapes.line_records import QUAD, scored_lines, shapes_of_lines
+from detmetrics.formats.shapes.line_records import QUAD, scored_lines, shapes_of_lines, split_scores
 from detmetrics.formats.shapes.lines import LabelSource, Lines, trailing_numbers
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.geometry.box_formats import split_scores
 from detmetrics.util.ids import Id
 from detmetrics.util.names import find_images, stem_of
 
 _DEVKIT_PREFIX = re.compile(r"^((comp\d.*?_)?det_[a-z0-9]+|task[12])_", re.I)
 
 
-def read(source: LabelSource) -> ParsedShapes | None:
+def read(source: LabelSource) -> list[ParsedShapes]:
     lines = source.lines
     if not (source.forced or _looks_like_devkit(lines, source.known_images)):
-        return None
+        return []
     heads, numbers = scored_lines(lines, "an image")
     classes = class_column([_DEVKIT_PREFIX.sub("", stem_of(stem)) for stem in lines.files.stems])
     if len(classes.keys) < len(classes.codes):
@@ -29,7 +28,7 @@ def read(source: LabelSource) -> ParsedShapes | None:
         raise input_error("unclear-classes", f"{lines.files.source}: {problem}")
     classes = classes._replace(codes=lines.file_of)
     scores, region = split_scores(numbers, "first")
-    return shapes_of_lines(lines, id_column(heads), classes, region, scores=scores)
+    return [shapes_of_lines(lines, id_column(heads), classes, region, scores=scores)]
 
 
 def _looks_like_devkit(lines: Lines, known_images: Sequence[Id]) -> bool:

@@ -13,10 +13,10 @@ from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
 
 
-def read(source: LabelSource) -> ParsedShapes | None:
+def read(source: LabelSource) -> list[ParsedShapes]:
     lines = source.lines
     if not (source.forced or start_with_corners(lines.sample())):
-        return None
+        return []
     expected = "the x, y of four corners, a class, and perhaps 0 or 1 for difficult"
     corners = lines.numbers(range(QUAD), expected)
     names, difficult = [], []
@@ -26,4 +26,4 @@ def read(source: LabelSource) -> ParsedShapes | None:
         difficult.append(len(words) > 1 and words[-1].isdecimal() and words.pop() != "0")
         names.append(" ".join(words))
     images, classes = images_by_file(lines), class_column(names)
-    return shapes_of_lines(lines, images, classes, corners, difficult=np.array(difficult, bool))
+    return [shapes_of_lines(lines, images, classes, corners, difficult=np.array(difficult, bool))]

@@ -15,6 +15,7 @@ from detmetrics.util.outputs import note_read
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK"
+WORKBOOK_MAGICS = (ZIP_MAGIC + b"\3\4", b"\xd0\xcf\x11\xe0")
 MAX_TEXT_BYTES = 1 << 31
 MAX_FOLDER_DEPTH = 8
 HEAD_BYTES = 1 << 16
@@ -67,6 +68,9 @@ def read_text(path: FilePath) -> str:
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
+        if error.object.startswith(WORKBOOK_MAGICS):
+            problem = "it is an Excel workbook or an archive, and not text; save the table as CSV"
+            raise input_error("unreadable", f"{path}: {problem}") from None
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = "the text is not UTF-8; save it with that encoding"
         raise input_error("unreadable", f"{path}: line {line}: {problem}") from None

@@ -21,10 +21,10 @@ from detmetrics.util.names import IMAGE_SUFFIXES
 REGION_TYPES = ("rectangle", "polygon", "ellipse")
 
 
-def read(source: LabelSource) -> ParsedShapes | None:
+def read(source: LabelSource) -> list[ParsedShapes]:
     files = source.files
     if not (source.forced or (len(files.names) == 1 and read_head(files.path(0)).startswith(b"["))):
-        return None
+        return []
     path = files.only_path()
     builder, tasks = ShapeBuilder(path), read_json(path)
     if not isinstance(tasks, list):
@@ -34,7 +34,7 @@ def read(source: LabelSource) -> ParsedShapes | None:
             builder.place = f"task {count}"
             if (annotation := _chosen_annotation(builder, task)) is not None:
                 _add_task(builder, _image_name(task["data"]), annotation["result"])
-    return builder.finish()
+    return [builder.finish()]
 
 
 def _chosen_annotation(builder: ShapeBuilder, task: dict[str, Any]) -> dict[str, Any] | None:

@@ -5,12 +5,16 @@ from typing import Any
 
 from detmetrics.findings import excerpt, input_error
 from detmetrics.formats.files import read_json
-from detmetrics.formats.shapes.builder import ShapeBuilder, ellipse, flag, number
+from detmetrics.formats.shapes.builder import Corners, Point, ShapeBuilder, ellipse, flag, number
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
 
+IGNORE_LABEL = "__ignore__"  # which LabelMe reserves
+POLYGONS = ("polygon", "oriented_rectangle", "rotation", "quadrilateral")
+NO_REGIONS = ("point", "points", "line", "linestrip")
 
-def read(source: LabelSource) -> ParsedShapes:
+
+def read(source: LabelSource) -> list[ParsedShapes]:
     builder = ShapeBuilder(source.files.source)
     with builder.reading():
         for name, image, path in source.files:
@@ -24,7 +28,7 @@ def read(source: LabelSource) -> ParsedShapes:
             for count, shape in enumerate(document["shapes"], 1):
                 builder.place = f"shape {count} of {name}"
                 _add_shape(builder, shape)
-    return builder.finish()
+    return [builder.finish(regions_to_ignore=IGNORE_LABEL)]
 
 
 def _add_shape(builder: ShapeBuilder, shape: dict[str, Any]) -> None:
@@ -32,17 +36,26 @@ def _add_shape(builder: ShapeBuilder, shape: dict[str, Any]) -> None:
     points = [(number(x), number(y)) for x, y in shape["points"]]
     difficult = flag(shape.get("difficult") or (shape.get("flags") or {}).get("difficult"))
     group = shape.get("group_id")
-    if kind in ("rectangle", "mask"):  # drawn from any corner
-        if len(points) not in (2, 4):
-            raise ValueError(f"a {kind} needs 2 corners, not {len(points)}")
-        xs, ys = zip(*points, strict=True)
-        past = kind == "mask"  # its corners are pixels, both of them inside
-        builder.add_box(label, (min(xs), min(ys), max(xs) + past, max(ys) + past), difficult, past)
-    elif kind in ("polygon", "oriented_rectangle", "rotation"):
+    if kind == "rectangle":
+        builder.add_box(label, _corners(kind, points), difficult)
+    elif kind == "mask":  # its corners are pixels, both of them inside
+        left, top, right, bottom = _corners(kind, points)
+        builder.add_bitmap(label, (left, top, right + 1, bottom + 1), difficult, group)
+    elif kind in POLYGONS:
         builder.add_outline(label, points, difficult, group)
     elif kind == "circle":
         centre, on_rim = points
         radius = math.dist(centre, on_rim)
         builder.add_outline(label, ellipse(*centre, radius, radius), difficult, group)
-    else:
+    elif kind in NO_REGIONS:
         builder.leave_out("unsupported-shape", f"is a {excerpt(kind)}, not a region")
+    else:
+        raise builder.unknown_shape(kind)
+
+
+def _corners(kind: str, points: list[Point]) -> Corners:
+    """A box may be drawn from any corner."""
+    if len(points) not in (2, 4):
+        raise ValueError(f"a {kind} needs 2 corners, not {len(points)}")
+    xs, ys = zip(*points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)

@@ -25,6 +25,7 @@ class ReadOptions:
     gt_classes: ClassNames | None = None
     first_class_id: int | None = None
     images: FilePath | None = None
+    split: str | None = None
     gt_format: GtFormat | None = None
     pred_format: PredFormat | None = None
     gt_box_format: BoxFormat | None = None
@@ -38,11 +39,14 @@ class ReadOptions:
         for option, choices in formats.items():
             if (value := getattr(self, option)) is not None:
                 check_choice(option, value, get_args(choices))
+        if not isinstance(self.split, str | None):
+            raise bad_option(f"split is {excerpt(self.split)}; give a name such as 'val'")
         if self.first_class_id not in (None, 0, 1):
             raise bad_option(f"first_class_id is {excerpt(self.first_class_id)}; use 0 or 1")
 
 
 class GroundTruthOptions(TypedDict, total=False):
+    split: str | None
     images: FilePath | None
     gt_classes: ClassNames | None
     gt_format: GtFormat | None

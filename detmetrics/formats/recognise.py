@@ -1,6 +1,7 @@
 """The formats other than COCO, and choosing among them by content unless one is forced.
 
-Each has a module with `read(source)`, which gives None for files that are in another format.
+Each has a module whose `read(source)` lists every reading that the files allow, and none if
+they are in another format. It does not choose among them.
 """
 
 import importlib
@@ -9,15 +10,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from detmetrics.findings import input_error
-from detmetrics.formats.annotations import NO_SCORES, check_scores
+from detmetrics.findings import bad_option, input_error
+from detmetrics.formats.annotations import NO_SCORES
 from detmetrics.formats.files import looks_like_coco, read_head
+from detmetrics.formats.options import ReadOptions
 from detmetrics.formats.shapes.folders import LabelFiles, find_label_files
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.geometry.box_formats import MEANINGS
 from detmetrics.util.ids import Id
+from detmetrics.util.input_records import InputRecord, leaving_out
 
 GT, PREDICTIONS = "gt_format", "pred_format"  # the options that force a format
+BOX_FORMAT_OPTIONS = {GT: "gt_box_format", PREDICTIONS: "pred_box_format"}
 
 
 class Format(NamedTuple):
@@ -41,29 +46,62 @@ FORMATS = {
 
 
 def read_shapes(
-    path: Path, side: str, forced: str | None, known_images: Sequence[Id] = ()
-) -> ParsedShapes | Path:
+    path: Path,
+    side: str,
+    options: ReadOptions,
+    known_images: Sequence[Id] = (),
+    keypoint_numbers: int = 0,
+) -> list[ParsedShapes] | Path:
     """A folder may turn out to hold a single COCO file, whose path is then returned."""
-    files = find_label_files(path, FORMATS[forced].suffix if forced else None, side)
+    forced = getattr(options, side)
+    files = find_label_files(path, suffix_of(forced), side)
     if side == GT and not files.names:
         raise input_error("unknown-format", f"{files.folder}: it holds no label files")
     if not forced and len(files.names) == 1 and looks_like_coco(files.path(0)):
         return files.only_path()
-    source = LabelSource(files, bool(forced), side == PREDICTIONS, known_images)
-    for each in [FORMATS[forced]] if forced else _candidates(files, side):
-        shapes = importlib.import_module(f"detmetrics.formats.{each.module}").read(source)
-        if shapes is not None:
-            audit = shapes.audit()
-            check_scores(shapes.scores, audit)
-            audit.stop_on_errors()
-            return replace(shapes, findings=[*files.findings, *shapes.findings])
+    source = LabelSource(files, bool(forced), side == PREDICTIONS, known_images, keypoint_numbers)
+    for name in [forced] if forced else _candidates(files, side):
+        reader = importlib.import_module(f"detmetrics.formats.{FORMATS[name].module}")
+        if readings := reader.read(source):
+            return [_labelled(each, name, files) for each in _as_told(readings, side, options)]
     problem = f"an annotation tool's {_suffixes(files)[0]} gives no score{NO_SCORES}"
     raise input_error("no-scores", f"{path}: {problem}. Are ground truth and predictions swapped?")
 
 
-def _candidates(files: LabelFiles, side: str) -> list[Format]:
+def suffix_of(forced: str | None) -> str | None:
+    return FORMATS[forced].suffix if forced else None
+
+
+def _as_told(readings: list[ParsedShapes], side: str, options: ReadOptions) -> list[ParsedShapes]:
+    """Those in the box format that the user gave."""
+    if (given := getattr(options, option := BOX_FORMAT_OPTIONS[side])) is None:
+        return readings
+    first = readings[0]
+    if not (
+        told := [
+            each for each in readings if each.layout.box_format == given or not each.plain.any()
+        ]
+    ):
+        problem = f"the boxes of {first.source} are {MEANINGS[first.layout.box_format]}"
+        raise bad_option(f"{option} is {given}, but {problem}")
+    usual = {each.layout._replace(box_format=given) for each in readings if each.usual}
+    return [replace(each, usual=each.usual or each.layout in usual) for each in told]
+
+
+def _labelled(shapes: ParsedShapes, name: str, files: LabelFiles) -> ParsedShapes:
+    unit = "fractions" if shapes.relative else "pixels"
+    regions, _, more = str(shapes.layout).partition(",")
+    layout = f"{regions} in {unit},{more}".rstrip(",")
+    record: InputRecord = {"source": shapes.source, "format": name, "layout": layout}
+    record = leaving_out(record | shapes.record, files=files.passed_over)
+    return replace(shapes, findings=[*files.findings, *shapes.findings], record=record)
+
+
+def _candidates(files: LabelFiles, side: str) -> list[str]:
     suffixes = _suffixes(files)
-    return [each for each in FORMATS.values() if side in each.sides and each.suffix in suffixes]
+    return [
+        name for name, each in FORMATS.items() if side in each.sides and each.suffix in suffixes
+    ]
 
 
 def _suffixes(files: LabelFiles) -> tuple[str, ...]:

@@ -13,6 +13,8 @@ from detmetrics.findings import Code, InputError, excerpt, input_error, listing
 from detmetrics.formats.annotations import check_scores
 from detmetrics.formats.coco.entries import LVIS_LISTS
 from detmetrics.formats.regions import RegionReader, with_own_areas
+from detmetrics.formats.repeats import ImageRows, repeated_id, same_but_for_rounding
+from detmetrics.geometry.box_formats import are_fractions, look_relative, sample_of
 from detmetrics.geometry.boxes import Boxes, BoxFormat, as_xywh
 from detmetrics.geometry.iou_types import Geometry, joined_regions
 from detmetrics.geometry.masks import Masks, size_text
@@ -31,7 +33,9 @@ from detmetrics.tables import (
 from detmetrics.util.arrays import as_array, distinct, joined_columns, starts_of
 from detmetrics.util.audit import Audit
 from detmetrics.util.ids import UNLISTED, Id, as_id, in_order
+from detmetrics.util.input_records import BATCHES, InputRecord, nonzero
 
+PAD = -1  # which fills the boxes of padded batches, if 0 does not
 MASK_CUT = 0.5  # for soft masks, as torchvision's references cut them
 Dicts = Sequence[Mapping[str, Any]]
 
@@ -55,11 +59,22 @@ class Side(NamedTuple):
     scores: F64 = np.empty(0)
     crowd: Bools = np.empty(0, bool)
     difficult: Bools = np.empty(0, bool)
+    padding: Bools = np.empty(0, bool)  # the rows that only make all images equally long
 
     @classmethod
     def join(cls, sides: Sequence["Side"]) -> "Side":
         geometry = joined_regions([side.geometry for side in sides])
         return cls._make([geometry, *joined_columns(side[1:] for side in sides)])
+
+    def image(self, starts: I64, index: int) -> ImageRows:
+        rows = np.arange(starts[index], starts[index + 1])
+        rows = rows[~self.padding[rows]]
+        scores = self.scores[rows] if len(self.scores) else np.ones(len(rows))
+        return ImageRows(self.labels[rows], self.geometry.boxes[rows], scores)
+
+    @property
+    def labels_in_use(self) -> I64:
+        return self.labels[~self.padding]
 
 
 class Batch(NamedTuple):
@@ -76,7 +91,10 @@ def read_batch(predictions: Dicts, targets: Dicts, rules: BatchRules) -> Batch:
     objects = _SideReader(targets, rules, are_objects=True).objects()
     detections = _SideReader(predictions, rules, are_objects=False).detections()
     known = rules.frequencies or rules.names
-    if known and (unknown := {*objects.labels.tolist(), *detections.labels.tolist()} - set(known)):
+    if known and (
+        unknown := {*objects.labels_in_use.tolist(), *detections.labels_in_use.tolist()}
+        - set(known)
+    ):
         problem = f"labels that are not among the classes: {listing(sorted(unknown))}"
         raise input_error("unknown-category", problem)
     _check_mask_sizes(objects, detections)
@@ -87,7 +105,7 @@ def read_batch(predictions: Dicts, targets: Dicts, rules: BatchRules) -> Batch:
 def tables_of_batches(
     batches: Sequence[Batch], rules: BatchRules
 ) -> tuple[GroundTruth, Detections]:
-    """Images go by id, and those without one last, as they came. A repeat takes no part."""
+    """Images go by id, and those without one last, as they came. A repeat counts once."""
     ids = [id_ for batch in batches for id_ in batch.image_ids]
     first_with = {id_: index for index, id_ in reversed(list(enumerate(ids))) if id_ is not None}
     image_ids = in_order(list(first_with))
@@ -98,7 +116,9 @@ def tables_of_batches(
 
     objects = Side.join([batch.objects for batch in batches])
     found = Side.join([batch.detections for batch in batches])
-    in_use = distinct(np.concatenate([objects.labels, found.labels])).tolist()
+    _check_repeats(ids, first_with, objects, found)
+    _check_units(objects, found)
+    in_use = distinct(np.concatenate([objects.labels_in_use, found.labels_in_use])).tolist()
     labels = tuple(in_order(list(rules.frequencies or rules.names or in_use or [0])))
     names = tuple(rules.names.get(label) or str(label) for label in labels)
     federation = None
@@ -112,11 +132,58 @@ def tables_of_batches(
 
     def columns(side: Side) -> tuple[I32, I32, Geometry, F64, tuple[()]]:
         classes = np.searchsorted(np.array(labels), side.labels).astype(np.int32)
-        return images.repeat(side.counts), classes, side.geometry, side.areas, ()
+        classes = np.where(side.padding, np.int32(UNLISTED), classes)
+        return (
+            np.where(side.padding, classes, images.repeat(side.counts)),
+            classes,
+            side.geometry,
+            side.areas,
+            (),
+        )
+
+    def record(side: Side, source: str) -> InputRecord:
+        repeats = np.count_nonzero(images == UNLISTED)
+        left_out = nonzero(repeated_images=repeats, padding_rows=side.padding.sum())
+        own: InputRecord = {"source": source, "format": BATCHES, "left_out": left_out}
+        return own | {"layout": rules.box_format} if rules.box_format else own
 
     nobody = np.zeros_like(objects.crowd)
-    truth = GroundTruth(*columns(objects), catalogue, objects.crowd, nobody, objects.difficult)
-    return truth, Detections(*columns(found), found.scores, "predictions", ordered=False)
+    flags = objects.crowd, nobody, objects.difficult
+    truth = GroundTruth(*columns(objects), catalogue, *flags, record=record(objects, "targets"))
+    return truth, Detections(
+        *columns(found),
+        found.scores,
+        "predictions",
+        ordered=False,
+        record=record(found, "predictions"),
+    )
+
+
+def _check_repeats(
+    ids: list[Id | None], first_with: dict[Id, int], objects: Side, found: Side
+) -> None:
+    """An id that comes again must be the same image, with the same outcome."""
+    sides = [(side, starts_of(side.counts)) for side in (objects, found)]
+    for index, id_ in enumerate(ids):
+        if id_ is not None and (first := first_with[id_]) != index:
+            same_targets, same_outcome = (
+                same_but_for_rounding(side.image(starts, first), side.image(starts, index))
+                for side, starts in sides
+            )
+            if not (same_targets and same_outcome):
+                raise repeated_id(id_, same_targets)
+
+
+def _check_units(objects: Side, found: Side) -> None:
+    boxes = [
+        side.geometry.boxes[sample_of(side.labels)][~side.padding[sample_of(side.labels)]]
+        for side in (objects, found)
+    ]
+    if all(map(len, boxes)) and are_fractions(boxes[0]) and not look_relative(boxes[1]):
+        problem = "they are normalised to fractions of the image, and the predictions are in pixels"
+        raise input_error(
+            "unclear-boxes", f"targets: {problem}; multiply them by the image's width and height"
+        )
 
 
 class _SideReader(RegionReader):
@@ -144,16 +211,29 @@ class _SideReader(RegionReader):
         if isinstance(geometry, Poses):  # OKS scales distances by the area
             geometry = geometry._replace(areas=areas)
         crowd, difficult = (self._column(key, default=0) != 0 for key in ("iscrowd", "difficult"))
-        return Side(geometry, areas, self.counts, self.labels, crowd=crowd, difficult=difficult)
+        return Side(
+            geometry,
+            areas,
+            self.counts,
+            self.labels,
+            crowd=crowd,
+            difficult=difficult,
+            padding=self._padding(geometry),
+        )
 
     def detections(self) -> Side:
         regions = self.read(self.rules.geometry)
         check_scores(scores := self._column("scores"), self.audit)
         self.audit.stop_on_errors()
-        return Side(*regions, self.counts, self.labels, scores)
+        return Side(
+            *regions, self.counts, self.labels, scores, padding=self._padding(regions.geometry)
+        )
 
     def boxes(self) -> Regions:
-        boxes = as_xywh(self._column("boxes", (4,)), self.rules.box_format or "xywh")
+        written = self._column("boxes", (4,))
+        if written.min(initial=0) < 0:
+            written[(written == PAD).all(axis=1)] = 0
+        boxes = as_xywh(written, self.rules.box_format or "xywh")
         return with_own_areas(Boxes.build(boxes, self.audit))
 
     def masks(self) -> Regions:
@@ -168,6 +248,16 @@ class _SideReader(RegionReader):
 
     def quads(self) -> Regions:
         return with_own_areas(Quads.build(self._column("corners", (4, 2)), self.audit))
+
+    def _padding(self, geometry: Geometry) -> Bools:
+        """Rows without a region: with a negative label, or if they are objects with a box of zeros."""
+        padding = np.zeros(len(self.labels), bool)
+        if (empty := np.flatnonzero(geometry.boxes[:, 2] == 0)).size:
+            is_blank = self._are_objects and isinstance(geometry, Boxes)
+            padding[empty] = (self.labels[empty] < 0) | (
+                is_blank & ~geometry.boxes[empty].any(axis=1)
+            )
+        return padding
 
     def _array(self, index: int, key: str) -> NDArray[Any]:
         value = self.images[index].get(key)
@@ -211,6 +301,9 @@ class _SideReader(RegionReader):
         is_soft, expected = pixels.dtype.kind == "f", "0 and 1 or probabilities, not logits or NaN"
         if is_soft and not 0 <= pixels.min() <= pixels.max() <= 1:
             raise self._misshapen(index, "masks", pixels, expected)
+        if pixels.dtype.kind in "iu" and any(map(_has_grey_levels, pixels)):
+            expected = "binary masks, or probabilities as floats from 0 to 1, and not grey levels"
+            raise self._misshapen(index, "masks", pixels, expected)
         masks = (mask > MASK_CUT if is_soft else mask for mask in pixels)
         return [{"size": mask.shape, "counts": string_of_pixels(mask)} for mask in masks]
 
@@ -220,6 +313,13 @@ class _SideReader(RegionReader):
 
     def _fault(self, code: Code, index: int, problem: str) -> InputError:
         return input_error(code, f"{self.source}: image {index} of the batch {problem}")
+
+
+def _has_grey_levels(mask: NDArray[Any]) -> bool:
+    highest = mask.max(initial=0)
+    if highest <= 1:
+        return bool(mask.dtype.kind == "i" and mask.min(initial=0) < 0)
+    return bool(np.count_nonzero(mask) > np.count_nonzero(mask == highest))
 
 
 def _name_entry(counts: I64, row: int) -> str:

@@ -1,9 +1,10 @@
 """Pascal VOC: an XML file for each image."""
 
 import operator
+from typing import Any
 
 from detmetrics.findings import input_error
-from detmetrics.formats.shapes.builder import ShapeBuilder, flag, numbers
+from detmetrics.formats.shapes.builder import ShapeBuilder, flag, number, numbers
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.formats.shapes.xml_files import parse_xml, xml_parser
@@ -12,7 +13,7 @@ _OBJECT, _SIZE = (("object", "Object", "OBJECT"), ("size", "Size", "SIZE"))
 _CORNERS = operator.itemgetter("xmin", "ymin", "xmax", "ymax")
 
 
-def read(source: LabelSource) -> ParsedShapes:
+def read(source: LabelSource) -> list[ParsedShapes]:
     """An image is named after its XML file, as in the devkit: <filename> is often stale."""
     builder, parser = ShapeBuilder(source.files.source), xml_parser()
     with builder.reading():
@@ -28,5 +29,11 @@ def read(source: LabelSource) -> ParsedShapes:
                 fields = {field.tag.lower(): field for field in element}
                 box = {side.tag.lower(): side.text for side in fields["bndbox"]}  # not a <part>'s
                 difficult = "difficult" in fields and flag(fields["difficult"].text)
-                builder.add_box(fields["name"].text, numbers(_CORNERS(box)), difficult)
-    return builder.finish()
+                degrees = _rotation(fields["attributes"]) if "attributes" in fields else 0
+                builder.add_box(fields["name"].text, numbers(_CORNERS(box)), difficult, degrees)
+    return [builder.finish()]
+
+
+def _rotation(attributes: Any) -> float:
+    """CVAT's export keeps it among an object's attributes."""
+    return number(attributes.findtext("attribute[name='rotation']/value") or 0)

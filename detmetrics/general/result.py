@@ -7,6 +7,7 @@ from typing import ClassVar
 from detmetrics.findings import Finding, finding
 from detmetrics.results import Result
 from detmetrics.util.export import Row
+from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS
 
 Metrics = dict[str, float]
 
@@ -26,6 +27,7 @@ class GeneralResult(Result):
         findings = list(findings) if rows else [undefined(["all scores"], "there are no rows")]
         super().__init__(metrics, [], findings, class_column="MAE")
         self.task, self.rows = task, rows
+        self.inputs = {side: {"format": "arrays"} for side in (GROUND_TRUTH, PREDICTIONS)}
         self.columns: dict[str, list[str]] = {}
 
     @property

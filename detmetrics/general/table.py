@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,11 @@ from detmetrics.general.classes import classification
 from detmetrics.general.clusters import clustering
 from detmetrics.general.residuals import RegressionOptions, regression
 from detmetrics.general.result import GeneralResult
+from detmetrics.native import F64
 from detmetrics.util.ids import Id
+from detmetrics.util.input_records import InputRecord
 from detmetrics.util.options import FilePath, Unpack, check_choice, checked_options, option_name
+from detmetrics.util.outputs import noting_reads
 
 TASKS: dict[str, Callable[..., GeneralResult]] = {
     "classification": classification,
@@ -31,6 +35,7 @@ TASKS: dict[str, Callable[..., GeneralResult]] = {
     "clustering": clustering,
 }
 FEWEST_ROWS_WITH_TOTAL = 4
+_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|average|avg|mean|median|overall|std)\W*", re.I)
 
 
 class TaskOptions(RegressionOptions, total=False):
@@ -43,6 +48,7 @@ class TaskOptions(RegressionOptions, total=False):
 
 
 @checked_options(classification, regression)
+@noting_reads()
 def score_table(
     table: FilePath,
     task: str,
@@ -95,6 +101,9 @@ def score_table(
         raise type(error)(*located) from None
     result.findings[:0] = notes
     result.columns = {role: [column.heading for column in own] for role, own in layout.items()}
+    used = {f"{role} {c.category}".strip(): c.heading for role, own in layout.items() for c in own}
+    record: InputRecord = {"source": cells.source, "format": "csv"}
+    result.inputs = {"table": record | cells.record(used)}
     return result
 
 
@@ -147,18 +156,32 @@ def _as_in_cells(table: CsvTable, layout: Layout) -> list[str]:
 
 
 def _refuse_total(table: CsvTable, arguments: dict[str, Any], task: str) -> None:
-    """A spreadsheet's last row often sums up the others."""
+    """A spreadsheet's last rows often sum up the others."""
     if len(table.lines) < FEWEST_ROWS_WITH_TOTAL:
         return
     if task == "regression":
         sides = arguments["truth"], arguments["predicted"]
-        is_total = all(own[-1] and np.isclose(own[-1], own[:-1].sum(), 1e-4, 0) for own in sides)
+        summed_up = any(
+            all(_ends_in(summary, own) for own in sides) for summary in (np.sum, np.mean)
+        )
     else:
         lasts = [cells[-1] for cells in table.cells.values() if cells[-1] not in cells[:-1]]
-        is_total = any(cell.casefold() in ("total", "sum") for cell in lasts)
-    if is_total:
-        problem = "looks like a total; delete it, or move it up if it is a row like the others"
-        raise input_error("bad-record", f"{table.source}: line {table.lines[-1]} {problem}")
+        summed_up = any(cell.casefold() in ("total", "sum") for cell in lasts)
+    # A word names its row if it stands in a first column that is not scored, and only once.
+    firsts = [
+        row[0].strip() for row in table.last_rows if table.header[0] not in table.headings.values()
+    ]
+    named = [at - len(firsts) for at, cell in enumerate(firsts) if _SUMMARY.fullmatch(cell)]
+    named = [at for at in named if at > -len(firsts) and firsts.count(firsts[at]) == 1]
+    if named or summed_up:
+        problem = "looks like a total or an average; delete it, or move it up if it is a row like the others"
+        line = table.lines[named[0] if named else -1]
+        raise input_error("bad-record", f"{table.source}: line {line} {problem}")
+
+
+def _ends_in(summary: Callable[[F64], Any], values: F64) -> bool:
+    is_new = values[-1].any() and values[-1] not in values[:-1]
+    return bool(is_new and np.isclose(values[-1], summary(values[:-1]), 1e-4, 0).all())
 
 
 def _multi_label_arguments(table: CsvTable, layout: Layout) -> dict[str, Any]:

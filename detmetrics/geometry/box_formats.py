@@ -1,12 +1,12 @@
-"""Telling from the numbers how a file writes its boxes, where its format does not say."""
+"""What the numbers of boxes say by themselves about how they are written."""
 
-from collections.abc import Sequence, Sized
-from typing import TypeVar, get_args
+from collections.abc import Iterable, Sized
+from typing import get_args
 
 import numpy as np
 
 from detmetrics.geometry.boxes import BoxFormat, as_xywh
-from detmetrics.native import F64, F64Grid
+from detmetrics.native import F64Grid
 
 ANY_BOX_FORMAT: tuple[BoxFormat, ...] = get_args(BoxFormat)
 MEANINGS = {
@@ -15,14 +15,13 @@ MEANINGS = {
     "cxcywh": "centre x, centre y, width, height",
 }
 LARGEST_FRACTION = 2.0  # a box in fractions of the image may stick out, but not like one in pixels
-MOST_BOXES_JUDGED = 20_000
+MOST_BOXES_JUDGED = 4000
 ALLOWED_OVERHANG = 0.2  # of a box's own side
 STRAY_SHARE = 0.03  # of boxes that may not fit even when they are read rightly
 CLEAR_FACTOR = 4
-ENOUGH_MISFITS = 5  # to doubt the usual reading of a format
 ENOUGH_CLOSE_CALLS = 10
-
-Way = TypeVar("Way")
+ENOUGH_SHORTFALLS = 5  # to be expected of widths and heights, where there is none
+CELLS = 32  # along a side; boxes that share all their cells are one piece of evidence
 
 
 def look_relative(numbers: F64Grid) -> bool:
@@ -35,46 +34,11 @@ def sample_of(rows: Sized, most: int = MOST_BOXES_JUDGED) -> slice:
     return slice(None, None, len(rows) // most + 1)
 
 
-def plausible_formats(
-    boxes: F64Grid, extents: F64Grid, candidates: Sequence[BoxFormat], presumed: bool
-) -> list[BoxFormat]:
-    """The candidates that the numbers do not speak against. `extents` are widths and heights.
+def count_misfits(boxes: F64Grid, extents: F64Grid, box_format: BoxFormat) -> int:
+    """How many boxes, read this way, have a negative side or lie well outside their image.
 
-    If the first is `presumed`, it stands unless there is strong evidence against it.
+    `extents` are widths and heights, or NaN.
     """
-    misfits = {each: _misfits(boxes, extents, each) for each in candidates}
-    left = _survivors(misfits, len(boxes), presumed)
-    return ["xyxy"] if "xyxy" in left and must_be_corners(boxes) else left
-
-
-def plausible_score_places(numbers: F64Grid, presumed: bool) -> list[str]:
-    """Whether the score can stand "last" (which may be presumed) and "first" among the numbers."""
-    numbers = numbers[sample_of(numbers)]
-    counts = {}
-    for place in ("last", "first"):
-        scores, region = split_scores(numbers, place)
-        counts[place] = int(np.count_nonzero((scores < 0) | (scores > 1)))
-        if look_relative(numbers) and region.shape[1] == 4:
-            counts[place] += min(_misfits(region, np.ones((1, 2)), each) for each in ANY_BOX_FORMAT)
-    return _survivors(counts, len(numbers), presumed)
-
-
-def split_scores(numbers: F64Grid, place: str) -> tuple[F64, F64Grid]:
-    if place == "first":
-        return numbers[:, 0].copy(), numbers[:, 1:]
-    return numbers[:, -1].copy(), numbers[:, :-1]
-
-
-def _survivors(misfits: dict[Way, int], total: int, presumed: bool) -> list[Way]:
-    bearable = CLEAR_FACTOR * min(misfits.values()) + STRAY_SHARE * total
-    usual = next(iter(misfits))
-    if presumed and (misfits[usual] <= bearable or misfits[usual] < ENOUGH_MISFITS):
-        return [usual]
-    return [way for way, count in misfits.items() if count <= bearable]
-
-
-def _misfits(boxes: F64Grid, extents: F64Grid, box_format: BoxFormat) -> int:
-    """How many boxes, read this way, have a negative side or lie well outside their image."""
     converted = as_xywh(boxes, box_format)
     starts, sides = converted[:, :2], converted[:, 2:]
     with np.errstate(invalid="ignore", over="ignore"):
@@ -82,21 +46,44 @@ def _misfits(boxes: F64Grid, extents: F64Grid, box_format: BoxFormat) -> int:
         return int(((sides < 0) | (overhang > ALLOWED_OVERHANG * sides)).any(axis=1).sum())
 
 
-def must_be_corners(boxes: F64Grid) -> bool:
-    """A width knows nothing of its box's position, so it would fall short of it as often as not.
+def bearable_misfits(counts: Iterable[int], total: int) -> float:
+    """The most that a reading may have, beside readings with these counts."""
+    return CLEAR_FACTOR * min(counts) + STRAY_SHARE * total
 
-    Numbers that often come close to the position but never fall short of it are far corners.
+
+def possible_formats(boxes: F64Grid, extents: F64Grid) -> list[BoxFormat]:
+    """Those that the numbers do not speak against."""
+    misfits = {each: count_misfits(boxes, extents, each) for each in ANY_BOX_FORMAT}
+    bearable = bearable_misfits(misfits.values(), len(boxes))
+    possible = [each for each, count in misfits.items() if count <= bearable]
+    return ["xyxy"] if "xyxy" in possible and must_be_corners(boxes) else possible
+
+
+def must_be_corners(boxes: F64Grid) -> bool:
+    """Whether the last two numbers exceed the first two more often than sizes could.
+
+    A width knows nothing of its box's position, so it falls short of it as often as it falls
+    short of the positions of other boxes. A far corner never does the one, and often the other.
     """
-    starts, ends = boxes[:, :2], boxes[:, 2:]
-    close_calls = np.count_nonzero((ends >= starts) & (ends / 2 < starts))
+    boxes = boxes[np.isfinite(boxes).all(axis=1)]
+    if not boxes.any():
+        return False
+    cells = (boxes / np.abs(boxes).max() * CELLS).round()
+    starts, ends = np.hsplit(boxes[np.unique(cells, axis=0, return_index=True)[1]], 2)
+    expected = sum(np.sort(ends[:, axis]).searchsorted(starts[:, axis]).mean() for axis in (0, 1))
     short = np.count_nonzero(ends < starts)
-    return bool(close_calls >= ENOUGH_CLOSE_CALLS and short <= STRAY_SHARE * close_calls)
+    return bool(expected >= ENOUGH_SHORTFALLS and short <= STRAY_SHARE * expected)
 
 
 def must_be_centres(boxes: F64Grid) -> bool:
-    """Likewise: a centre keeps half a side from the image's edge, and a corner often does not."""
+    """A centre keeps half a side from the image's edge, and a corner often does not."""
     starts, sides = boxes[:, :2], boxes[:, 2:]
     close_calls = np.count_nonzero((starts >= 0.45 * sides) & (starts < sides))
     short = np.count_nonzero(starts < 0.45 * sides)
     at_the_edge = np.count_nonzero(np.abs(starts - sides / 2) < 0.01 * sides)
     return bool(at_the_edge >= ENOUGH_CLOSE_CALLS and short <= STRAY_SHARE * close_calls)
+
+
+def are_fractions(boxes: F64Grid) -> bool:
+    """Of boxes that should be in pixels, where a toy example may well have a side of 1."""
+    return look_relative(boxes) and bool((boxes != boxes.round()).any())

@@ -14,7 +14,7 @@ from detmetrics.tables import SEGMENT_ID_BITS, LabelMap, Segments
 from detmetrics.util import threads
 from detmetrics.util.arrays import distinct
 from detmetrics.util.audit import Audit
-from detmetrics.util.colours import COLOUR, colours_of
+from detmetrics.util.colours import COLOUR, palette_entries, without_index
 
 Reader = Callable[[str], LabelMap]
 MOST_IMAGES_PER_TASK = 64
@@ -114,7 +114,7 @@ def _count(counter: PairCounter, read: Reader, true_path: str, path: str) -> I64
         return rows
     for side, palette in enumerate((truth.palette, predicted.palette)):
         if palette is not None:  # the format's ids are colours, however they are stored
-            rows[:, side] = colours_of(rows[:, side], palette)
+            rows[:, side] = without_index(palette_entries(palette)[rows[:, side]])
     return summed([rows], path)
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from detmetrics.findings import excerpt, listing
+from detmetrics.findings import excerpt
 from detmetrics.general import ClassificationResult, GeneralResult
 from detmetrics.report.tables import Table, matrix_table, metric_table
 from detmetrics.report.text import counted, text_of
@@ -18,7 +18,6 @@ TITLES = {
 
 def general_text(result: GeneralResult) -> str:
     headline = f"{TITLES.get(result.task, result.task.title())}: {counted(result.rows, 'row')}"
-    read = "; ".join(f"{role} from {listing(own)}" for role, own in result.columns.items())
     names, parts = list(result.metrics), []
     if isinstance(result, ClassificationResult):
         if result.positive is not None:
@@ -31,7 +30,7 @@ def general_text(result: GeneralResult) -> str:
             names = [name for name in names if name.rpartition("_")[0] not in rates]
     metrics = metric_table(result, {name: {} for name in names})
     metrics = _in_five_digits(metrics) if result.task == "regression" else metrics
-    return text_of(f"{headline}\n{read}".rstrip(), metrics, *parts)
+    return text_of(headline, metrics, *parts)
 
 
 def _in_five_digits(table: Table) -> Table:

@@ -7,15 +7,11 @@ import numpy as np
 from detmetrics.findings import InputError, input_error
 from detmetrics.native import I64, I64Grid
 from detmetrics.semantic.pairs import PairCounter
+from detmetrics.semantic.presets import VOID
 from detmetrics.semantic.settings import LabelSettings
 from detmetrics.tables import LabelMap
-from detmetrics.util.colours import colours_of
+from detmetrics.util.colours import palette_entries
 from detmetrics.util.options import option_name
-
-
-class Counted(NamedTuple):
-    rows: I64Grid
-    palettes: tuple[bytes | None, bytes | None]
 
 
 def aligned(truth: LabelMap, predicted: LabelMap, name: str, may_resize: bool) -> LabelMap:
@@ -41,24 +37,27 @@ def wrong_size(truth: LabelMap, predicted: LabelMap, name: str, advice: str) -> 
     return input_error("wrong-mask-size", f"{name}: {problem}; {advice}")
 
 
+class Counted(NamedTuple):
+    rows: I64Grid
+    no_data: int | None = None  # the value that the true map declares so
+
+
 def count_pair(
     counter: PairCounter, truth: LabelMap, predicted: LabelMap, name: str, settings: LabelSettings
 ) -> Counted:
     rows = counter.count(truth, aligned(truth, predicted, name, settings.resize), name)
-    palettes = truth.palette, predicted.palette
-    if not settings.palettes_are_colours:
-        return Counted(rows, palettes)
-    for side, palette in enumerate(palettes):
-        rows[:, side] = through_palette(rows[:, side], palette, settings)
-    return Counted(rows, (None, None))
+    for side, labels in enumerate((truth, predicted)):
+        if labels.palette or labels.no_data is not None:
+            rows[:, side] = as_declared(rows[:, side], labels, settings)
+    return Counted(rows, truth.no_data)
 
 
-def through_palette(values: I64, palette: bytes | None, settings: LabelSettings) -> I64:
-    """A colour mask that was made smaller with a palette has its colours in any order."""
-    if not (palette and settings.palettes_are_colours):
-        return values
-    colours = colours_of(values, palette)
-    return colours if set(colours.tolist()) <= set(settings.colours) else values
+def as_declared(values: I64, labels: LabelMap, settings: LabelSettings) -> I64:
+    """Some of a map's values, with what its file says of them: their colours, or that they are no data."""
+    declared = palette_entries(labels.palette)[values] if labels.palette else values
+    if labels.no_data is None or settings.ignore == frozenset():
+        return declared
+    return np.where(values == labels.no_data, VOID, declared)
 
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:

@@ -17,7 +17,7 @@ class Numbering(NamedTuple):
 class Preset(NamedTuple):
     names: tuple[str, ...]
     colours: Mapping[Rgb, int]
-    numberings: tuple[tuple[Numbering, Numbering], ...]  # of the two sides, the likeliest first
+    numberings: tuple[Numbering, ...]  # that either side may have, the likeliest first
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -84,7 +84,7 @@ LABEL_IDS = Numbering(
 )
 
 
-def _cityscapes(*numberings: tuple[Numbering, Numbering]) -> Preset:
+def _cityscapes(*numberings: Numbering) -> Preset:
     names, colours = zip(*_CITYSCAPES.values(), strict=True)
     return Preset(names, {(0, 0, 0): VOID} | {rgb: i for i, rgb in enumerate(colours)}, numberings)
 
@@ -93,17 +93,10 @@ PRESETS = {
     "voc": Preset(
         _VOC,
         {_voc_colour(label): label for label in (*range(len(_VOC)), 255)},
-        ((FROM_ZERO, FROM_ZERO),),
+        (FROM_ZERO,),
     ),
-    "cityscapes": _cityscapes(
-        (TRAIN_IDS, TRAIN_IDS),
-        (LABEL_IDS, LABEL_IDS),
-        (LABEL_IDS, TRAIN_IDS),
-        (TRAIN_IDS, LABEL_IDS),
-    ),
-    "cityscapes_label_ids": _cityscapes((LABEL_IDS, LABEL_IDS)),
-    "cityscapes_train_ids": _cityscapes((TRAIN_IDS, TRAIN_IDS)),
-    "ade20k": Preset(
-        _ADE20K, {}, ((FROM_ONE, FROM_ONE), (FROM_ONE, FROM_ZERO), (FROM_ZERO, FROM_ZERO))
-    ),
+    "cityscapes": _cityscapes(TRAIN_IDS, LABEL_IDS),
+    "cityscapes_label_ids": _cityscapes(LABEL_IDS),
+    "cityscapes_train_ids": _cityscapes(TRAIN_IDS),
+    "ade20k": Preset(_ADE20K, {}, (FROM_ONE, FROM_ZERO)),
 }

@@ -5,15 +5,18 @@ from typing import Any
 import numpy as np
 
 from detmetrics.findings import Finding
-from detmetrics.native import I64Grid
+from detmetrics.native import I64, I64Grid
 from detmetrics.results import MOST_CLASSES_IN_JSON, Result, totals_row
-from detmetrics.semantic.mapping import LabelMappings
+from detmetrics.semantic.mapping import LabelMapping, LabelMappings
+from detmetrics.semantic.presets import FROM_ZERO, VOID
 from detmetrics.semantic.scores import ImageCells, confusion_of
 from detmetrics.semantic.settings import LabelSettings
 from detmetrics.stats.confusion import mix_ups
 from detmetrics.tables import ImagePairs
 from detmetrics.util.arrays import defined_mean
+from detmetrics.util.colours import COLOUR, palette_indices
 from detmetrics.util.export import Row, rows_of
+from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS, nonzero
 
 
 class SemanticResult(Result):
@@ -52,6 +55,18 @@ class SemanticResult(Result):
         super().__init__(matrix.metrics(), per_class, findings, class_column="IoU")
         means = {name: defined_mean(values) for name, values in scores.items()}
         self.all_classes = totals_row(per_class, counts, means)
+        truth, predicted = (
+            own | {"layout": _layout(rows[:, side], mappings.side(side), settings)}
+            for side, own in enumerate(images.records)
+        )
+        truth.pop("paired_by", None)
+        no_data = rows[rows[:, 0] == VOID, 2].sum()
+        truth["ignored"] = nonzero(
+            pixels=self.ignored_pixels - no_data, pixels_without_data=no_data
+        )
+        if settings.names_source:
+            truth["class_names"] = settings.names_source
+        self.inputs = {GROUND_TRUTH: truth, PREDICTIONS: predicted}
 
     @property
     def miou(self) -> float:
@@ -88,3 +103,16 @@ class SemanticResult(Result):
     def __repr__(self) -> str:
         names, classes = ("mIoU", "pixel_accuracy"), len(self.confusion)
         return self._evaluation_repr("", names, images=self.image_count, classes=classes)
+
+
+def _layout(raw: I64, mapping: LabelMapping, settings: LabelSettings) -> str:
+    """What one side's pixels were taken to be."""
+    if mapping.cut is not None:
+        return (
+            "two classes, by a threshold" if settings.threshold is not None else "black and white"
+        )
+    from_palette = palette_indices(raw) >= 0
+    if mapping.colours and ((raw >= COLOUR) & (mapping.by_palette | ~from_palette)).any():
+        return "colours"
+    kind = "palette indices" if from_palette.any() and not mapping.by_palette else "labels"
+    return f"{kind}, {mapping.numbering.name}" if settings.numberings != (FROM_ZERO,) else kind

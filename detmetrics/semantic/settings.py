@@ -12,10 +12,13 @@ TRUE_CUT = 0.5  # the threshold is for the predictions; soft ground truth is cut
 class LabelSettings:
     num_classes: int | None
     names: dict[int, str]
-    ignore: frozenset[int] | None  # None to let the data decide
+    names_source: str
+    ignore: (
+        frozenset[int] | None
+    )  # values, as they are after remapping; None to let the data decide
+    ignored_by_name: frozenset[int]  # classes
     colours: dict[int, int]  # labels by packed colour
-    palettes_are_colours: bool
-    numberings: tuple[tuple[Numbering, Numbering], ...]
+    numberings: tuple[Numbering, ...]  # that either side may have, the likeliest first
     gt_remap: dict[int, int]
     pred_remap: dict[int, int]
     reduce_zero_label: bool
@@ -23,9 +26,10 @@ class LabelSettings:
     threshold: float | None
     resize: bool
 
-    def reading(self, side: int) -> tuple[float | None, bool]:
-        """For the ground truth (0) or the predictions: where to cut floats, and if RGB may come."""
-        return self.threshold if side or self.threshold is None else TRUE_CUT, bool(self.colours)
+    def reading(self, side: int) -> tuple[float | None, bool, int | None]:
+        """For the truth (0) or the predictions: where to cut floats, if RGB may come, and K."""
+        cut = self.threshold if side or self.threshold is None else TRUE_CUT
+        return cut, bool(self.colours), self.num_classes
 
     @property
     def renumbers(self) -> bool:

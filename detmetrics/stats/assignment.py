@@ -1,10 +1,12 @@
 """Whether two sides that agree on the regions call them by different labels."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.native import F64, I64
+from detmetrics.findings import MOST_EXAMPLES, excerpt
+from detmetrics.native import F64, I32, I64
 
 FAIR_OVERLAP = 0.3  # between the regions of a predicted label and of a true one
 FAR_BETTER = 4
@@ -13,15 +15,19 @@ FAR_BETTER = 4
 class Reassignment(NamedTuple):
     moves: dict[int, int]  # the true label that each of some predicted ones stands for
     weight: float  # of the pairs that agree only after those moves
-    kept: int  # how many labels agree as they are
+    kept: int  # how many true labels agree with their namesakes
+    true_labels: int
 
 
-def reassignment(truth: I64, predicted: I64, weights: F64 | I64) -> Reassignment:
+def reassignment(
+    truth: I32 | I64, predicted: I32 | I64, weights: F64 | I64, least: float = 0
+) -> Reassignment:
     """From weighted pairs of labels: pixels, or detections beside the objects under them.
 
     A predicted label moves to a true one if each overlaps the other most, and fairly well, and
     both overlap their namesakes far less. Weakness spreads a label over many others, and
-    confusion leaves part of it where it belongs, so neither makes a move.
+    confusion leaves part of it where it belongs, so neither makes a move. Nor does a weight
+    below the `least`.
     """
     labels, places = np.unique(np.append(truth, predicted), return_inverse=True)
     count = len(labels)
@@ -41,15 +47,20 @@ def reassignment(truth: I64, predicted: I64, weights: F64 | I64) -> Reassignment
     needed = np.maximum(
         FAR_BETTER * np.maximum(as_written[rows], as_written[columns]), FAIR_OVERLAP
     )
-    moved = is_mutual & (overlaps >= needed)
+    moved = is_mutual & (overlaps >= needed) & (shared >= least)
     moves = dict(zip(labels[columns[moved]].tolist(), labels[rows[moved]].tolist(), strict=True))
     kept = int(np.count_nonzero(as_written >= FAIR_OVERLAP))
-    return Reassignment(moves, float(shared[moved].sum()), kept)
+    return Reassignment(moves, float(shared[moved].sum()), kept, len(set(rows.tolist())))
 
 
 def is_systematic(found: Reassignment) -> bool:
-    """A model may take one class for another throughout, but not most, and not two for each other."""
-    return bool(exchanged(found.moves)) or len(found.moves) >= max(2, found.kept)
+    """A model may take one class for another throughout, but not many, nor two for each other."""
+    return _are_many(found) or bool(exchanged(found.moves))
+
+
+def _are_many(found: Reassignment) -> bool:
+    moved = len(found.moves)
+    return moved > max(1, found.kept) and 3 * moved >= found.true_labels
 
 
 def exchanged(moves: dict[int, int]) -> dict[int, int]:
@@ -57,3 +68,26 @@ def exchanged(moves: dict[int, int]) -> dict[int, int]:
     while loose := set(moves.values()) - set(moves):
         moves = {start: end for start, end in moves.items() if end not in loose}
     return moves
+
+
+def describe_moves(found: Reassignment, name_of: Callable[[int], object]) -> str:
+    """Of a systematic reassignment, without the moves that are mere confusion beside it."""
+    moves = found.moves if _are_many(found) else exchanged(found.moves)
+    shown = [
+        f"{excerpt(name_of(predicted))} lies on {excerpt(name_of(true))}"
+        for predicted, true in list(moves.items())[:MOST_EXAMPLES]
+    ]
+    more = f", and {len(moves) - len(shown):,} more" if len(moves) > len(shown) else ""
+    return f"the predicted {', '.join(shown)}{more}"
+
+
+def completed(
+    found: Reassignment, truth: I64, predicted: I64, weights: F64 | I64
+) -> dict[int, int]:
+    """The moves that matter, with a place for each label that they displace: its likeliest free one."""
+    moves = dict(found.moves if _are_many(found) else exchanged(found.moves))
+    for row in np.argsort(-weights, kind="stable").tolist() if _are_many(found) else ():
+        start, end = int(predicted[row]), int(truth[row])
+        if start >= 0 and start not in moves and end not in moves.values():
+            moves[start] = end
+    return {start: end for start, end in moves.items() if start != end}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import SupportsInt, TypedDict
 
 GROUND_TRUTH, PREDICTIONS = "ground_truth", "predictions"
+BATCHES = "batches"  # the format of what an evaluator was given
 
 
 class InputRecord(TypedDict, total=False):

@@ -1,10 +1,12 @@
 """Checking the options that users pass, and naming them in messages."""
 
+import contextlib
 import functools
 import inspect
 import os
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextvars import ContextVar
 from math import inf
 from numbers import Integral, Real
 from typing import Any, TypeVar, cast, get_args
@@ -20,6 +22,7 @@ else:
 
 FilePath = str | os.PathLike[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
+_library_only = ContextVar("library_only", default=False)
 
 
 def checked_options(*receivers: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -89,8 +92,25 @@ def check_number(
 
 def option_name(option: str, value: object = None) -> str:
     """An option as a message names it, for the library and for the command."""
+    if _library_only.get():
+        return option if value is None else f"{option}={value!r}"
     flag = "--" + option.replace("_", "-")
-    return f"{option} ({flag})" if value is None else f"{option}={value!r} ({flag} {value})"
+    if value is None:
+        return f"{option} ({flag})"
+    typed = (
+        ",".join(f"{old}:{new}" for old, new in value.items()) if isinstance(value, dict) else value
+    )
+    return f"{option}={value!r} ({flag} {'none' if value == [] else typed})"
+
+
+@contextlib.contextmanager
+def naming_arguments() -> Iterator[None]:
+    """Messages name no flags, as the evaluators have no command."""
+    token = _library_only.set(True)
+    try:
+        yield
+    finally:
+        _library_only.reset(token)
 
 
 def checked_fractions(option: str, values: Any) -> tuple[float, ...]:

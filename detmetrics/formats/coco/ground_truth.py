@@ -12,6 +12,7 @@ from detmetrics.formats.coco.fields import check_types, distinct_ids
 from detmetrics.formats.coco.record_kernels import NO_ID, Needs
 from detmetrics.formats.coco.records import Records, bits
 from detmetrics.formats.coco.regions import CocoObjectRegions
+from detmetrics.formats.options import ReadOptions
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.iou_types import Geometry
 from detmetrics.geometry.masks import Masks
@@ -46,7 +47,7 @@ class CocoTruth:
         if contents.records is None:
             problem = 'it has no "annotations" list, so there is nothing to score against'
             raise input_error("not-coco", f"{contents.source}: {problem}")
-        self._records = contents.records
+        self._records, self.record = contents.records, inputs.coco_record(contents)
         self._catalogue, self._findings = read_catalogue(contents.source, contents.lists)
         self._tables: dict[tuple[type[Geometry], int | None], GroundTruth] = {}
         if images is not None:
@@ -63,7 +64,7 @@ class CocoTruth:
             audit = Audit(self._records.source, self._records.name)
             audit.findings += self._findings
             self._tables[key] = _table(self._records, self._catalogue, *key, audit)
-        return self._tables[key]
+        return dataclasses.replace(self._tables[key], record=self.record)
 
     def counts(self) -> tuple[int, int, int]:
         return len(self._catalogue.image_ids), len(self._records), len(self._catalogue.class_ids)
@@ -137,3 +138,11 @@ def check_own_ids(records: Records, audit: Audit) -> None:
         theirs = "pycocotools puts the last one with that id in place of the others"
         problem = f"has an id that is not unique. Every annotation is scored, whereas {theirs}"
         audit.flag("duplicate-annotation-id", np.isin(ids, repeated), problem)
+
+
+def read_coco_truth(
+    data: inputs.Input, only_for: type[Geometry] | None, options: ReadOptions
+) -> CocoTruth:
+    inputs.require_xywh("gt_box_format", options.gt_box_format)
+    contents = inputs.read(data, "ground truth", "annotation", NEEDS[only_for], lean=True)
+    return CocoTruth(contents, options.images)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detmetrics.findings import InputError, excerpt, input_error
+from detmetrics.findings import InputError, bad_option, excerpt, input_error
 from detmetrics.formats.coco.batches import ScannedRecords, scan
 from detmetrics.formats.coco.entries import Entries
 from detmetrics.formats.coco.record_kernels import FIELDS, Needs
@@ -20,6 +20,7 @@ from detmetrics.formats.json.document import PROBLEMS, Document
 from detmetrics.formats.json.failure_kernels import place_and_reason
 from detmetrics.formats.source import Source, open_json
 from detmetrics.util import threads
+from detmetrics.util.input_records import InputRecord
 from detmetrics.util.memory import GrowingArray, Recycler
 from detmetrics.util.options import FilePath
 
@@ -222,3 +223,12 @@ def _from_array(array: NDArray[Any], label: str, noun: str, needs: Needs) -> Rec
             problem = f"{array.dtype} cannot hold a {name} as large as {np.abs(distinct).max():.0f}"
             raise input_error("bad-id", f"{label}: {problem}; use a wider type or a list of dicts")
     return Records(label, noun, columns, ids)
+
+
+def coco_record(contents: Contents) -> InputRecord:
+    return {"source": contents.source, "format": "coco", "layout": "xywh in pixels"}
+
+
+def require_xywh(option: str, given: str | None) -> None:
+    if given not in (None, "xywh"):
+        raise bad_option(f"{option} is {given}, but COCO's boxes are xywh")

@@ -1,11 +1,13 @@
 """COCO results, as far as they can be judged without the ground truth, and then their regions."""
 
+import contextlib
 from collections.abc import Mapping
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
-from detmetrics.findings import Finding, input_error
+import numpy as np
+
+from detmetrics.findings import Finding, InputError, input_error
 from detmetrics.formats.annotations import NO_SCORES, IdColumn, RawAnnotations, check_scores
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import entries_by_id, sizes_of
@@ -20,10 +22,12 @@ from detmetrics.geometry.iou_types import Geometry
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.quads import Quads
-from detmetrics.native import I32
+from detmetrics.native import I32, I64, F64Grid
 from detmetrics.tables import GroundTruth, Regions
+from detmetrics.util.arrays import occurs
 from detmetrics.util.audit import Audit
 from detmetrics.util.ids import Id
+from detmetrics.util.input_records import leaving_out
 
 _FIELDS = bits("image_id", "category_id", "score", "file_name")
 NEEDS: dict[type[Geometry], Needs] = {
@@ -47,13 +51,23 @@ class CocoResults(RawAnnotations):
         by_box = options.size_by == "box"
         return CocoRegions(self.records, audit, images, sizes, point_count, by_box).read(type(like))
 
+    def outer_boxes(self, rows: I64, extents: F64Grid) -> F64Grid:
+        if self.records.has("bbox")[rows].all():
+            return self.records.columns["bbox"][rows]
+        records = self.records.take(occurs(rows.astype(np.int32), len(self.records)))
+        with contextlib.suppress(InputError, KeyError):  # without a box or a sound mask
+            images, sizes = np.arange(len(rows), dtype=np.int32), extents[rows.argsort(), ::-1]
+            reader = CocoRegions(records, self.audit(), images, sizes)
+            return reader.boxes().geometry.boxes[rows.argsort().argsort()]
+        return np.zeros((len(rows), 4))
 
-def read_results(
-    data: Any, geometry: type[Geometry], executor: Executor | None = None
-) -> CocoResults:
+
+def read_results(data: Any, geometry: type[Geometry], options: ReadOptions) -> CocoResults:
+    inputs.require_xywh("pred_box_format", options.pred_box_format)
     findings: list[Finding] = []
+    repeats = 0
     if are_shards(data):
-        joined, findings = read_shards(data, NEEDS[geometry], executor)
+        joined, findings, repeats = read_shards(data, NEEDS[geometry], options.executor)
         contents = inputs.Contents(joined.source, joined, None)
     else:
         contents = inputs.read(data, "predictions", "result", NEEDS[geometry])
@@ -61,7 +75,9 @@ def read_results(
     audit = Audit(records.source, records.name)
     ids = check_records(records, audit)
     audit.stop_on_errors()
-    return replace(results_of(contents, records, *ids), findings=findings)
+    results = results_of(contents, records, *ids)
+    record = leaving_out(results.record, repeated_detections=repeats)
+    return replace(results, findings=findings, record=record)
 
 
 def records_of(contents: inputs.Contents) -> Records:
@@ -99,6 +115,7 @@ def results_of(
         classes=_id_column(class_ids, records.columns["category_id"], own_classes, "name"),
         image_sizes=sizes_of([own_images.get(id_, {}) for id_ in image_ids]) if own_lists else None,
         scores=records.columns["score"],
+        record=inputs.coco_record(contents),
         records=records,
     )
 

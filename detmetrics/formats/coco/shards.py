@@ -9,12 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from detmetrics.findings import Finding, about_names, input_error
+from detmetrics.findings import Finding, InputError, about_names, excerpt, input_error
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records
 from detmetrics.formats.json.token_kernels import NO_TOKEN
+from detmetrics.formats.repeats import ImageRows, same_but_for_rounding
+from detmetrics.native import I32, I64, Bools
+from detmetrics.util.arrays import distinct, group_rows
 from detmetrics.util.options import FilePath
+from detmetrics.util.outputs import note_read
 
 
 def are_shards(data: Any) -> bool:
@@ -23,22 +27,59 @@ def are_shards(data: Any) -> bool:
 
 def read_shards(
     paths: Sequence[FilePath], needs: Needs, executor: Executor | None
-) -> tuple[Records, list[Finding]]:
-    """The records of all files. A few images that come again, as samplers pad, count once."""
+) -> tuple[Records, list[Finding], int]:
+    """The records of all files, and how many were left out because their image came again."""
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise input_error("ambiguous-image", "the same file of results is given twice")
+    for path in paths:  # an executor's workers cannot
+        note_read(path)
     shards = list((executor.map if executor else map)(partial(_read_shard, needs), paths))
-    seen: set[Any] = set()
-    repeated: list[Any] = []
-    for index, shard in enumerate(shards):
-        again = [repr(id_) in seen for id_ in shard.ids["image_id"]]
-        seen.update(map(repr, shard.ids["image_id"]))
-        if 0 < 2 * sum(again) <= len(again):  # otherwise the files are not split by image
-            repeated += itertools.compress(shard.ids["image_id"], again)
-            shards[index] = shard.take(~np.append(again, False)[shard.columns["image_id"]])
-    message = "several files have results for these images, and those of the first count"
-    findings = [about_names("repeated-images", message, repeated)] if repeated else []
-    return _joined(shards), findings
+    joined = _joined(shards)
+    files = np.arange(len(shards)).repeat(list(map(len, shards)))
+    repeats = _repeated_rows(joined, files)
+    if not repeats.any():
+        return joined, [], 0
+    names = [joined.ids["image_id"][code] for code in distinct(joined.columns["image_id"][repeats])]
+    message = "several files have the same results for these images, which count once"
+    kept = [shard.take(~repeats[files == index]) for index, shard in enumerate(shards)]
+    return _joined(kept), [about_names("repeated-images", message, names)], int(repeats.sum())
+
+
+def _repeated_rows(records: Records, files: I64) -> Bools:
+    """Workers divide the images or the classes. Where both overlap, the results must be the same."""
+    images, classes = records.columns["image_id"], records.columns["category_id"]
+    rows, starts = group_rows(images, len(records.ids["image_id"]))
+    firsts, lasts = (rows[ends[np.diff(starts) > 0]] for ends in (starts[:-1], starts[1:] - 1))
+    repeats = np.zeros(len(records), bool)
+    for image in images[firsts[files[firsts] != files[lasts]]].tolist():
+        own = rows[starts[image] : starts[image + 1]]
+        # One long list may have been cut into files in the middle of an image.
+        may_be_cut = own[-1] - own[0] + 1 == len(own) < len(records)
+        parts = np.split(own, np.flatnonzero(np.diff(files[own])) + 1)
+        for earlier, later in itertools.combinations(parts, 2):
+            if set(classes[earlier].tolist()).isdisjoint(classes[later].tolist()):
+                continue
+            if same_but_for_rounding(_part(records, earlier), _part(records, later)):
+                repeats[later] = True
+            elif not may_be_cut:
+                raise _several_models(records, files[earlier[0]], files[later[0]], later[0])
+    return repeats
+
+
+def _part(records: Records, rows: I32) -> ImageRows:
+    columns = records.columns
+    boxes = columns["bbox"][rows] if "bbox" in columns else np.zeros((len(rows), 4))
+    return ImageRows(columns["category_id"][rows].astype(np.int64), boxes, columns["score"][rows])
+
+
+def _several_models(records: Records, first: int, second: int, row: int) -> InputError:
+    names = " and ".join(records.shards[file][1] for file in (first, second))
+    problem = (
+        f"{names} have different results for the same images and classes, such as image "
+        f"{excerpt(records.id_at('image_id', row))}, as two models or checkpoints do"
+    )
+    advice = "score each alone, or use `detmetrics compare`; to pool them, join them in one file"
+    return input_error("several-models", f"{problem}; {advice}")
 
 
 def _read_shard(needs: Needs, path: FilePath) -> Records:

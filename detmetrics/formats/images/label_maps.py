@@ -1,8 +1,9 @@
 """Label maps, from files and from arrays."""
 
 import io
+import math
 import os
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,20 +18,28 @@ from detmetrics.util.options import option_name
 
 MAX_PIXELS = 1 << 28
 SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".npy", ".gif", ".pgm", ".webp", ".jpg", ".jpeg")
-PILLOW_FORMATS = ["PNG", "TIFF", "BMP", "GIF", "PPM", "WEBP", "JPEG"]
+PILLOW_FORMATS = ["PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG"]
 NPY_MAGIC = b"\x93NUMPY"
-TIFF_BITS_PER_SAMPLE = 258
+TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+NO_DATA = -9999  # stands in for a no-data value that is no integer
+PROBABILITY_SLACK = 0.5  # rounding and smooth resizing take probabilities beyond 0 and 1
+FEWEST_ONE_HOT_PIXELS = 64  # for a coincidence to be out of the question
 
 
 def load_label_map(
-    item: Any, name: str, cut: float | None = None, may_be_coloured: bool = False
+    item: Any,
+    name: str,
+    cut: float | None = None,
+    may_be_coloured: bool = False,
+    num_classes: int | None = None,
 ) -> LabelMap:
     """From a path, an array, a tensor or an image of Pillow's."""
     if isinstance(item, str | os.PathLike):
         return read_label_map(os.fspath(item), cut)
     if hasattr(item, "getpalette"):
         return as_label_map(np.asarray(item), name, cut, may_be_coloured=True)
-    return as_label_map(as_array(item, name), name, cut, may_be_coloured)
+    array = without_one_hot(as_array(item, name), name, num_classes)
+    return as_label_map(array, name, cut, may_be_coloured)
 
 
 def read_label_map(path: str, cut: float | None = None) -> LabelMap:
@@ -47,6 +56,8 @@ def read_label_map(path: str, cut: float | None = None) -> LabelMap:
             return _read_with_pillow(path, content, cut, image.depth)
         if content.startswith(NPY_MAGIC):
             return _read_npy(path, content, cut)
+        if content.startswith(TIFF_MAGICS):
+            return _read_tiff(path, content, cut)
     except InputError:
         raise
     except ValueError as error:
@@ -79,10 +90,64 @@ def _from_floats(array: NDArray[Any], name: str, cut: float | None) -> NDArray[A
             f"for probabilities pass {option_name('threshold', 0.5)}; of logits, take the argmax"
         )
         raise input_error("not-labels", f"{name}: its values are not whole numbers; {advice}")
-    if cut >= 1 and array.max() <= 1:
+    lowest, highest = array.min(), array.max()
+    if cut >= 1 and highest <= 1:
         problem = "its values stay within 1, so give a threshold below 1"
         raise input_error("not-labels", f"{name}: {problem}")
-    return array > (255 * cut if array.max() > 1 and array.min() >= 0 and cut < 1 else cut)
+    if not 0 < cut < 1 or max(-lowest, highest - 1) <= PROBABILITY_SLACK:
+        return array > cut
+    # Grey levels or logits, as only all images together can tell. Each keeps its side of the cut.
+    rounded = np.where(array > 255 * cut, np.ceil(array), np.trunc(array))
+    return np.clip(rounded.astype(np.float64), -(2**30), 2**30).astype(np.int32)
+
+
+def without_one_hot(array: NDArray[Any], name: str, num_classes: int | None) -> NDArray[Any]:
+    """The labels, if the array has an axis of classes along which each pixel has a single 1."""
+    for axis in (-3, -1) if array.ndim > 2 and array.dtype.kind in "biuf" else ():
+        length, is_batch = array.shape[axis], array.ndim > 3
+        is_class_axis = length == num_classes or (not num_classes and (is_batch or axis == -3))
+        if (
+            length < 2
+            or not is_class_axis
+            or array.size < FEWEST_ONE_HOT_PIXELS * length * (not is_batch)
+        ):
+            continue
+        by_class = np.moveaxis(array, axis, -1)
+        may_be = by_class.size and by_class[(0,) * (array.ndim - 1)].sum() == 1  # most are not
+        if may_be and _is_binary(array) and (by_class.sum(axis=-1) == 1).all():
+            return by_class.argmax(axis=-1)
+        if is_batch and length == num_classes and axis == -3 and _is_binary(array):
+            problem = f"its shape is {array.shape}, with a binary mask for each class"
+            advice = "those overlap or leave gaps; give one label for each pixel"
+            raise input_error("not-labels", f"{name}: {problem}, and {advice}")
+    return array
+
+
+def _is_binary(array: NDArray[Any]) -> bool:
+    return bool(((array == 0) | (array == 1)).all())
+
+
+def _read_tiff(path: str, content: bytes, cut: float | None) -> LabelMap:
+    from detmetrics.formats.images.tiff import open_tiff
+
+    with refusing(path, (Exception,)):  # a damaged file fails in many ways
+        tiff = open_tiff(content)
+        compression, no_data, palette = tiff.lossy_compression, tiff.no_data, tiff.palette
+    _check_size(path, tiff.pixel_count)
+    if compression:
+        _require_cut(path, f"a TIFF file with {compression} compression, which", cut)
+    with refusing(path, (Exception,)):
+        pixels = tiff.pixels()
+    if pixels.ndim > 2:
+        return _from_channels(path, pixels, cut)
+    if no_data is None or pixels.dtype.kind != "f":
+        whole = int(no_data) if no_data is not None and no_data.is_integer() else None
+        return as_label_map(pixels, path, cut, False)._replace(palette=palette, no_data=whole)
+    with np.errstate(over="ignore"):
+        missing = np.isnan(pixels) if math.isnan(no_data) else pixels == pixels.dtype.type(no_data)
+    labels = as_label_map(np.where(missing, 0, pixels), path, cut, False).pixels
+    stand_in = int(no_data) if no_data.is_integer() and abs(no_data) < 2**31 else NO_DATA
+    return LabelMap(np.where(missing, np.int32(stand_in), labels), no_data=stand_in)
 
 
 def _read_npy(path: str, content: bytes, cut: float | None) -> LabelMap:
@@ -90,6 +155,7 @@ def _read_npy(path: str, content: bytes, cut: float | None) -> LabelMap:
         array = np.load(io.BytesIO(content), allow_pickle=False)
     _check_size(path, array.size)
     pixels = np.atleast_2d(array.squeeze() if array.ndim > 2 else array)
+    pixels = without_one_hot(pixels[None], path, None)[0] if pixels.ndim == 3 else pixels
     labels = as_label_map(pixels, path, cut, may_be_coloured=True)
     if len(labels.shape) != 2:
         problem = f"its shape is {array.shape}, not height x width; of logits, take the argmax"
@@ -98,30 +164,72 @@ def _read_npy(path: str, content: bytes, cut: float | None) -> LabelMap:
 
 
 def _read_with_pillow(path: str, content: bytes, cut: float | None, depth: int | None) -> LabelMap:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     with any_image_size(), refusing(path, (Exception,)):  # each decoder fails in its own way
-        image = Image.open(io.BytesIO(content), formats=PILLOW_FORMATS)
+        try:
+            image = Image.open(io.BytesIO(content), formats=PILLOW_FORMATS)
+        except UnidentifiedImageError:
+            raise ValueError("it is damaged, or no image of a kind that is read") from None
     _check_size(path, image.height * image.width)
-    if image.format in ("JPEG", "MPO") and cut is None:
-        problem = "it is a JPEG file, whose compression changes labels; save masks as PNG"
-        advice = f"or for black and white ones pass {option_name('threshold', 0.5)}"
-        raise input_error("not-labels", f"{path}: {problem}, {advice}")
+    if image.format in ("JPEG", "MPO"):
+        _require_cut(path, "a JPEG file, whose compression", cut)
+    if image.format == "WEBP" and _is_lossy_webp(content):
+        _require_cut(path, "a lossy WebP file, whose compression", cut)
+    highest = 2**depth - 1 if image.mode == "L" and depth else None
+    if image.format == "PPM" and image.tile[0].codec_name.startswith("ppm") and image.mode != "1":
+        highest = cast(Any, image.tile[0].args)[-1]
     with any_image_size(), refusing(path, (Exception,)):
         if getattr(image, "n_frames", 1) > 1:
             raise ValueError("it holds several pages or frames; save each as a file")
-        if image.format == "TIFF":
-            depth = np.max(image.getexif().get(TIFF_BITS_PER_SAMPLE, 1))
         pixels = np.asarray(image)
     if image.mode == "P":
         return LabelMap(pixels, palette=bytes(image.getpalette() or ()))
-    if image.mode == "L" and depth in (2, 4):  # Pillow stretches these to 0..255
-        pixels = pixels // (255 // (2**depth - 1))
-    if image.mode in ("LA", "RGBA"):
+    if highest and highest != (
+        white := 65535 if image.mode == "I" else 255
+    ):  # Pillow stretches to it
+        pixels = (
+            (pixels * (highest / white))
+            .round()
+            .astype(pixels.dtype if highest < white else np.int32)
+        )
+    if image.mode == "CMYK":
+        raise _not_grey_or_rgb(path)
+    return (
+        _from_channels(path, pixels, cut)
+        if pixels.ndim > 2
+        else as_label_map(pixels, path, cut, False)
+    )
+
+
+def _is_lossy_webp(content: bytes) -> bool:
+    """By the chunk that holds its pixels."""
+    at = len(b"RIFFsizeWEBP")
+    while (kind := content[at : at + 4]) not in (b"VP8 ", b"VP8L", b""):
+        length = int.from_bytes(content[at + 4 : at + 8], "little")
+        at += 8 + length + length % 2
+    return kind != b"VP8L"
+
+
+def _require_cut(path: str, what: str, cut: float | None) -> None:
+    """A threshold undoes what a lossy encoding does to black and white."""
+    if cut is None:
+        advice = (
+            f"save masks as PNG, or for black and white ones pass {option_name('threshold', 0.5)}"
+        )
+        raise input_error("not-labels", f"{path}: it is {what} changes labels; {advice}")
+
+
+def _from_channels(path: str, pixels: NDArray[Any], cut: float | None) -> LabelMap:
+    if pixels.shape[-1] in (2, 4):
         pixels = _without_alpha(path, pixels)
-    elif pixels.ndim > 2 and (image.mode != "RGB" or (depth or 8) > 8):
-        raise input_error("unreadable", f"{path}: only grey, palette and 8-bit RGB images are read")
+    if pixels.ndim > 2 and pixels.dtype != np.uint8:
+        raise _not_grey_or_rgb(path)
     return as_label_map(pixels, path, cut, may_be_coloured=True)
+
+
+def _not_grey_or_rgb(path: str) -> InputError:
+    return input_error("unreadable", f"{path}: only grey, palette and 8-bit RGB images are read")
 
 
 def _without_alpha(path: str, pixels: NDArray[Any]) -> NDArray[Any]:

@@ -7,18 +7,32 @@ import numpy as np
 
 from detmetrics.findings import Code, InputError, Severity, excerpt, input_error, listing
 from detmetrics.formats.annotations import IdColumn, RawAnnotations, join_by_id
-from detmetrics.formats.class_lists import check_listed, nearby_class_list, read_class_list
-from detmetrics.formats.joining.numberings import other_numberings
+from detmetrics.formats.class_lists import (
+    ClassList,
+    check_listed,
+    nearby_class_list,
+    read_class_list,
+)
+from detmetrics.formats.joining.evidence import JoinEvidence
+from detmetrics.formats.joining.numberings import (
+    AS_COCO,
+    ClassNumbering,
+    distinct_numberings,
+    numberings_of_catalogue,
+    numberings_of_list,
+    standing_numberings,
+)
 from detmetrics.formats.options import ReadOptions
 from detmetrics.native import I32
 from detmetrics.tables import Catalogue, GroundTruth
-from detmetrics.util.arrays import gather
+from detmetrics.util.arrays import gather, occurs
 from detmetrics.util.audit import Audit
 from detmetrics.util.ids import UNLISTED, Id, locate
+from detmetrics.util.input_records import InputRecord
 from detmetrics.util.names import AMBIGUOUS, find_classes
 from detmetrics.util.options import option_name
 
-CLASSES = option_name("classes")
+CLASSES, FIRST_CLASS_ID = option_name("classes"), option_name("first_class_id")
 
 
 def join_classes(
@@ -27,25 +41,188 @@ def join_classes(
     options: ReadOptions,
     images_by_name: bool,
     audit: Audit,
-) -> I32:
-    """Each record's index in the catalogue, or UNLISTED."""
+    evidence: JoinEvidence,
+) -> tuple[I32, InputRecord]:
+    """Each record's index in the catalogue or UNLISTED, and how that was arrived at."""
     classes, catalogue, lenient = found.classes, truth.catalogue, options.ignore_unknown
     if len(classes.codes) == 0:
-        return np.empty(0, np.int32)
+        return np.empty(0, np.int32), {}
     both_have_ids = catalogue.keyed_by == "ids" and classes.ids is not None
     told_otherwise = options.classes or options.first_class_id is not None
     if both_have_ids and not (found.numbered and told_otherwise):
+        if images_by_name and found.numbered:
+            return _by_likeliest_ids(classes, truth, lenient, audit, evidence)
         if _share_ids(classes, catalogue):
-            if images_by_name and not classes.has_names and not lenient:
-                _check_unshifted(classes.keys, truth, audit)
-            return _by_id(classes, catalogue, audit, lenient)
+            return _by_id(classes, catalogue, lenient, audit, evidence), {}
         message = (
             "its categories are numbered unlike the ground truth's, so they are joined by name"
         )
         audit.add("classes-joined-by-name", message)
     if found.numbered:
-        return _by_number(found, catalogue, options, audit)
-    return _by_name(classes, catalogue.class_names, audit, lenient)
+        return _by_number(found, truth, options, audit, evidence)
+    return _by_name(classes, catalogue.class_names, audit, lenient), {}
+
+
+def _by_id(
+    classes: IdColumn, catalogue: Catalogue, lenient: bool, audit: Audit, evidence: JoinEvidence
+) -> I32:
+    """COCO results are taken as written. An unknown id is refused if it may be one of many wrong."""
+    ids = classes.ids or ()
+    indices = join_by_id(ids, classes.codes, catalogue.class_ids, "category_id", audit)
+    if not (unknown := indices == UNLISTED).any():
+        return indices
+    written, *others = numberings_of_catalogue(ids, catalogue)
+    likely = [written, *(each for each in others if each.is_complete)]
+    standing = [written] if lenient else standing_numberings([written, *others], likely, evidence)
+    suspects = [
+        each
+        for each in standing
+        if each is not written and (each.is_complete or standing[0] is not written)
+    ]
+    advice = "; it is left out"
+    if suspects:
+        advice = f". The ids look like {suspects[0].name}: {_cure(suspects[0])}"
+        if standing[0] is written:
+            advice += "; or if they are right, drop the results of that category"
+    audit.flag(
+        "unknown-category",
+        unknown,
+        lambda row: (
+            f"has category_id {excerpt(ids[classes.codes[row]])}, which is not in the ground truth{advice}"
+        ),
+        "error" if suspects else "warning",
+    )
+    return indices
+
+
+def _cure(numbering: ClassNumbering) -> str:
+    if numbering.first_class_id is None:
+        return "`detmetrics check --fix` can renumber them"
+    return f"pass {option_name('first_class_id', numbering.first_class_id)}"
+
+
+def _by_likeliest_ids(
+    classes: IdColumn, truth: GroundTruth, lenient: bool, audit: Audit, evidence: JoinEvidence
+) -> tuple[I32, InputRecord]:
+    """A tool that knew nothing of the image ids may count the classes in its own way too."""
+    numberings = written, *_ = numberings_of_catalogue(classes.keys, truth.catalogue)
+    has_objects = np.append(occurs(truth.classes, len(truth.catalogue.class_ids)), False)
+    fitting = [each for each in numberings if has_objects[each.indices].all()]
+    likely = [written] if lenient or has_objects[written.indices].all() else [written, *fitting]
+    chosen, *rivals = standing_numberings(numberings, likely, evidence)
+    if rivals:
+        choices = " or ".join(each.name for each in (chosen, *rivals))
+        raise _unclear(audit, f"its category ids could be {choices}; name them with {CLASSES}")
+    if chosen is written:
+        return _by_id(classes, truth.catalogue, lenient, audit, evidence), {}
+    audit.add("read-as", f"the category ids fit the objects only as {chosen.name}")
+    indices = gather(chosen.indices, classes.codes)
+    problem = "is of a class that the ground truth lacks; it is left out"
+    audit.flag("unknown-category", indices == UNLISTED, problem, "warning")
+    return indices, {"class_numbers": f"as {chosen.name}"}
+
+
+def _by_number(
+    found: RawAnnotations,
+    truth: GroundTruth,
+    options: ReadOptions,
+    audit: Audit,
+    evidence: JoinEvidence,
+) -> tuple[I32, InputRecord]:
+    classes, catalogue, lenient = found.classes, truth.catalogue, options.ignore_unknown
+    numbers, are_ids = [int(key) for key in classes.keys], classes.ids is not None
+    numberings = distinct_numberings(
+        [
+            ClassNumbering(name, find_classes(*_in_common(keys, own, catalogue)), first, keys, own)
+            for class_list in _class_lists(found, truth, options, audit)
+            for name, first, keys, own in numberings_of_list(
+                numbers, class_list, are_ids, options.first_class_id
+            )
+        ]
+    )
+    chosen, *rivals = standing_numberings(numberings, _likely(numberings), evidence)
+    if rivals:
+        raise _unclear(audit, _question([chosen, *rivals], sorted(numbers)))
+    record: InputRecord = {"class_numbers": chosen.name}
+    if are_ids and options.first_class_id is None:
+        audit.add("read-as", f"the category ids are {chosen.name.replace('by', 'read by')}")
+    if own := chosen.class_list:
+        record["class_names"] = own.source
+        if not lenient:
+            advice = f"{CLASSES}, which for COCO's own ids is a COCO file"
+            check_listed(IdColumn(chosen.keys, classes.codes), own.names, own.source, advice, audit)
+        if not options.classes and own.names != _own_names(catalogue):
+            audit.add("read-as", f"the class numbers take their names from {own.source}")
+    keys, listed = _in_common(chosen.keys, own, catalogue)
+    return _by_name(IdColumn(keys, classes.codes), listed, audit, lenient), record
+
+
+def _class_lists(
+    found: RawAnnotations, truth: GroundTruth, options: ReadOptions, audit: Audit
+) -> list[ClassList | None]:
+    """Those that may name the predictions' numbers. None stands for numbers without names."""
+    catalogue, source = truth.catalogue, truth.record.get("class_names", "the ground truth")
+    if options.classes:
+        given = read_class_list(options.classes)
+        return [given, given.without_parent()] if given.starts_with_parent else [given]
+    nearby = nearby_class_list(found.folder, "classes")
+    if catalogue.keyed_by == "bare numbers":
+        return [nearby]
+    lists: list[ClassList | None] = [nearby] if nearby else []
+    if catalogue.keyed_by == "listed numbers":
+        return [ClassList(source, _own_names(catalogue)), *lists]
+    if not lists and catalogue.keyed_by == "ids" and options.first_class_id is not None:
+        return [ClassList(source, dict(enumerate(catalogue.class_names)))]
+    if not lists:
+        problem = f"its classes are numbers, not names such as {listing(catalogue.class_names)}"
+        kinds = "a file with a name on each line, data.yaml, or a COCO file"
+        raise _unclear(audit, f"{problem}; name the numbers with {CLASSES}: {kinds}")
+    return lists
+
+
+def _own_names(catalogue: Catalogue) -> dict[Id, str]:
+    return dict(zip(catalogue.class_ids, catalogue.class_names, strict=True))
+
+
+def _in_common(
+    keys: Sequence[Id], class_list: ClassList | None, catalogue: Catalogue
+) -> tuple[Sequence[Id], Sequence[Id]]:
+    """Both sides' classes: as numbers if they share a list, in which names may repeat, or as names."""
+    if (
+        not class_list
+        or catalogue.keyed_by == "bare numbers"
+        or class_list.names == _own_names(catalogue)
+    ):
+        return keys, catalogue.class_ids
+    return [class_list.names.get(key, f"number {key}") for key in keys], catalogue.class_names
+
+
+def _likely(numberings: list[ClassNumbering]) -> list[ClassNumbering]:
+    """Those under which every number is a class, and some of those are the ground truth's."""
+    complete = [
+        each for each in numberings if each.is_complete and (each.indices != UNLISTED).any()
+    ]
+    if complete and complete[0].name == "by id":
+        return complete[:1]
+    # COCO's ids are for COCO's classes.
+    likely = [
+        each
+        for each in complete
+        if AS_COCO not in each.name
+        or (each.class_list and each.class_list.names.get(0) == "person")
+    ]
+    return likely or [max(numberings, key=lambda each: np.count_nonzero(each.indices != UNLISTED))]
+
+
+def _question(rivals: list[ClassNumbering], numbers: list[int]) -> str:
+    sources = list(dict.fromkeys(each.class_list.source for each in rivals if each.class_list))
+    if len(sources) > 1:
+        return f"its class numbers could be those of {' or of '.join(sources)}; list their names with {CLASSES}"
+    advice = f"say where they start with {FIRST_CLASS_ID}"
+    if any(AS_COCO in each.name for each in rivals):
+        advice += f", or for COCO's ids give a COCO file as {CLASSES}"
+    choices = " or ".join(each.name for each in rivals)
+    return f"its category ids, {listing(numbers)}, could be {choices}; {advice}"
 
 
 def _share_ids(classes: IdColumn, catalogue: Catalogue) -> bool:
@@ -53,89 +230,6 @@ def _share_ids(classes: IdColumn, catalogue: Catalogue) -> bool:
         find_classes(classes.keys, catalogue.class_names),
         locate(classes.ids or (), catalogue.class_ids).indices,
     )
-
-
-def _by_id(classes: IdColumn, catalogue: Catalogue, audit: Audit, lenient: bool) -> I32:
-    ids = classes.ids or ()
-    indices = join_by_id(ids, classes.codes, catalogue.class_ids, "category_id", audit)
-    if (unknown := indices == UNLISTED).any():
-        fitting = (name for name, own in other_numberings(ids, catalogue) if UNLISTED not in own)
-        numbering = None if lenient else next(fitting, None)
-        advice = (
-            f". The ids look like {numbering}: name them with {CLASSES}, or if they "
-            f"are right pass {option_name('ignore_unknown')}"
-        )
-        audit.flag(
-            "unknown-category",
-            unknown,
-            lambda row: (
-                f"has category_id {excerpt(ids[classes.codes[row]])}, which is not in the ground "
-                f"truth{advice if numbering else '; it is left out'}"
-            ),
-            "error" if numbering else "warning",
-        )
-    return indices
-
-
-def _check_unshifted(ids: Sequence[Id], truth: GroundTruth, audit: Audit) -> None:
-    """A tool that knew nothing of the image ids may count the classes in its own way too."""
-    in_use = np.unique(truth.classes[truth.classes != UNLISTED]).tolist()
-    with_objects = {truth.catalogue.class_ids[index] for index in in_use}
-    for shift in (0, 1, -1):
-        if all(isinstance(id_, int) and id_ + shift in with_objects for id_ in ids):
-            if shift == 0:
-                return
-            problem = f"fit the classes that have objects only when shifted by {shift}"
-            raise _unclear(audit, f"its category ids {problem}; name them with {CLASSES}")
-
-
-def _by_number(
-    found: RawAnnotations, catalogue: Catalogue, options: ReadOptions, audit: Audit
-) -> I32:
-    classes, lenient = found.classes, options.ignore_unknown
-    numbered = catalogue.keyed_by in ("listed numbers", "bare numbers")
-    given = read_class_list(options.classes) if options.classes else None
-    own = given or nearby_class_list(found.folder, "classes")
-    if not own and not numbered:
-        problem = f"its classes are numbers, not names such as {listing(catalogue.class_names)}"
-        lists = "a file with a name on each line, data.yaml, or a COCO file"
-        raise _unclear(audit, f"{problem}; name the numbers with {CLASSES}: {lists}")
-    if own and own.names_by_id and classes.ids is not None:
-        named = _named(classes, own.names_by_id, own.source, audit, lenient)
-        return _by_name(named, catalogue.class_names, audit, lenient)
-
-    pairs = zip(catalogue.class_ids, catalogue.class_names, strict=True)
-    their_names = dict(pairs) if catalogue.keyed_by == "listed numbers" else {}
-    names, source = (own.names, own.source) if own else (their_names, "the ground truth")
-    classes = _from_zero(classes, len(names), options.first_class_id, audit)
-    named = _named(classes, names, source, audit, lenient) if names else classes
-    if numbered and their_names in (names, {}):
-        return _by_name(classes, catalogue.class_ids, audit, lenient)  # names may repeat
-    if not given:
-        audit.add("read-as", f"the class numbers take their names from {source}")
-    return _by_name(named, catalogue.class_names, audit, lenient)
-
-
-def _from_zero(classes: IdColumn, count: int, first: int | None, audit: Audit) -> IdColumn:
-    """Text files count their classes from 0, but Ultralytics' category_id has also begun at 1."""
-    numbers = [int(key) for key in classes.keys]
-    if first is None and classes.ids is not None and 0 not in numbers:
-        if not 0 < count <= max(numbers):
-            problem = f"its category ids, {listing(sorted(numbers))}, could count from 0 or from 1"
-            raise _unclear(audit, f"{problem}; say which with {option_name('first_class_id')}")
-        first = int(max(numbers) == count)
-        audit.add("read-as", f"the category ids count from {first}")
-    return IdColumn([number - (first or 0) for number in numbers], classes.codes)
-
-
-def _named(
-    classes: IdColumn, names: dict[Id, str], source: str, audit: Audit, lenient: bool
-) -> IdColumn:
-    if not lenient:
-        advice = f"{CLASSES}, which for COCO's own ids is a COCO file, or see "
-        advice += option_name("first_class_id")
-        check_listed(classes, names, source, advice, audit)
-    return IdColumn([names.get(key, f"number {key}") for key in classes.keys], classes.codes)
 
 
 def _by_name(classes: IdColumn, listed: Sequence[Id], audit: Audit, lenient: bool) -> I32:

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from detmetrics.findings import Finding, InputError, about_names, input_error, listing
-from detmetrics.formats.files import files_under
+from detmetrics.formats.files import files_under, read_head
 from detmetrics.formats.images.label_maps import SUFFIXES
 from detmetrics.tables import ImagePairs
 from detmetrics.util.ids import Id
+from detmetrics.util.input_records import InputRecord, nonzero
 from detmetrics.util.names import AMBIGUOUS, find_images
 from detmetrics.util.options import FilePath, option_name
 
@@ -33,37 +34,77 @@ def pair_folders(
     prefers: str,
 ) -> ImagePairs:
     """`prefers` picks between Cityscapes' two kinds of label file, where both are there."""
-    truth, predicted = _masks_in(gt, suffixes[0]), _masks_in(predictions, suffixes[1])
-    findings = []
+    truth, predicted = listed = _masks_in(gt, suffixes[0]), _masks_in(predictions, suffixes[1])
+    findings: list[Finding] = []
     if truth != predicted or any(map(_SIDE_FILE.search, truth)):
         truth_keys = _keyed(gt, truth, suffixes[0], "gt_suffix", prefers)
         keys = _keyed(predictions, predicted, suffixes[1], "pred_suffix", prefers)
-        partners = _partners(truth_keys, keys)
-        truth, predicted = list(truth_keys.values()), list(keys.values())
-        if unclear := [name for name, at in zip(truth, partners, strict=True) if at == AMBIGUOUS]:
-            message = f"{predictions}: it is unclear which file goes with these of {gt}"
-            raise InputError(about_names("ambiguous-image", message, unclear))
-        noun, advice = f"files of {gt}", f"; see {option_name('pred_suffix')}"
-        findings = about_unpaired_images(
-            truth, predicted, partners, predictions, noun, only_common, advice
-        )
-        truth = [name for name, partner in zip(truth, partners, strict=True) if partner >= 0]
-        predicted = [predicted[partner] for partner in partners if partner >= 0]
-    true_paths = [f"{gt}{os.sep}{name}" for name in truth]
-    return ImagePairs(truth, true_paths, [f"{predictions}{os.sep}{n}" for n in predicted], findings)
+        names = list(truth_keys.values()), list(keys.values())
+        partners, advice = _partners(truth_keys, keys), f"; see {option_name('pred_suffix')}"
+        truth, predicted, findings = _paired(*names, partners, gt, predictions, only_common, advice)
+    sides = (gt, truth, listed[0]), (predictions, predicted, listed[1])
+    records = [
+        _record(names, len(own), "name") | {"source": str(folder)} for folder, names, own in sides
+    ]
+    true_paths, paths = ([f"{folder}{os.sep}{name}" for name in own] for folder, own, _ in sides)
+    return ImagePairs(truth, true_paths, paths, findings, records)
 
 
-def pair_lists(gt: Sequence[FilePath], predictions: Sequence[FilePath]) -> ImagePairs:
-    """By name if that pairs them all, as two listings of folders may differ in order."""
+def pair_lists(
+    gt: Sequence[FilePath], predictions: Sequence[FilePath], only_common: bool
+) -> ImagePairs:
+    """By name, as two listings of folders may be out of step; by position if no name is shared."""
     truth, predicted = ([os.fspath(path) for path in side] for side in (gt, predictions))
-    partners = _partners(*({_stem(path): path for path in side} for side in (truth, predicted)))
-    if sorted(partners) == list(range(len(predicted))):
-        predicted = [predicted[partner] for partner in partners]
-    return ImagePairs(truth, truth, predicted)
+    partners = _partners(*(map(_stem, side) for side in (truth, predicted)))
+    by_name = any(at >= 0 for at in partners) and AMBIGUOUS not in partners
+    findings: list[Finding] = []
+    if by_name:
+        sources = "the ground truth", "the predictions"
+        truth, predicted, findings = _paired(truth, predicted, partners, *sources, only_common, "")
+    way = "name" if by_name else "position"
+    records = [_record(names, len(gt), way) for names in (truth, predicted)]
+    if len(gt) == 1:
+        records = [
+            own | {"source": paths[0]}
+            for own, paths in zip(records, (truth, predicted), strict=True)
+        ]
+    return ImagePairs(truth, truth, predicted, findings, records)
+
+
+def _paired(
+    truth: list[str],
+    predicted: list[str],
+    partners: list[int],
+    gt: FilePath,
+    predictions: FilePath,
+    only_common: bool,
+    advice: str,
+) -> tuple[list[str], list[str], list[Finding]]:
+    if unclear := [name for name, at in zip(truth, partners, strict=True) if at == AMBIGUOUS]:
+        message = f"{predictions}: it is unclear which file goes with these of {gt}"
+        raise InputError(about_names("ambiguous-image", message, unclear))
+    noun = f"files of {gt}"
+    findings = about_unpaired_images(
+        truth, predicted, partners, predictions, noun, only_common, advice
+    )
+    kept = [name for name, partner in zip(truth, partners, strict=True) if partner >= 0]
+    return kept, [predicted[partner] for partner in partners if partner >= 0], findings
+
+
+def _record(names: list[str], listed: int, paired_by: str) -> InputRecord:
+    kinds = ", ".join(sorted({name.rpartition(".")[2].lower() for name in names}))
+    return {"format": kinds, "paired_by": paired_by, "left_out": nonzero(files=listed - len(names))}
 
 
 def _masks_in(folder: FilePath, suffix: str | None) -> list[str]:
-    names = [name for name in files_under(folder) if name.lower().endswith(SUFFIXES)]
+    files = files_under(folder)
+    names = [name for name in files if name.lower().endswith(SUFFIXES)]
+    drawn = {_stem(name): name for name in files if name.lower().endswith(".json")}
+    beside = [drawn[_stem(name)] for name in names if _stem(name) in drawn] if drawn else []
+    if 2 * len(beside) > len(names) and b'"shapes"' in read_head(f"{folder}{os.sep}{beside[0]}"):
+        problem = "it holds photos with LabelMe's JSON files, and no label maps"
+        advice = "draw the shapes into PNG masks, as labelme2voc.py does"
+        raise input_error("unknown-format", f"{folder}: {problem}; {advice}")
     if suffix:
         names = [name for name in names if name.endswith(suffix) or _stem(name).endswith(suffix)]
     if not names:

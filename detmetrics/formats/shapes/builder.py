@@ -6,13 +6,14 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from detmetrics.findings import Code, Finding, InputError, excerpt, input_error
 from detmetrics.formats.annotations import IdColumn, id_column
-from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes
+from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes, ShapeLayout
+from detmetrics.util.arrays import occurs
 from detmetrics.util.audit import Audit
 
 Point = tuple[float, float]
@@ -20,8 +21,23 @@ Corners = Sequence[float]  # left, top, right, bottom
 
 ELLIPSE_POINTS = 64
 _NO_BOX = (0.0, 0.0, 0.0, 0.0)
+_LEFT_OUT_AS: dict[Code, str] = {
+    "unsupported-shape": "points_and_lines",
+    "short-polygon": "short_polygons",
+    "unlabelled-task": "unfinished_tasks",
+    "several-annotations": "older_annotations",
+}
 _WORDS_FOR_FLAGS = {"0": 0, "": 0, "none": 0, "unspecified": 0, "false": 0, "no": 0}
 _WORDS_FOR_FLAGS |= {"1": 1, "true": 1, "yes": 1}
+
+
+class _Shape(NamedTuple):
+    place: str
+    image: int
+    name: str
+    box: Corners
+    parts: list[Sequence[Point]]
+    difficult: bool
 
 
 class ShapeBuilder:
@@ -31,8 +47,9 @@ class ShapeBuilder:
         self.source = source
         self.place = ""
         self._image_sizes: dict[str, tuple[float, float]] = {}
-        self._groups: dict[tuple[str, Any], list[Sequence[Point]]] = {}
-        self._records: list[tuple[str, int, str, Corners, list[Sequence[Point]], bool, bool]] = []
+        self._groups: dict[tuple[str, Any], int] = {}  # the row of each
+        self._shapes: list[_Shape] = []
+        self._bitmaps: list[int] = []
         self._left_out: dict[Code, list[tuple[str, str]]] = {}
 
     @contextlib.contextmanager
@@ -56,9 +73,18 @@ class ShapeBuilder:
         self._groups.clear()
 
     def add_box(
-        self, label: Any, box: Corners, difficult: bool = False, bitmap: bool = False
+        self, label: Any, box: Corners, difficult: bool = False, degrees: float = 0
     ) -> None:
-        self._add(label, box, [], difficult, bitmap)
+        """It is turned clockwise about its centre."""
+        if degrees:
+            centre = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+            self.add_outline(label, rotated(rectangle(*box), degrees, centre), difficult)
+        else:
+            self._add(label, box, [], difficult)
+
+    def add_bitmap(self, label: Any, box: Corners, difficult: bool, group: Any) -> None:
+        self.add_outline(label, rectangle(*box), difficult, group)
+        self._bitmaps.append(self._groups[label, group])
 
     def add_outline(
         self, label: Any, points: Sequence[Point], difficult: bool = False, group: Any = None
@@ -67,19 +93,37 @@ class ShapeBuilder:
         if len(points) < 3:
             self.leave_out("short-polygon", "has fewer than 3 points")
         elif group is not None and (label, group) in self._groups:
-            self._groups[label, group].append(points)
+            self._shapes[self._groups[label, group]].parts.append(points)
         else:
-            self._groups[label, group] = parts = [points]
-            self._add(label, _NO_BOX, parts, difficult, False)
+            self._groups[label, group] = len(self._shapes)
+            self._add(label, _NO_BOX, [points], difficult)
 
     def leave_out(self, code: Code, reason: str) -> None:
         self._left_out.setdefault(code, []).append((self.place, f"{reason}; it is left out"))
 
-    def finish(self, declared_classes: Sequence[str] = ()) -> ParsedShapes:
-        columns = list(zip(*self._records, strict=True)) or [()] * 7
-        places, images, names, boxes, outlines, difficult, bitmaps = columns
+    def unknown_shape(self, kind: str) -> InputError:
+        """It may well be an object, so it cannot be left out."""
+        problem = f"is a {excerpt(kind)}, which is not read; make it a box or a polygon"
+        return input_error("unsupported-shape", f"{self.source}: {self.place} {problem}")
+
+    def finish(
+        self, declared_classes: Sequence[str] = (), regions_to_ignore: str | None = None
+    ) -> ParsedShapes:
+        """A shape with the label `regions_to_ignore` becomes a crowd of every class."""
+        every_class = dict.fromkeys([*(shape.name for shape in self._shapes), *declared_classes])
+        every_class.pop(regions_to_ignore or "", None)
+        is_crowd = np.array([shape.name == regions_to_ignore for shape in self._shapes], bool)
+        copies = np.where(is_crowd, len(every_class), 1)
+        shapes = [
+            own
+            for shape, crowd in zip(self._shapes, is_crowd.tolist(), strict=True)
+            for own in ([shape._replace(name=name) for name in every_class] if crowd else [shape])
+        ]
+        columns = list(zip(*shapes, strict=True)) or [()] * len(_Shape._fields)
+        places, images, names, boxes, outlines, difficult = columns
         classes = id_column([*names, *declared_classes])
         parts = list(itertools.chain(*outlines))
+        left_out = {_LEFT_OUT_AS[code]: len(cases) for code, cases in self._left_out.items()}
         return ParsedShapes(
             source=str(self.source),
             name_record=places.__getitem__,
@@ -87,24 +131,25 @@ class ShapeBuilder:
             classes=IdColumn(classes.keys, classes.codes[: len(names)]),
             image_sizes=np.array(list(self._image_sizes.values())).reshape(-1, 2),
             findings=list(self._findings()),
+            record={"left_out": left_out},
             folder=self.source if self.source.is_dir() else self.source.parent,
             boxes=np.array(boxes, np.float64).reshape(-1, 4),
+            layout=ShapeLayout(regions="outlines" if parts else "boxes"),
             outlines=Outlines(
                 np.array(list(map(len, outlines)), np.int64),
                 np.array(list(map(len, parts)), np.int64),
                 np.array(list(itertools.chain(*parts)), np.float64).reshape(-1, 2),
             ),
-            bitmaps=np.array(bitmaps, bool),
+            bitmaps=occurs(np.array(self._bitmaps, np.int32), len(copies)).repeat(copies),
             difficult=np.array(difficult, bool),
+            crowd=is_crowd.repeat(copies),
         )
 
-    def _add(
-        self, label: Any, box: Corners, parts: list[Sequence[Point]], difficult: bool, bitmap: bool
-    ) -> None:
+    def _add(self, label: Any, box: Corners, parts: list[Sequence[Point]], difficult: bool) -> None:
         if not isinstance(label, str | int) or not (name := str(label).strip()):
             raise ValueError(f"its class is {excerpt(label)}")
         image = len(self._image_sizes) - 1
-        self._records.append((self.place, image, name, box, parts, difficult, bitmap))
+        self._shapes.append(_Shape(self.place, image, name, box, parts, difficult))
 
     def _findings(self) -> Iterator[Finding]:
         for code, cases in self._left_out.items():

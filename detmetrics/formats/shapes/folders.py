@@ -4,11 +4,11 @@ import collections
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from detmetrics.findings import Finding, finding, input_error, listing
-from detmetrics.formats.files import files_under, list_folder, read_head, read_yaml
+from detmetrics.formats.files import files_under, list_folder, read_head
 from detmetrics.util import progress
 from detmetrics.util.options import option_name
 
@@ -29,6 +29,7 @@ class LabelFiles:
     folder: Path
     names: Sequence[str]  # relative to the folder, all with the same suffix
     findings: Sequence[Finding] = ()
+    passed_over: int = 0  # other files that might have been labels
 
     @property
     def suffix(self) -> str:
@@ -57,40 +58,50 @@ class LabelFiles:
 
 def find_label_files(path: Path, suffix: str | None, option: str) -> LabelFiles:
     """`suffix` is that of a forced format, and `option` the one that forces it."""
-    if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir():
-        path = _validation_labels(path)
     if not path.is_dir():
         return LabelFiles(path, path.parent, [path.name])
-    folder = _label_folder(path, suffix)
     kinds = collections.defaultdict(list)
-    for name in files_under(folder):
-        if _suffix(name) in SUFFIXES and not _is_stray(folder, name):
+    candidates = [name for name in files_under(path) if _suffix(name) in SUFFIXES]
+    for name in candidates:
+        if not _is_stray(path, name):
             kinds[_suffix(name)].append(name)
-    if suffix or not kinds:
-        return LabelFiles(folder, folder, kinds[suffix or ""])
-    names = max(kinds.values(), key=len)
+    names = kinds[suffix] if suffix else max(kinds.values(), key=len, default=[])
+    files = LabelFiles(path, path, names, passed_over=len(candidates) - len(names))
     others = [name for kind in kinds.values() if kind is not names for name in kind]
+    if suffix or not others:
+        return files
     if CLEAR_MAJORITY * len(others) > len(names):
         advice = f"name the format with {option_name(option)}"
         problem = f"it holds {' and '.join(kinds)} files; {advice}"
-        raise input_error("unknown-format", f"{folder}: {problem}, or give a single file")
-    message = f"{folder}: only the {_suffix(names[0])} files are read, and not {listing(others)}"
-    return LabelFiles(folder, folder, names, [finding("read-as", message)] if others else [])
+        raise input_error("unknown-format", f"{path}: {problem}, or give a single file")
+    message = f"{path}: only the {_suffix(names[0])} files are read, and not {listing(others)}"
+    return replace(files, findings=[finding("read-as", message)])
 
 
-def _label_folder(folder: Path, suffix: str | None) -> Path:
-    """From the root of a data set to its labels. Splits are never merged."""
+def label_folders(folder: Path, suffix: str | None) -> dict[str, Path]:
+    """From the root of a data set to the labels of each split. Without splits, the key is empty."""
     inner = {entry.name: Path(entry.path) for entry in list_folder(folder) if entry.is_dir()}
-    splits = sorted(filter(_SPLIT.fullmatch, inner))
     usual = sorted(name for name in inner if name.lower() in LABEL_FOLDERS)
     if len(usual) > 1 and suffix:
         usual = [name for name in usual if (name.lower() == "annotations") != (suffix == ".txt")]
-    if len(choices := usual or splits) > 1:
-        problem = f"it holds {listing(choices)}; give one of them"
+    if len(usual) > 1:
+        problem = f"it holds {listing(usual)}; give one of them"
         raise input_error("unknown-format", f"{folder}: {problem}")
-    if not choices or any(_is_label_file(folder, entry) for entry in list_folder(folder)):
-        return folder
-    return _label_folder(inner[choices[0]], suffix)
+    splits = sorted(filter(_SPLIT.fullmatch, inner))
+    is_root = len(splits) > 1 and not usual
+    if not is_root and (not (usual or splits) or _holds_labels(folder)):
+        return {"": folder}
+    if usual:
+        return label_folders(inner[usual[0]], suffix)
+    return {
+        f"{split}/{part}".rstrip("/"): labels
+        for split in splits
+        for part, labels in label_folders(inner[split], suffix).items()
+    }
+
+
+def _holds_labels(folder: Path) -> bool:
+    return any(_is_label_file(folder, entry) for entry in list_folder(folder))
 
 
 def _is_label_file(folder: Path, entry: os.DirEntry[str]) -> bool:
@@ -102,21 +113,9 @@ def _is_stray(folder: Path, name: str) -> bool:
     """An image or a class may be called "train" too, so the name alone does not decide."""
     if not _STRAY.fullmatch(name):
         return False
-    head = read_head(folder / name)
+    if not (head := read_head(folder / name)):  # such as test17.txt, for an image without objects
+        return not any(map(str.isdecimal, Path(name).stem))
     return b'"shapes"' not in head and not _FOUR_NUMBERS.search(head)
-
-
-def _validation_labels(settings_file: Path) -> Path:
-    """The labels of the split that YOLO's data.yaml names under "val"."""
-    settings, here = read_yaml(settings_file), settings_file.parent
-    images, root = settings.get("val"), settings.get("path", "")
-    if isinstance(images, str) and isinstance(root, str):
-        labels = re.sub(r"(.*)\bimages\b", r"\1labels", images)
-        for folder in (here / root / labels, here / labels.removeprefix("../")):
-            if os.path.isdir(folder):  # noqa: PTH112 (which does not raise on a strange name)
-                return folder
-    problem = 'no folder of labels is found for its "val" images; give that folder itself'
-    raise input_error("unknown-format", f"{settings_file}: {problem}")
 
 
 def _suffix(name: str) -> str:

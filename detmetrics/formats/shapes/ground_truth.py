@@ -7,10 +7,11 @@ That comes from the user, from the files around the labels, or from the predicti
 import collections
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from detmetrics.findings import Code, Severity, about_names, input_error, listing
+from detmetrics.findings import Code, Finding, Severity, about_names, input_error, listing
 from detmetrics.formats import class_lists
 from detmetrics.formats.annotations import RawAnnotations
 from detmetrics.formats.class_lists import ClassList
@@ -24,15 +25,31 @@ from detmetrics.tables import Catalogue, GroundTruth, KeyedBy
 from detmetrics.util.arrays import occurs
 from detmetrics.util.audit import Audit
 from detmetrics.util.ids import UNLISTED, Id, in_order
+from detmetrics.util.input_records import leaving_out
 from detmetrics.util.names import find_classes, find_images, loose_class
 from detmetrics.util.options import option_name
 
 
-class ShapeTruth:
-    """Ground truth in another format than COCO, as it was read."""
+class ImageFrame(NamedTuple):
+    """The images that are scored. They do not depend on how boxes or classes are read."""
 
-    def __init__(self, shapes: ParsedShapes, options: ReadOptions) -> None:
-        self._shapes, self._options = shapes, options
+    names: list[Id]
+    sizes: F64Grid
+    of_objects: I32
+    of_predicted: I32  # for each image of the predictions
+    in_pixels: bool = True
+    sized: bool = True
+    findings: Sequence[Finding] = ()
+
+
+class ShapeTruth:
+    """Ground truth in another format than COCO, in each of the readings that it allows."""
+
+    def __init__(
+        self, readings: list[ParsedShapes], options: ReadOptions, declared: ClassList | None
+    ) -> None:
+        self.readings, self._options, self._declared = readings, options, declared
+        self._shapes = shapes = readings[0]  # for what they all share
         self._images = None if options.images is None else ImageList(options.images)
         if not self._images and shapes.relative:
             self._images = nearby_images(shapes.folder, shapes.images.keys)
@@ -45,14 +62,12 @@ class ShapeTruth:
         shapes = self._shapes
         return len(shapes.images.keys), len(shapes.boxes), len(shapes.classes.keys)
 
-    def table(
-        self, geometry: type[Geometry], found: RawAnnotations, options: ReadOptions
-    ) -> GroundTruth:
-        """The objects, on every image that the predictions in `found` may rightly be about."""
+    def frame(self, geometry: type[Geometry], found: RawAnnotations, lenient: bool) -> ImageFrame:
+        """With every image that the predictions in `found` may rightly be about."""
         shapes, audit = self._shapes, self._shapes.audit()
         if len(shapes.boxes) == 0:
             audit.add("no-objects", "it has no objects, so every number is undefined")
-        names = _all_images(shapes, self._images, found, options.ignore_unknown, audit)
+        names = _all_images(shapes, self._images, found, lenient, audit)
         images = _indices(shapes.images.keys, names)[shapes.images.codes]
         predicted = np.maximum(find_images(found.images.keys, names), UNLISTED)
         sizes, in_pixels, sized = self._sizes(names, found, predicted, geometry), True, True
@@ -68,28 +83,55 @@ class ShapeTruth:
                 audit.findings.append(about_names("no-image-sizes", message, lacking))
             sized = not lacking
             sizes[unknown & ~detected] = 1  # these objects are missed, whatever their size
-        class_names, keyed_by = self._classes(found, options, audit)
-        known_sizes = sizes if in_pixels else None
-        reader = ShapeRegions(shapes, audit, images, known_sizes, "gt_box_format", self._options)
-        nobody = np.zeros(len(images), bool)
+        return ImageFrame(names, sizes, images, predicted, in_pixels, sized, audit.findings)
+
+    def table(
+        self,
+        shapes: ParsedShapes,
+        frame: ImageFrame,
+        geometry: type[Geometry],
+        found: RawAnnotations,
+        options: ReadOptions,
+    ) -> GroundTruth:
+        """`shapes` is the reading that was chosen."""
+        audit = Audit(shapes.source, shapes.name_record)
+        audit.findings += frame.findings
+        images = frame.of_objects
+        unpictured = np.count_nonzero(_indices(shapes.images.keys, frame.names) == UNLISTED)
+        record = leaving_out(shapes.record, label_files_without_an_image=unpictured)
+        keyed_by: KeyedBy = "names"
+        if not shapes.numbered:
+            class_names = _distinct_classes(shapes, found, options, audit)
+        elif class_list := self._class_list(found, options):
+            class_names, keyed_by = _listed_classes(shapes, class_list, audit), "listed numbers"
+            record["class_names"] = class_list.source
+        else:  # without objects, any will do
+            keys = in_order(shapes.classes.keys) or in_order(found.classes.keys) or [0]
+            class_names, keyed_by = {key: str(key) for key in keys}, "bare numbers"
+        reader = ShapeRegions(shapes, audit, images, frame.sizes if frame.in_pixels else None)
+        crowd, ignore, difficult = (
+            np.zeros(len(images), bool) if flags is None else flags
+            for flags in (shapes.crowd, shapes.ignore, shapes.difficult)
+        )
         return GroundTruth(
             images,
             find_classes(shapes.classes.keys, list(class_names))[shapes.classes.codes],
             *reader.read(geometry),
             findings=tuple(audit.findings),
+            record=record,
             catalogue=Catalogue(
-                tuple(names),
-                tuple(map(str, names)),
-                sizes,
+                tuple(frame.names),
+                tuple(map(str, frame.names)),
+                frame.sizes,
                 tuple(class_names),
                 tuple(class_names.values()),
                 keyed_by,
             ),
-            crowd=nobody if shapes.crowd is None else shapes.crowd,
-            ignore=nobody,
-            difficult=nobody if shapes.difficult is None else shapes.difficult,
-            in_pixels=in_pixels,
-            sized=sized,
+            crowd=crowd,
+            ignore=ignore,
+            difficult=difficult,
+            in_pixels=frame.in_pixels,
+            sized=frame.sized,
         )
 
     def _sizes(
@@ -103,32 +145,30 @@ class ShapeTruth:
             sizes = listed.complete(names, sizes) if listed else sizes
         return np.where(np.isnan(sizes), _placed(found.image_sizes, predicted, len(names)), sizes)
 
-    def _classes(
-        self, found: RawAnnotations, options: ReadOptions, audit: Audit
-    ) -> tuple[dict[Id, str], KeyedBy]:
-        """The name of each class, by id and in order."""
-        shapes, keys = self._shapes, in_order(self._shapes.classes.keys)
-        if not shapes.numbered:
-            return _distinct_classes(shapes, found, options, audit), "names"
-        if not (class_list := self._class_list(found, options)):
-            keys = keys or in_order(found.classes.keys) or [0]  # without objects, any will do
-            return {key: str(key) for key in keys}, "bare numbers"
-        if class_list.has_keypoints:
-            problem = (
-                f"{class_list.source} says that these are poses, which are read from COCO JSON only"
-            )
-            raise input_error("unsupported-shape", f"{shapes.source}: {problem}")
-        option = option_name("gt_classes")
-        class_lists.check_listed(shapes.classes, class_list.names, class_list.source, option, audit)
-        return dict(sorted(class_list.names.items())), "listed numbers"
-
     def _class_list(self, found: RawAnnotations, options: ReadOptions) -> ClassList | None:
         """`classes` is meant for the predictions, unless they have no use for it."""
-        shared = options.classes
-        if own := self._options.gt_classes or (None if found.numbered else shared):
-            return class_lists.read_class_list(own)
-        nearby = class_lists.nearby_class_list(self._shapes.folder, "gt_classes")
-        return nearby or (class_lists.read_class_list(shared) if shared else None)
+        own, shared = self._options.gt_classes, options.classes
+        if not own and self._declared:
+            return self._declared
+        if not (own := own or (None if found.numbered else shared)):
+            if nearby := class_lists.nearby_class_list(self._shapes.folder, "gt_classes"):
+                return nearby
+            own = shared
+        class_list = class_lists.read_class_list(own) if own else None
+        if class_list and class_list.starts_with_parent:
+            shorter = class_list.without_parent()
+            return shorter if set(self._shapes.classes.keys) <= set(shorter.names) else class_list
+        return class_list
+
+
+def _listed_classes(shapes: ParsedShapes, class_list: ClassList, audit: Audit) -> dict[Id, str]:
+    if class_list.keypoint_numbers and shapes.layout.regions == "outlines":
+        problem = f"{class_list.source} says that these are poses, and they look like outlines"
+        advice = f"if they are poses pass it as {option_name('gt_classes')}, and else another list"
+        raise input_error("unclear-boxes", f"{shapes.source}: {problem}; {advice}")
+    option = option_name("gt_classes")
+    class_lists.check_listed(shapes.classes, class_list.names, class_list.source, option, audit)
+    return dict(sorted(class_list.names.items()))
 
 
 def _distinct_classes(

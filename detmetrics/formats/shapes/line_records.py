@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from detmetrics.formats.annotations import NO_SCORES, IdColumn
 from detmetrics.formats.shapes.lines import Lines, is_number, trailing_numbers
-from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes
+from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes, ScorePlace, ShapeLayout
 from detmetrics.geometry.box_formats import look_relative
-from detmetrics.native import F64Grid
+from detmetrics.native import F64, F64Grid
 
 BOX, QUAD = 4, 8  # numbers
 
@@ -53,11 +51,14 @@ def images_by_file(lines: Lines) -> IdColumn:
 
 
 def shapes_of_lines(
-    lines: Lines, images: IdColumn, classes: IdColumn, region: F64Grid, **more: Any
+    lines: Lines,
+    images: IdColumn,
+    classes: IdColumn,
+    region: F64Grid,
+    score: ScorePlace = "",
+    **more: Any,
 ) -> ParsedShapes:
-    count, outlines = len(region), None
-    if region.shape[1] == QUAD:
-        outlines = Outlines(np.ones(count, np.int64), np.full(count, 4), region.reshape(-1, 2))
+    are_quads = region.shape[1] == QUAD
     return ParsedShapes(
         source=str(lines.files.source),
         name_record=lines.name,
@@ -66,6 +67,13 @@ def shapes_of_lines(
         relative=look_relative(region),
         folder=lines.files.folder,
         boxes=region[:, :BOX],
-        outlines=outlines,
+        layout=ShapeLayout(regions="outlines" if are_quads else "boxes", score=score),
+        outlines=Outlines.of_polygons(region.reshape(-1, 4, 2)) if are_quads else None,
         **more,
     )
+
+
+def split_scores(numbers: F64Grid, place: ScorePlace) -> tuple[F64, F64Grid]:
+    if place == "first":
+        return numbers[:, 0].copy(), numbers[:, 1:]
+    return numbers[:, -1].copy(), numbers[:, :-1]

@@ -116,6 +116,7 @@ class LabelSource:
     forced: bool  # the user named the format, so it need not be recognised
     scored: bool  # predictions, and not ground truth
     known_images: Sequence[Id] = ()  # the ground truth's, for predictions
+    keypoint_numbers: int = 0  # of each pose, where a data YAML declares them
 
     @cached_property
     def lines(self) -> Lines:

@@ -1,22 +1,22 @@
 """Objects or detections as a file has them, and their regions of each kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from detmetrics.findings import bad_option, input_error
+from detmetrics.findings import input_error
 from detmetrics.formats.annotations import RawAnnotations
 from detmetrics.formats.options import ReadOptions
 from detmetrics.formats.regions import RegionReader, with_own_areas
-from detmetrics.geometry.box_formats import MEANINGS, plausible_formats, sample_of
 from detmetrics.geometry.box_kernels import MAX_BOX_COORDINATE
 from detmetrics.geometry.boxes import Boxes, BoxFormat, as_xywh
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.quads import Quads, four_cornered
 from detmetrics.geometry.shape_kernels import POLYGONS, Shapes
-from detmetrics.native import I32, I64, Bools, F64Grid
+from detmetrics.native import F64, I32, I64, Bools, F64Cube, F64Grid
 from detmetrics.tables import GroundTruth, Regions
 from detmetrics.util.arrays import spans_of, starts_of
 from detmetrics.util.audit import Audit
@@ -24,6 +24,7 @@ from detmetrics.util.options import option_name
 
 SIZES_ADVICE = f"pass {option_name('images')}: their folder, or a CSV of their sizes"
 PLAINLY_PIXELS = 10  # no box strays this many times the size of its image
+ScorePlace = Literal["", "first", "last"]
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
@@ -34,26 +35,81 @@ class Outlines(NamedTuple):
     point_counts: I64 = np.empty(0, np.int64)  # by part
     points: F64Grid = np.empty((0, 2))
 
+    @classmethod
+    def of_polygons(cls, corners: F64Cube) -> "Outlines":
+        """One for each record, all with equally many points."""
+        count, points, _ = corners.shape
+        return cls(np.ones(count, np.int64), np.full(count, points), corners.reshape(-1, 2))
+
+    @property
+    def point_starts(self) -> I64:
+        """By record."""
+        return starts_of(self.point_counts)[starts_of(self.part_counts)]
+
+
+class ShapeLayout(NamedTuple):
+    """What the numbers of a record are."""
+
+    box_format: BoxFormat = "xyxy"
+    regions: Literal["boxes", "outlines", "poses"] = "boxes"  # of a pose, only the box is read
+    angle: str = ""  # its unit and direction
+    score: ScorePlace = ""  # where the format leaves that open
+
+    def __str__(self) -> str:
+        regions = {"boxes": self.box_format, "poses": "the boxes of poses"}
+        turned = f", turned in {self.angle}" if self.angle else ""
+        scored = f", score {self.score}" if self.score else ""
+        return regions.get(self.regions, self.regions) + turned + scored
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ParsedShapes(RawAnnotations):
+    """One reading of some files. Where they allow several, their reader gives one for each."""
+
     folder: Path
     boxes: F64Grid  # as written; of no meaning for a record with an outline
-    box_formats: tuple[BoxFormat, ...] = ("xyxy",)  # the ways in which they may be meant
-    first_is_usual: bool = False
+    layout: ShapeLayout = field(default_factory=ShapeLayout)
+    usual: bool = False  # whether the format prescribes this layout, though files may stray
     outlines: Outlines | None = None
+    angles: F64 | None = None  # of the boxes about their centres, in radians clockwise
     bitmaps: Bools | None = None  # painted masks, of which only the box is read
     difficult: Bools | None = None
     crowd: Bools | None = None
+    ignore: Bools | None = None
     omits_empty_images: bool = False
+
+    @property
+    def plain(self) -> Bools:
+        """Which records have no outline."""
+        return self.outlines.part_counts == 0 if self.outlines else np.ones(len(self.boxes), bool)
+
+    @cached_property
+    def upright(self) -> F64Grid:
+        """Each box before it is turned, or the box around the outline: x, y, width, height."""
+        boxes = as_xywh(self.boxes, self.layout.box_format)
+        if self.outlines:
+            starts = self.outlines.point_starts[:-1][~self.plain]
+            boxes[~self.plain] = _boxes_around(self.outlines.points, starts)
+        return boxes
+
+    def outer_boxes(self, rows: I64, extents: F64Grid) -> F64Grid:
+        with np.errstate(invalid="ignore", over="ignore"):
+            boxes = self.upright[rows] * (np.tile(extents, 2) if self.relative else 1)
+            return boxes if self.angles is None else _turned(boxes, self.angles[rows])[0]
 
     def regions(
         self, images: I32, truth: GroundTruth, options: ReadOptions, audit: Audit
     ) -> Regions:
         """Of predictions: of the ground truth's kind, and in its units."""
         sizes = truth.catalogue.image_sizes if truth.in_pixels else None
-        reader = ShapeRegions(self, audit, images, sizes, "pred_box_format", options)
-        return reader.read(type(truth.geometry))
+        return ShapeRegions(self, audit, images, sizes).read(type(truth.geometry))
+
+    def in_formats(self, *formats: BoxFormat) -> list["ParsedShapes"]:
+        """A reading for each. Only the first can be the usual one."""
+        return [
+            replace(self, layout=self.layout._replace(box_format=each), usual=self.usual and not n)
+            for n, each in enumerate(formats)
+        ]
 
 
 @dataclass
@@ -62,8 +118,6 @@ class ShapeRegions(RegionReader):
     audit: Audit
     images: I32
     image_sizes: F64Grid | None  # without them, the regions stay in fractions
-    option: str  # the one that tells the box format
-    options: ReadOptions
 
     def boxes(self) -> Regions:
         boxes, outlines = self._scaled(self._extents(self.shapes.relative))
@@ -111,42 +165,22 @@ class ShapeRegions(RegionReader):
 
     def _scaled(self, extents: F64Grid) -> tuple[F64Grid, Outlines]:
         """Each record's validated box as x, y, width, height, and the outlines, in pixels."""
-        boxes = as_xywh(self.shapes.boxes, self._box_format(extents))
-        outlines = self.shapes.outlines or Outlines(np.zeros(len(boxes), np.int64))
-        outlined = outlines.part_counts > 0
-        starts = starts_of(outlines.point_counts)[starts_of(outlines.part_counts)]
-        boxes[outlined] = _boxes_around(outlines.points, starts[:-1][outlined])
-        Boxes.build(boxes, self.audit)
-        if not self.shapes.relative:
-            return boxes, outlines
-        if np.abs(boxes).max(initial=0) > PLAINLY_PIXELS:
-            problem = "seems to be in pixels, where the others are fractions of the image's size"
-            self.audit.flag("bad-record", np.abs(boxes).max(axis=1) > PLAINLY_PIXELS, problem)
+        shapes, boxes = self.shapes, Boxes.build(self.shapes.upright, self.audit).boxes
+        outlines = shapes.outlines or Outlines(np.zeros(len(boxes), np.int64))
+        if shapes.relative:
+            if np.abs(boxes).max(initial=0) > PLAINLY_PIXELS:
+                problem = (
+                    "seems to be in pixels, where the others are fractions of the image's size"
+                )
+                self.audit.flag("bad-record", np.abs(boxes).max(axis=1) > PLAINLY_PIXELS, problem)
+            if shapes.angles is not None and self.image_sizes is None:
+                problem = f"is turned, and in fractions of an image of unknown size; {SIZES_ADVICE}"
+                self.audit.flag("missing-image-size", shapes.angles != 0, problem)
             self.audit.stop_on_errors()
-        boxes *= np.tile(extents, 2)
-        return boxes, outlines._replace(points=outlines.points * extents.repeat(np.diff(starts), 0))
-
-    def _box_format(self, extents: F64Grid) -> BoxFormat:
-        shapes, boxes, candidates = self.shapes, self.shapes.boxes, self.shapes.box_formats
-        given: BoxFormat | None = getattr(self.options, self.option)
-        if given and given not in candidates:
-            problem = f"the boxes of {shapes.source} are {MEANINGS[candidates[0]]}"
-            raise bad_option(f"{self.option} is {given}, but {problem}")
-        if shapes.outlines:
-            plain = shapes.outlines.part_counts == 0
-            boxes, extents = boxes[plain], extents[plain]
-        if given or len(candidates) == 1 or len(boxes) == 0:
-            return given or candidates[0]
-        boxes, extents = boxes[sample_of(boxes)], extents[sample_of(boxes)]
-        extents = np.ones_like(extents) if shapes.relative else extents
-        first, *others = plausible_formats(boxes, extents, candidates, shapes.first_is_usual)
-        if others:
-            choices = " or ".join(f"{each} ({MEANINGS[each]})" for each in (first, *others))
-            problem = f"its boxes could be {choices}; say which with {option_name(self.option)}"
-            raise input_error("unclear-boxes", f"{shapes.source}: {problem}")
-        if not (shapes.first_is_usual and first == candidates[0]):
-            self.audit.add("read-as", f"the boxes fit only as {MEANINGS[first]}")
-        return first
+            boxes = boxes * np.tile(extents, 2)
+            scales = extents.repeat(np.diff(outlines.point_starts), axis=0)
+            outlines = outlines._replace(points=outlines.points * scales)
+        return (boxes, outlines) if shapes.angles is None else _turned(boxes, shapes.angles)
 
     def _polygons(self, boxes: F64Grid, outlines: Outlines) -> Shapes:
         """Every record as polygons: a plain box gets its four corners."""
@@ -172,3 +206,12 @@ def _boxes_around(points: F64Grid, starts: I64) -> F64Grid:
     with np.errstate(invalid="ignore", over="ignore"):
         low, high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
         return np.hstack([low, high - low])
+
+
+def _turned(boxes: F64Grid, angles: F64) -> tuple[F64Grid, Outlines]:
+    """The upright boxes around boxes that are turned about their centres, and their outlines."""
+    across, down = np.moveaxis((UNIT_SQUARE - 0.5) * boxes[:, None, 2:], 2, 0)
+    offsets = (across + 1j * down) * np.exp(1j * angles)[:, None]
+    centres = boxes[:, None, :2] + boxes[:, None, 2:] / 2
+    outlines = Outlines.of_polygons(centres + np.stack([offsets.real, offsets.imag], axis=2))
+    return _boxes_around(outlines.points, outlines.point_starts[:-1]), outlines

@@ -12,7 +12,7 @@ from detmetrics.formats.images.label_maps import load_label_map
 from detmetrics.native import F64, I64Grid
 from detmetrics.report.html.page import Card, Gallery
 from detmetrics.report.html.pictures import Photographs, embedded
-from detmetrics.semantic.counting import resized, through_palette
+from detmetrics.semantic.counting import as_declared, resized
 from detmetrics.semantic.presets import VOID
 from detmetrics.semantic.result import SemanticResult
 from detmetrics.util import threads
@@ -92,7 +92,7 @@ def _labels(result: SemanticResult, image: int) -> tuple[I64Grid, I64Grid, tuple
         small = resized(maps[side], shape).flat[: shape[0] * shape[1]].astype(np.int64)
         values = packed_pixels(small) if maps[side].coloured else small
         raw, places = np.unique(values, return_inverse=True)
-        raw = through_palette(raw, maps[side].palette, settings)
+        raw = as_declared(raw, maps[side], settings)
         labels = result.mappings.side(side).labels(raw)
         # A prediction may hold anything where the truth is ignored.
         labels = np.where((labels >= 0) & (labels < len(result.class_names)), labels, VOID)

@@ -1,0 +1,60 @@
+"""TIFF files as they are stored. Pillow would show them instead: inverted, scaled or swapped."""
+
+import io
+from typing import Any, NamedTuple
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+GDAL_NODATA = 42113
+LOSSLESS = (
+    "NONE", "CCITTRLE", "CCITTFAX3", "CCITTFAX4", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS",
+    "LZMA", "ZSTD", "ZSTD_DEPRECATED", "PNG", "LERC",
+)  # fmt: skip
+
+
+class Tiff(NamedTuple):
+    page: Any
+
+    @property
+    def pixel_count(self) -> int:
+        return int(self.page.size // self.page.samplesperpixel)
+
+    @property
+    def lossy_compression(self) -> str | None:
+        name = tifffile.COMPRESSION(self.page.compression).name
+        return None if name in LOSSLESS else name
+
+    @property
+    def no_data(self) -> float | None:
+        tag = self.page.tags.get(GDAL_NODATA)
+        return float(tag.value.replace(",", ".")) if tag and tag.value.strip() else None
+
+    @property
+    def palette(self) -> bytes | None:
+        if self.page.photometric != tifffile.PHOTOMETRIC.PALETTE or self.page.bitspersample > 8:
+            return None
+        colours = self.page.colormap.T
+        return bytes((colours >> 8 if colours.max() > 255 else colours).astype(np.uint8).ravel())
+
+    def pixels(self) -> NDArray[Any]:
+        """Height x width, and then any channels."""
+        pixels = self.page.asarray(maxworkers=1)
+        return (
+            np.moveaxis(pixels, self.page.axes.index("S"), -1) if "S" in self.page.axes else pixels
+        )
+
+
+def open_tiff(content: bytes) -> Tiff:
+    """Its one image, among any overviews and transparency masks."""
+    pages: Any = tifffile.TiffFile(io.BytesIO(content)).pages
+    first, *others = [page for page in pages if not (page.is_reduced or page.is_mask)]
+    if others or first.imagedepth > 1:
+        raise ValueError("it holds several pages or frames; save each as a file")
+    alphas = sum(kind != tifffile.EXTRASAMPLE.UNSPECIFIED for kind in first.extrasamples)
+    if (bands := first.samplesperpixel - min(alphas, 1)) not in (1, 3):
+        raise ValueError(
+            f"it has {bands} bands; save one label for each pixel, such as their argmax"
+        )
+    return Tiff(first)

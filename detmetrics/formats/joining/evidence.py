@@ -1,0 +1,53 @@
+"""How well the boxes of the two sides bear out a way of joining their images or their classes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from detmetrics.formats.annotations import RawAnnotations
+from detmetrics.formats.joining.sample import (
+    Sample,
+    images_with_objects,
+    leading_rows,
+    objects_beside,
+    rows_of_some_images,
+    take_sample,
+)
+from detmetrics.native import F64, I32, I64, F64Grid
+from detmetrics.tables import GroundTruth
+
+# Given ways of joining, each as an index in the catalogue for each key, the fit of each.
+# Nothing is worked out until one is called, which on plain input none is.
+JoinEvidence = Callable[[Sequence[I32]], list[F64]]
+
+
+def no_evidence(joins: Sequence[I32]) -> list[F64]:
+    return [np.empty(0)] * len(joins)
+
+
+def image_evidence(found: RawAnnotations, truth: GroundTruth) -> JoinEvidence:
+    def fits(joins: Sequence[I32]) -> list[F64]:
+        codes = found.images.codes
+        rows = leading_rows(codes, found.scores, np.max(joins, axis=0) >= 0)
+        return [fit(rows, join[codes[rows]]) for join in joins]
+
+    def fit(rows: I64, images: I32) -> F64:
+        sizes = truth.catalogue.image_sizes[images, ::-1]
+        boxes = found.outer_boxes(rows, sizes if truth.in_pixels else np.ones_like(sizes))
+        spans, objects = objects_beside(images, truth.images, len(truth.catalogue.image_ids))
+        return Sample(rows, spans, objects, truth.boxes[objects]).fit(boxes)
+
+    return fits
+
+
+def class_evidence(
+    found: RawAnnotations, images: I32, boxes: F64Grid, truth: GroundTruth
+) -> JoinEvidence:
+    def fits(joins: Sequence[I32]) -> list[F64]:
+        rows = rows_of_some_images(images, images_with_objects(truth))
+        sample = take_sample(rows, images, found.scores, truth)
+        rows, objects = sample.on_objects(boxes[sample.rows])
+        codes, classes = found.classes.codes[rows], truth.classes[objects]
+        return [((join[codes] == classes) & (classes >= 0)).astype(np.float64) for join in joins]
+
+    return fits

@@ -1,0 +1,200 @@
+"""Which of their readings the two sides mean, where a format leaves the layout of numbers open."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from detmetrics.findings import InputError, finding, input_error
+from detmetrics.formats.annotations import RawAnnotations
+from detmetrics.formats.joining.sample import Sample, leading_rows, objects_beside
+from detmetrics.formats.shapes.ground_truth import ImageFrame
+from detmetrics.formats.shapes.parsed import ParsedShapes, ShapeLayout
+from detmetrics.geometry.box_formats import (
+    MEANINGS,
+    bearable_misfits,
+    count_misfits,
+    must_be_corners,
+    sample_of,
+)
+from detmetrics.native import F64, I32, I64, Bools, F64Grid
+from detmetrics.stats.judge import agrees_mostly, judge
+from detmetrics.tables import GroundTruth
+from detmetrics.util.options import option_name
+
+ENOUGH_MISFITS = 5  # to doubt the layout that a format prescribes
+
+Pair = tuple[int, int]  # a reading of the ground truth, and one of the predictions
+Found = TypeVar("Found", bound=RawAnnotations)
+
+
+class LayoutTrial:
+    """The readings of both sides, tried against each other on the predictions' best boxes."""
+
+    def __init__(
+        self,
+        truth: Sequence[ParsedShapes] | Sequence[GroundTruth],
+        found: Sequence[RawAnnotations],
+        frame: ImageFrame,
+        preferred: Bools | None = None,
+    ) -> None:
+        """The sample is of the `preferred` images of the predictions; by default, known ones."""
+        self._truth, self._found, self._frame = truth, found, frame
+        self._preferred = frame.of_predicted >= 0 if preferred is None else preferred
+        sizes = frame.sizes[:, ::-1] if frame.in_pixels else np.ones_like(frame.sizes)
+        self._extents = np.vstack([sizes, np.full(2, np.nan)])  # the last is for UNLISTED
+        self._fits: dict[Pair, F64] = {}
+
+    def choose(self) -> Pair:
+        """The only pair that stands."""
+        likely = self._likely
+        if len(self._truth) == len(self._found) == 1 or self._lacks_sizes():
+            return likely[0]
+        if len(likely) == 1 and agrees_mostly(self._fit(likely[0])):
+            return likely[0]
+        first, *others = standing = judge(self._all_fits(), likely)
+        if others:
+            raise self._unclear(standing)
+        return first
+
+    def best_fit(self) -> F64:
+        return max(map(self._fit, self._likely), key=np.sum)
+
+    def _all_fits(self) -> dict[Pair, F64]:
+        """Where both sides have one layout, agreement does not tell which.
+
+        Misread in the same way, boxes still overlap, and if they grow then even more.
+        """
+        pairs = itertools.product(range(len(self._truth)), range(len(self._found)))
+        fits = {pair: self._fit(pair) for pair in pairs}
+        for place in ("first", "last", ""):
+            alike = [pair for pair in fits if self._score_place_if_alike(pair) == place]
+            fits |= dict.fromkeys(
+                alike, max(map(self._fit, alike), key=np.sum, default=np.empty(0))
+            )
+        return fits
+
+    def _score_place_if_alike(self, pair: Pair) -> str | None:
+        truth, found = self._truth[pair[0]], self._found[pair[1]]
+        if not (isinstance(truth, ParsedShapes) and isinstance(found, ParsedShapes)):
+            return None
+        return found.layout.score if truth.layout == found.layout._replace(score="") else None
+
+    def _fit(self, pair: Pair) -> F64:
+        if pair not in self._fits:
+            truth, found, frame = self._truth[pair[0]], self._found[pair[1]], self._frame
+            rows = leading_rows(found.images.codes, found.scores, self._preferred)
+            images = frame.of_predicted[found.images.codes[rows]]
+            spans, objects = objects_beside(images, frame.of_objects, len(frame.names))
+            if isinstance(truth, ParsedShapes):
+                extents = self._extents[frame.of_objects[objects]]
+                object_boxes = truth.outer_boxes(objects.astype(np.int64), extents)
+            else:
+                object_boxes = truth.boxes[objects]
+            sample = Sample(rows, spans, objects, object_boxes)
+            self._fits[pair] = sample.fit(found.outer_boxes(rows, self._extents[images]))
+        return self._fits[pair]
+
+    @cached_property
+    def _likely(self) -> list[Pair]:
+        """What a format prescribes counts only beside a side that is settled."""
+        predicted = self._frame.of_predicted[self._found[0].images.codes]
+        sides = (self._truth, self._frame.of_objects), (self._found, predicted)
+        (truth, usual_truth), (found, usual_found) = (
+            _by_own_numbers(readings, self._extents, images) for readings, images in sides
+        )
+        if len(usual_truth) == len(usual_found) == 1:
+            return [(usual_truth[0], usual_found[0])]
+        is_open = len(usual_truth) > 1, len(usual_found) > 1
+        sides_left = truth if is_open[1] else usual_truth, found if is_open[0] else usual_found
+        return list(itertools.product(*sides_left))
+
+    def _lacks_sizes(self) -> bool:
+        """Then the sides cannot be compared, and reading their regions will say so."""
+        sides = self._truth[self._likely[0][0]], self._found[self._likely[0][1]]
+        truth_is_relative = isinstance(sides[0], ParsedShapes) and sides[0].relative
+        unknown = np.isnan(self._extents[self._frame.of_predicted]).any(axis=1)
+        return truth_is_relative != sides[1].relative and bool(unknown.all())
+
+    def _unclear(self, standing: list[Pair]) -> InputError:
+        problems = []
+        for side, (readings, prefix) in enumerate([(self._truth, "gt"), (self._found, "pred")]):
+            meant = [readings[index] for index in dict.fromkeys(pair[side] for pair in standing)]
+            layouts = [each.layout for each in meant if isinstance(each, ParsedShapes)]
+            if isinstance(first := meant[0], ParsedShapes) and len(layouts) > 1:
+                problems.append(f"{first.source}: {_question(layouts, prefix)}")
+        return input_error("unclear-boxes", ". ".join(problems))
+
+
+def _by_own_numbers(
+    readings: Sequence[RawAnnotations] | Sequence[GroundTruth], extents: F64Grid, images: I32
+) -> tuple[list[int], list[int]]:
+    """The readings that one side's numbers allow, and the same narrowed to any usual ones."""
+    shapes = [each for each in readings if isinstance(each, ParsedShapes)]
+    if len(shapes) < 2 or len(images) == 0:
+        return [0], [0]
+    rows = np.arange(len(images))[sample_of(images)]
+    misfits = [_count_misfits(each, rows, extents[images[rows]]) for each in shapes]
+    bearable = bearable_misfits(misfits, len(rows))
+    possible = [
+        index
+        for index, (each, count) in enumerate(zip(shapes, misfits, strict=True))
+        if count <= bearable or (each.usual and count < ENOUGH_MISFITS)
+    ]
+    corners = [
+        index
+        for index in possible
+        if shapes[index].layout[:2] == ("xyxy", "boxes")
+        and must_be_corners(shapes[index].boxes[rows])
+    ]
+    possible = corners or possible
+    return possible, [index for index in possible if shapes[index].usual] or possible
+
+
+def _count_misfits(shapes: ParsedShapes, rows: I64, extents: F64Grid) -> int:
+    scores = shapes.scores[rows] if shapes.layout.score else np.empty(0)
+    count = int(np.count_nonzero((scores < 0) | (scores > 1)))
+    if shapes.layout.regions != "boxes":
+        return count
+    extents = np.ones_like(extents) if shapes.relative else extents
+    return count + count_misfits(shapes.boxes[rows], extents, shapes.layout.box_format)
+
+
+def _question(layouts: list[ShapeLayout], prefix: str) -> str:
+    """What is unclear about one side, and how to tell us. `prefix` starts its options."""
+    formats, regions, angles, score_places = (
+        list(dict.fromkeys(each)) for each in zip(*layouts, strict=True)
+    )
+    questions = []
+    if len(formats) > 1:
+        choices = " or ".join(f"{each} ({MEANINGS[each]})" for each in formats)
+        questions.append(
+            f"its boxes could be {choices}; say which with {option_name(f'{prefix}_box_format')}"
+        )
+    if len(regions) > 1:
+        lists = option_name("gt_classes" if prefix == "gt" else "classes")
+        questions.append(
+            f"its lines could be outlines or poses; for outlines pass {option_name(f'{prefix}_format', 'yolo')}, "
+            f"and for poses a data YAML with their kpt_shape as {lists}"
+        )
+    if len(angles) > 1:
+        questions.append(
+            f"its angles could be {' or '.join(angles)}; write them clockwise, under the heading angle_deg or angle_rad"
+        )
+    if len(score_places) > 1:
+        questions.append(
+            "the score could be the first number or the last; if it is the first pass "
+            f"{option_name('pred_format', 'txt')}, and for YOLO's lines {option_name('pred_format', 'yolo')}"
+        )
+    return ". Also, ".join(questions)
+
+
+def with_note(found: Found, readings: Sequence[RawAnnotations]) -> Found:
+    """A layout that had to be worked out is worth a note."""
+    if not isinstance(found, ParsedShapes) or found.usual or len(readings) == 1:
+        return found
+    note = finding("read-as", f"{found.source}: its numbers fit only as {found.layout}")
+    return replace(found, findings=[*found.findings, note])

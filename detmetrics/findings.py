@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 
 Severity = Literal["error", "warning", "note"]
 MOST_EXAMPLES = 5
+OUR_FRAMES = ("detmetrics.", "contextlib")  # the second wraps some of our functions
 
 # The registry of codes, by their usual severity. docs/findings.md gives each one's cause and cure.
 ErrorCode = Literal[
@@ -108,7 +109,7 @@ def warn_of(findings: Iterable[Finding]) -> None:
     """One Python warning, at the user's own call, for all that can change a number."""
     if messages := [each.message for each in findings if each.severity == "warning"]:
         frame, level = sys._getframe(), 1  # noqa: SLF001
-        while frame.f_back and frame.f_globals.get("__name__", "").startswith("detmetrics."):
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith(OUR_FRAMES):
             frame, level = frame.f_back, level + 1
         warnings.warn("\n".join(messages), InputWarning, stacklevel=level)
 

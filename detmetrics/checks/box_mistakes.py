@@ -113,7 +113,7 @@ class Verdict(NamedTuple):
     reading: BoxReading
     evidence: str
     repairable: bool = True
-    is_certain: bool = True  # that the boxes are wrong as written
+    is_grave: bool = True  # centres, without sizes or labels to try them on, are only a hunch
 
 
 def judge_by_labels(
@@ -178,7 +178,7 @@ def judge_by_geometry(boxes: F64Grid, extents: F64Grid) -> Verdict | None:
     agree = all(_agree(each.undo(boxes, extents), repaired) for each in rivals)
     evidence = f"{written:.0%} of them leave their image, and {outside[best]:.0%} once repaired"
     if written < MOST_MISFITS and best.space != FRACTIONS:  # so they may be right as written
-        return Verdict(best, "they keep to that space, and do not fill their images", False, False)
+        return Verdict(best, "they keep to that space, and do not fill their images", False)
     is_sure = best.space in (PIXELS, FRACTIONS) or outside[best] <= FEW_MISFITS
     if not is_sure:  # boxes that merely stick out must not be taken for resized ones
         plain = min((each for each in costs if each.space == PIXELS), key=costs.__getitem__)

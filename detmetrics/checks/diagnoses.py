@@ -92,7 +92,7 @@ class Diagnosis:
             for code, problem, _ in mistakes:
                 problem += f"; {COCO_BOXES}"
                 found = Suspicion(code, problem, verdict.evidence, "bbox", repair, repaired)
-                yield found if verdict.is_certain else found._replace(severity="warning")
+                yield found if verdict.is_grave else found._replace(severity="warning")
 
     def _masks(self) -> Iterator[Suspicion]:
         part, repair = self._submission.parts.get("segm"), {"transpose_masks": True}
@@ -177,16 +177,18 @@ class Diagnosis:
 
     def _outcome(self) -> Iterator[Finding]:
         """What is still amiss once the repairs are made, and has none of its own."""
-        if not self.trials.can_score(self._main) or len(self._submission.scores) == 0:
+        submission = self._submission
+        are_sound = len(submission.parts[self._main].rows) == len(submission.scores) > 0
+        if not (self.trials.can_score(self._main) and are_sound and submission.images.min() >= 0):
             return
         result, sample = self.trials.result(self._main, self.repairs), self._sample(self._main)
         problems: dict[Code, str | None] = {
             "images-shifted": shifted_images(result.truth, result.detections, sample),
             "classes-renumbered": classes_in_other_order(result, sample),
-            "nothing-matches": unmatched(result, sample),
+            "nothing-matches": unmatched(result),
         }
         for code, problem in [each for each in problems.items() if each[1]][:1]:
-            yield finding(code, f"{self._submission.source}: {problem}", severity="error")
+            yield finding(code, f"{submission.source}: {problem}", severity="error")
 
     def _missing_images(self) -> Iterator[Finding]:
         truth, images = self._truth, self._submission.images
@@ -227,7 +229,5 @@ class Diagnosis:
             result = self.trials.result(self._main, self.repairs)
             if (uncapped := uncapped_result(result, NOTICEABLE)) is not None:
                 cost = cost_of_cap(result, uncapped)
-                message = (
-                    f"{self._submission.source}: {cost.message}, but the server keeps its limit"
-                )
+                message = f"{self._submission.source}: {cost.message}; the server keeps its limit"
                 yield replace(cost, message=message)

@@ -213,7 +213,7 @@ def _instances(evidence: Evidence) -> Iterator[Finding]:
 def _unclear_white(evidence: Evidence) -> Iterator[Finding]:
     """255 is ignored by default, but not where it may well be a class."""
     settings, actual = evidence.settings, sorted(evidence.histogram(0))
-    if settings.ignore is not None or evidence.mappings.binary or WHITE not in actual:
+    if settings.ignore is not None or evidence.mappings.truth.cut or WHITE not in actual:
         return
     as_class = option_name("ignore", NONE)
     is_plain = (settings.num_classes or 2) <= 2 and not settings.renumbers

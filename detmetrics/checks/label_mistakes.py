@@ -14,7 +14,8 @@ from detmetrics.util.input_records import BATCHES
 
 MANY_CROWDS, FEWEST_CROWDS = 0.25, 3  # COCO has 1%
 CROWD_SIZE = 2  # how many times an object's area a crowd has at least, as a rule
-MANY_REPEATS, FEWEST_REPEATS = 0.02, 2
+MANY_REPEATS, FEWEST_REPEATS = 0.2, 2
+MANY_YOLO_REPEATS = 0.01  # Ultralytics drops them, so even a few make its numbers differ
 
 
 def about_labels(truth: GroundTruth) -> Iterator[Finding]:
@@ -57,9 +58,10 @@ def _boxes(truth: GroundTruth) -> Iterator[tuple[Code, str]]:
 def _repeats(truth: GroundTruth) -> Iterator[tuple[Code, str]]:
     rows = rows_of_some_images(truth.images, np.ones(len(truth.catalogue.image_ids), bool))
     count = len(repeated_rows(truth, rows))
-    if count >= max(FEWEST_REPEATS, MANY_REPEATS * len(rows)):
+    many = MANY_YOLO_REPEATS if truth.record["format"] == "yolo" else MANY_REPEATS
+    if count >= max(FEWEST_REPEATS, many * len(rows)):
         problem = (
             f"about {count / len(rows):.1%} of the objects repeat another exactly, and each repeat "
-            "has to be found again; remove the duplicates, as Ultralytics does when it loads labels"
+            "has to be found again; remove the duplicates"
         )
         yield "duplicate-objects", problem

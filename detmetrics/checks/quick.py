@@ -35,7 +35,8 @@ from detmetrics.util.input_records import BATCHES
 from detmetrics.util.options import option_name
 
 UNRUINED_FIT = 0.6  # the mean IoU of the best boxes
-MANY_OBJECTS = 10  # of which even a poor model finds one
+FEW_TOUCHING = 0.05  # of the detections; even random boxes touch an object more often
+FEWEST_ON_OBJECTS = 6
 
 
 class Problem(NamedTuple):
@@ -66,7 +67,7 @@ def _problems(result: DetectionResult) -> Iterator[Problem]:
     if not result.protocol.class_agnostic:
         misplaced += (about_classes := list(_about_classes(result, boxes, sample)))
         yield from about_classes
-    if not misplaced and (problem := unmatched(result, sample)):
+    if not misplaced and (problem := unmatched(result)):
         yield Problem("nothing-matches", problem)
     if symptoms.are_copied_labels(detections, sample):
         problem = (
@@ -142,14 +143,23 @@ def shifted_images(truth: GroundTruth, detections: Detections, sample: Sample) -
     return shift_of_images([each.fit(boxes[: len(each.rows)])[:count] for each in samples])
 
 
-def unmatched(result: DetectionResult, sample: Sample) -> str | None:
-    """What to say if no detection finds an object, and that cannot be put down to a near miss."""
-    objects = result.matching.object_counts[0].sum()
-    if len(result.matching.pairs.ranks) or not objects:
+def unmatched(result: DetectionResult) -> str | None:
+    """What to say if no detection finds an object, and that cannot be put down to poor aim."""
+    truth, detections = result.truth, result.detections
+    if len(result.matching.pairs.ranks) or not result.matching.object_counts[0].any():
         return None
-    if objects < MANY_OBJECTS and sample.fit(result.detections.boxes[sample.rows]).any():
+    rows = rows_of_some_images(detections.images, images_with_objects(truth))
+    sample = sample_beside(rows, detections.images[rows], truth)
+    boxes = detections.boxes[sample.rows]
+    rows, objects = sample.on_objects(boxes)
+    if (
+        len(rows) >= FEWEST_ON_OBJECTS
+        and (detections.classes[rows] != truth.classes[objects]).all()
+    ):
+        return "no detection that lies on an object has its class; do the two sides mean the same classes?"
+    if np.count_nonzero(sample.fit(boxes)) > FEW_TOUCHING * len(boxes):
         return None
     return (
-        "no detection matches any object. Unless the model is untrained, the two sides differ in "
-        "their images, their classes or how they write their regions"
+        "hardly a detection touches any object, and none matches. Unless the model is untrained, "
+        "the two sides differ in their images or in how they write their regions"
     )

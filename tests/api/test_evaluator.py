@@ -146,8 +146,9 @@ def test_shards(write, iou_type):
         write([r for r in results if r["category_id"] % 2 == n], f"{n}.json") for n in range(2)
     ]
     assert_same_bits(evaluate(gt, by_class, iou_type), pycocotools(gt, results, iou_type))
+    odd = [result for result in results if result["category_id"] % 2]
     with pytest.raises(InputError, match=r"result 2 of .*bad\.json"):
-        evaluate(gt, [by_class[0], write([results[0], results[1] | {"score": None}], "bad.json")])
+        evaluate(gt, [by_class[0], write([odd[0], odd[1] | {"score": None}], "bad.json")])
 
 
 @pytest.mark.clients

@@ -209,9 +209,10 @@ def test_a_cap_that_cuts_off_objects():
     boxes = [{"image_id": 1, "category_id": 1, "bbox": [20 * x, 0, 9, 9]} for x in range(150)]
     gt = {"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": boxes}
     results = [box | {"score": rank / 150} for rank, box in enumerate(boxes)]
-    (finding,), (note,) = check(results, gt), evaluate(gt, results).findings
-    assert (finding.code, finding.count) == (note.code, note.count) == ("cap-cuts-objects", 50)
-    assert finding.message.endswith("1.000 without")
+    (finding,), (warning,) = check(results, gt), quietly(gt, results).findings
+    for each in finding, warning:
+        assert (each.code, each.severity, each.count) == ("cap-cuts-objects", "warning", 50)
+        assert f"AP is {67 / 101:.3f} with it, and 1.000 without" in each.message
 
 
 def test_keypoints(tmp_path):
@@ -296,7 +297,7 @@ def test_real_files(real_data, tmp_path, name, run):
         is_slow = name.endswith("signs") and "mask" in {MISTAKES[each][0] for each in names}
         if is_slow or (wrong := spoiled(gt, results, *names)) is None:
             continue
-        result = check(wrong, gt_path, fix=out)
+        result = check(wrong, gt_path, fix=out, force=True)
         assert (
             set(codes(result)) & CONVENTIONS == {MISTAKES[each][1] for each in names} & CONVENTIONS
         )
@@ -313,9 +314,9 @@ def test_real_boxes_without_labels(real_data, tmp_path, name):
     gt, results = load(folder / "gt.json"), load(folder / "results_yolov5s.json")
     wrong = spoiled(gt, results, name)
     assert MISTAKES[name][1] in errors(check(wrong, image_info(gt), fix=tmp_path / "out.json"))
-    assert check(tmp_path / "out.json", gt).metrics == pytest.approx(
-        check(results, gt).metrics, abs=1e-3
-    )
+    # Stretched to 416, they stay inside their images, and so may be right as written.
+    expected = check(wrong if name == "stretched" else results, gt).metrics
+    assert check(tmp_path / "out.json", gt).metrics == pytest.approx(expected, abs=1e-3)
     if name in ("xyxy", "centred", "normalised", "from 0"):
         assert MISTAKES[name][1] in codes(check(wrong))
 

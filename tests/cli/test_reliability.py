@@ -259,7 +259,7 @@ def test_both_streams_in_a_closed_pipe(arguments):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["check", SAMPLE / "results_xyxy.json", "--gt", GT, "--fix"],
+        ["check", SAMPLE / "results_xyxy.json", "--gt", GT, "--force", "--fix"],
         ["eval", GT, RESULTS, "--max-dets", ",".join(map(str, range(1, 40))), "--csv"],
     ],
     ids=["fix", "csv"],

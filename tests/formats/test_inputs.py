@@ -241,7 +241,7 @@ def test_results_with_their_own_numbering(reference):
 def test_images_are_read_piece_by_piece(chunk_bytes, indent, write, monkeypatch):
     gt, results = sample()
     gt["images"][3] |= {"notes": [{"a": "}, {"}, {"b": [12345, None]}], "last": 678}
-    whole = evaluate(gt, results)
+    whole = evaluate(write(gt), results)
     monkeypatch.setattr("detmetrics.formats.json.chunks.CHUNK_BYTES", chunk_bytes)
     text = json.dumps(gt, indent=indent).encode()
     assert evaluate(write(text), results).to_dict() == whole.to_dict()

@@ -19,6 +19,13 @@ def finding(result, code):
     return found
 
 
+def astray(scene):
+    """With detections that lie on no object, and so give no evidence."""
+    return scene._replace(
+        detections=[d._replace(box=(900, 900, 905, 905)) for d in scene.detections]
+    )
+
+
 def numbered_files(stems):
     """Ground truth whose files are named by these numbers, and results that use them as ids."""
     gt, results = as_coco(SCENE)
@@ -33,7 +40,10 @@ def test_stems_as_image_ids():
 
 def test_stems_that_are_also_ids(tmp_path):
     gt, results = numbered_files(range(12, 0, -1))
-    assert "--pred-format ultralytics" in finding(quietly(gt, results), "ids-or-stems").message
+    assert_right(quietly(gt, results))
+    assert codes(quietly(gt, as_coco(SCENE)[1])) == []
+    nowhere = [result | {"bbox": [900, 900, 5, 5]} for result in results]
+    assert "--pred-format ultralytics" in finding(quietly(gt, nowhere), "ids-or-stems").message
     assert_right(quietly(gt, results, pred_format="ultralytics"))
     named = [result | {"file_name": f"{result['image_id']:06}.jpg"} for result in results]
     assert_right(quietly(gt, named))
@@ -191,11 +201,13 @@ def test_first_category_id(tmp_path, first):
     gt, options = exports.yolo_gt(SCENE, tmp_path), {"images": sizes_csv(SCENE, tmp_path)}
     assert_right(quietly(gt, exports.ultralytics(SCENE, tmp_path, first), **options))
     middle = SCENE._replace(detections=[d for d in SCENE.detections if d.label in CLASSES[1:3]])
-    found = exports.ultralytics(middle, tmp_path, first)
-    with pytest.raises(InputError, match=r"from 0 or from 1.*--first-class-id"):
+    found = exports.ultralytics(astray(middle), tmp_path, first)
+    with pytest.raises(InputError, match=r"from 0 or counted from 1.*--first-class-id"):
         quietly(gt, found, **options)
-    result = quietly(gt, found, first_class_id=first, **options)
-    assert result.stats.tolist() == pycocotools(*as_coco(middle)).stats.tolist()
+    found = exports.ultralytics(middle, tmp_path, first)
+    for told in {}, {"first_class_id": first}:
+        result = quietly(gt, found, **told, **options)
+        assert result.stats.tolist() == pycocotools(*as_coco(middle)).stats.tolist()
     assert finding(result, "classes-without-detections").examples == (CLASSES[0], CLASSES[3])
 
 
@@ -214,9 +226,10 @@ def test_class_indices_beside_an_unused_first_category(tmp_path):
     gt["categories"] = [{"id": i, "name": name} for i, name in enumerate(["things", *CLASSES])]
     for annotation in gt["annotations"]:
         annotation["category_id"] //= 2
+    with pytest.raises(InputError, match=r"ids minus 1.*--classes"):
+        quietly(gt, exports.ultralytics(astray(SCENE), tmp_path, first=0))
     found = exports.ultralytics(SCENE, tmp_path, first=0)
-    with pytest.raises(InputError, match=r"shifted by 1.*--classes"):
-        quietly(gt, found)
+    assert_right(quietly(gt, found))
     assert_right(quietly(gt, found, classes=CLASSES))
 
 

@@ -123,7 +123,7 @@ def test_palettes_in_any_order(tmp_path):
     found = save_maps(
         tmp_path / "b", 3 - PREDICTED, convert=lambda p: with_palette(p, COLOURS[3::-1])
     )
-    assert "palettes-differ" in codes(quiet_semantic(gt, found))
+    assert_right(evaluate_semantic(gt, found))
     assert_right(evaluate_semantic(gt, found, colors={n: COLOURS[n] for n in (0, 1, 2, 3, 255)}))
 
 
@@ -179,7 +179,7 @@ def test_files_beside_the_masks(tmp_path, found):
     for other in "{}_gtFine_color.png", "{}_gtFine_instanceIds.png", "{}.jpg":
         save_maps(gt, PREDICTED, other)
     assert_right(evaluate_semantic(gt, found))
-    save_maps(gt, PREDICTED, "{}_gtFine_labelIds.png")
+    save_maps(gt, PREDICTED, "{}_gtFine_mask.png")
     with pytest.raises(InputError, match=r"are about one image.*--gt-suffix"):
         evaluate_semantic(gt, found)
     assert_right(evaluate_semantic(gt, found, gt_suffix="_labelTrainIds"))

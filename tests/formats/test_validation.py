@@ -136,7 +136,7 @@ def test_strays_are_left_out_and_reported(iou_type, agnostic):
         ]
     result = quietly(gt, results, iou_type, ignore_unknown=True, class_agnostic=agnostic)
     assert_same_bits(result, reference)
-    assert codes(result)[:4] == [
+    assert [each.code for each in result.findings if each.severity == "warning"] == [
         "unlisted-image",
         "unlisted-category",
         "unknown-image",

@@ -210,6 +210,7 @@ def test_a_crowd_is_present_but_not_counted():
     gt, _ = sample()
     crowd = gt["annotations"][0] | {"iscrowd": 1}
     detection = {key: crowd[key] for key in ("image_id", "category_id", "bbox")} | {"score": 0.9}
-    result = detmetrics.evaluate(gt | {"annotations": [crowd]}, [detection])
+    with pytest.warns(detmetrics.InputWarning, match="all are crowds"):
+        result = detmetrics.evaluate(gt | {"annotations": [crowd]}, [detection])
     assert general.presence(result).metrics["F1_micro"] == 1
     assert general.object_counts(result).metrics["max_error"] == 0

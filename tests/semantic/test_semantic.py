@@ -251,7 +251,7 @@ def test_resize_picks_pillows_pixels(size):
         (lambda p: np.stack([p] * 5, axis=1), "argmax"),
         (lambda p: p[:3], "4 true label maps and 3 predicted"),
         (lambda p: p - 1, "image 0 of the predictions: labels outside .*: -1"),
-        (lambda p: p * 5000, "limit of 4,096 classes"),
+        (lambda p: p + 5000, "limit of 4,096 classes"),
         (lambda p: p * np.nan, "NaN"),
         (lambda p: p.astype(str), "expected integer labels"),
     ],

@@ -144,7 +144,7 @@ def _by_number(
     if rivals:
         raise _unclear(audit, _question([chosen, *rivals], sorted(numbers)))
     record: InputRecord = {"class_numbers": chosen.name}
-    if are_ids and options.first_class_id is None:
+    if are_ids and options.first_class_id is None and 0 not in numbers:
         audit.add("read-as", f"the category ids are {chosen.name.replace('by', 'read by')}")
     if own := chosen.class_list:
         record["class_names"] = own.source

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+collect_ignore = ["field"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -172,8 +172,9 @@ def _about_lowest_score(lowest: float, matching: Matching) -> Finding:
     """The best threshold lies at the lowest score that was matched."""
     if matching.ranking.beyond_max_dets and matching.scores.min() < lowest:
         message = (
-            f"the limit of {matching.protocol.max_dets[-1]} detections leaves out every score below "
-            f"{lowest:.3g}, and the best threshold may lie there; raise {option_name('max_dets')}"
+            f"the limit of {matching.protocol.max_dets[-1]} detections leaves out every score "
+            f"below {lowest:.3g}, and the best threshold may lie there; "
+            f"raise {option_name('max_dets')}"
         )
         return finding("cap-cuts-objects", message)
     message = (

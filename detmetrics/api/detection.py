@@ -85,6 +85,7 @@ def evaluate(
         first_class_id: Whether predictions count their classes from 0 or from 1.
         gt_format, pred_format: The format, instead of recognising it.
         gt_box_format, pred_box_format: "xyxy", "xywh" or "cxcywh", where a file does not tell.
+        score_place: Whether the score is the "first" or the "last" number on a line of text.
         size_by: Whether a mask result that also has a box is sized by its "box" or its "mask".
         ignore_unknown: Leave out results whose image or class the ground truth lacks.
         only_images, only_classes: Score only these, given by id or name.

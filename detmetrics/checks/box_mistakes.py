@@ -141,7 +141,7 @@ def judge_by_labels(
 
 
 def _is_to_scale(boxes: F64Grid, sample: Sample) -> bool:
-    """Whether no slightly other size of the network's input would put them closer to the objects."""
+    """Whether no other input size nearby would put them closer to the objects."""
     own, theirs = (each[:, :2] + each[:, 2:] / 2 for each in sample.pairs(boxes))
     if not own.any():
         return False

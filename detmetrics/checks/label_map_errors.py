@@ -69,14 +69,16 @@ def out_of_range(evidence: Evidence) -> Iterator[Finding]:
         options = f"{option_name('num_classes')} and {option_name('ignore')}"
         advice = renumbering_of(evidence) or f"see {options}"
         if side and values == [count] and not renumbering_of(evidence):
-            advice = f"if {count} stands for no class, pass {option_name('pred_remap', {count: WHITE})}, and else {advice}"
+            voiding = option_name("pred_remap", {count: WHITE})
+            advice = f"if {count} stands for no class, pass {voiding}, and else {advice}"
         problem = f"labels outside {limit}: {listing(values)}; {advice}"
         message = f"{evidence.where(side, int(raw[0]))}: {problem}"
         yield finding("label-out-of-range", message, len(values))
 
 
 def _unclear_reading(evidence: Evidence) -> Iterator[Finding]:
-    colours = f"if the colours are the classes pass {option_name('colors')}, and else save the masks without a palette"
+    colours = f"if the colours are the classes pass {option_name('colors')}"
+    colours += ", and else save the masks without a palette"
     for side, name in enumerate(SIDES):
         mapping, rivals = (
             evidence.mappings.side(side),
@@ -100,14 +102,15 @@ def _unclear_reading(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _unclear_no_data(evidence: Evidence) -> Iterator[Finding]:
-    """GIS tools often declare the background to be no data, which would hide every false positive."""
+    """GIS tools often declare the background to be no data, which would hide false positives."""
     if evidence.settings.ignore is not None or VOID not in evidence.rows[:, 0]:
         return
     is_predicted = 0 in labelled(evidence.rows, evidence.mappings).predicted
     if (0 in evidence.no_data and is_predicted) or len(evidence.histogram(0)) == 1:
         value = min(evidence.no_data, key=abs)
         problem = f"it declares {value} to be no data, but that looks like a class"
-        advice = f"if it is one pass {option_name('ignore', NONE)}, and otherwise {option_name('ignore', value)}"
+        as_class, as_void = option_name("ignore", NONE), option_name("ignore", value)
+        advice = f"if it is one pass {as_class}, and otherwise {as_void}"
         yield finding("unclear-classes", f"{evidence.where(0, VOID)}: {problem}; {advice}")
 
 
@@ -125,10 +128,12 @@ def _unclear_scale(evidence: Evidence) -> Iterator[Finding]:
         value, problem = lowest, "the predictions go below 0, as logits do and probabilities do not"
         advice = "apply the sigmoid"
         if threshold <= 0.5:
-            advice += f", or pass {option_name('threshold', round(math.log(threshold / (1 - threshold)), 6))}"
+            logit = round(math.log(threshold / (1 - threshold)), 6)
+            advice += f", or pass {option_name('threshold', logit)}"
     elif highest <= DIM * white:
         value, problem = highest, f"the predictions reach only {highest}, so their scale is unclear"
-        advice = f"give the cut-off in their own units, which for a white of {white} is {option_name('threshold', threshold * white)}"
+        level = option_name("threshold", threshold * white)
+        advice = f"give the cut-off in their own units, which for a white of {white} is {level}"
     elif 2 * found > own.pixels[ones].sum() and found > objects / 100:
         value, problem = 1, f"some predictions seem to go up to 1, and others to {white}"
         advice = "save them all on one scale"
@@ -154,10 +159,12 @@ def _soft_masks(evidence: Evidence) -> Iterator[Finding]:
         faces_two_classes = set(histograms[1 - side]) <= {0, 1} and len(greys) >= MANY_VALUES
         if not greys or not (is_soft or faces_a_picture or faces_two_classes):
             continue
-        problem = f"{SIDES[side]} have {len(pixels)} grey levels, as probability maps, anti-aliasing and JPEG give"
+        problem = f"{SIDES[side]} have {len(pixels)} grey levels"
+        problem += ", as probability maps, anti-aliasing and JPEG give"
         advice = f"pass {option_name('threshold', 0.5)}"
         if not reaches_white and max(pixels) <= len(pixels) / DENSE:
-            problem = f"{SIDES[side]} count up to {max(pixels)}, as instances do, and the other side has two values"
+            problem = f"{SIDES[side]} count up to {max(pixels)}, as instances do"
+            problem += ", and the other side has two values"
             advice = INSTANCE_ADVICE
         advice += f", or if they are classes pass {option_name('num_classes')}"
         yield finding("not-labels", f"{evidence.image_with(side, greys[-1])}: {problem}; {advice}")
@@ -181,7 +188,8 @@ def _greys_beside_indices(evidence: Evidence) -> Iterator[Finding]:
         moves = reassignment(pairs[0], pairs[1], evidence.rows[:, 2]).moves
         free = iter(sorted(set(range(len(greys) + 1)) - set(moves.values()) - {0}))
         remap = {grey: moves[grey] if grey in moves else next(free) for grey in greys if grey}
-        problem = f"{SIDES[side]} have the grey levels {listing(greys)}, and {SIDES[1 - side]} the indices {listing(indices)}"
+        problem = f"{SIDES[side]} have the grey levels {listing(greys)}"
+        problem += f", and {SIDES[1 - side]} the indices {listing(indices)}"
         advice = f"say which is which, as with {option_name(REMAPS[side], remap)}"
         advice += f", or if they are all classes pass {option_name('num_classes')}"
         yield finding(
@@ -205,7 +213,7 @@ def _instances(evidence: Evidence) -> Iterator[Finding]:
     overall = reassignment(own.truth, own.predicted, own.pixels)
     is_one_order = len(evidence.sample) > 1 and 2 * overall.weight > own.pixels[own.truth > 0].sum()
     if not is_one_order and not known_renumbering(evidence):
-        problem = "the regions agree, but each image numbers them in an order of its own, as with instances"
+        problem = "the regions agree, but each image numbers them in its own order, like instances"
         advice = f"{INSTANCE_ADVICE}, or if they are classes pass {option_name('num_classes')}"
         yield finding("not-labels", f"{problem}; {advice}")
 

@@ -86,8 +86,8 @@ def _about_ignoring(evidence: Evidence, own: Labelled) -> Iterator[Finding]:
         message = "the ground truth holds only 0 and 255, and 255 is ignored; for black and white"
         yield finding("white-ignored", f"{message} masks, leave out {option_name('ignore')}")
     if settings.ignore is None and WHITE in actual and (settings.num_classes or 0) > WHITE:
-        message = f"255 is scored as a class, as there are more; if it is none, pass {option_name('ignore', WHITE)}"
-        yield finding("white-ignored", message)
+        message = "255 is scored as a class, as there are more; if it is none"
+        yield finding("white-ignored", f"{message}, pass {option_name('ignore', WHITE)}")
     for label, name in settings.names.items():
         if settings.ignore is None and loose_class(name) in VOID_NAMES and label in own.truth:
             message = (
@@ -118,7 +118,7 @@ def renumbering_of(evidence: Evidence) -> str | None:
 
 def known_renumbering(evidence: Evidence) -> str | None:
     mappings = evidence.mappings
-    if mappings.binary or agrees_mostly(*recalls(evidence.rows, [mappings])):
+    if mappings.binary or agrees_mostly(recalls(evidence.rows, [mappings])[0]):
         return None
 
     def changed(side: str, **changes: Any) -> LabelMappings:

@@ -34,7 +34,8 @@ def _crowds(truth: GroundTruth) -> Iterator[tuple[Code, str]]:
     crowds, others = truth.areas[truth.crowd], truth.areas[~truth.crowd]
     if len(others) == 0 or np.median(crowds) < CROWD_SIZE * np.median(others):
         problem = (
-            f"{count:,} of the {len(truth.crowd):,} annotations are crowds, which need not be found. "
+            f"{count:,} of the {len(truth.crowd):,} annotations are crowds, "
+            "which need not be found. "
             'CVAT marks every painted mask so; if they are single objects, set "iscrowd" to 0'
         )
         yield "many-crowds", problem

@@ -156,7 +156,7 @@ def unmatched(result: DetectionResult) -> str | None:
         len(rows) >= FEWEST_ON_OBJECTS
         and (detections.classes[rows] != truth.classes[objects]).all()
     ):
-        return "no detection that lies on an object has its class; do the two sides mean the same classes?"
+        return "no detection on an object has its class; do both sides mean the same classes?"
     if np.count_nonzero(sample.fit(boxes)) > FEW_TOUCHING * len(boxes):
         return None
     return (

@@ -89,7 +89,7 @@ def repeats(count: int, total: int, tolerated: float = MANY_REPEATS) -> str | No
 
 
 def are_copied_labels(detections: Detections, sample: Sample) -> bool:
-    """Whether the objects themselves lead the detections, with a score of 1, above ordinary ones."""
+    """Whether the objects themselves, with a score of 1, come before ordinary detections."""
     ious, scores = sample.fit(detections.boxes[sample.rows]), detections.scores[sample.rows]
     copies = np.count_nonzero((ious >= COPIED_IOU) & (scores == 1))
     return bool(copies >= max(FEWEST_CASES, 0.9 * len(ious)) and detections.scores.min() < 1)

@@ -5,7 +5,7 @@ from typing import get_args
 
 from detmetrics.cli.arguments import integers, items, numbers
 from detmetrics.detection.protocol import PROTOCOLS
-from detmetrics.formats.options import GtFormat, PredFormat, SizeBy
+from detmetrics.formats.options import GtFormat, PredFormat, ScorePlace, SizeBy
 from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.geometry.iou_types import IOU_TYPES
 from detmetrics.stats.average_precision import INTEGRATORS
@@ -52,6 +52,7 @@ def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
     add("--pred-format", choices=get_args(PredFormat))
     add("--gt-box-format", choices=get_args(BoxFormat), help="for text files and tables")
     add("--pred-box-format", choices=get_args(BoxFormat))
+    add("--score-place", choices=get_args(ScorePlace), help="among the numbers of a line of text")
 
 
 def ranges(text: str) -> dict[str, tuple[float, ...]]:

@@ -72,9 +72,9 @@ def nearby_class_list(folder: Path | None, option: str) -> ClassList | None:
     """The list that lies in a folder of labels or just above it, as YOLO's tools keep it."""
     if folder is None:
         return None
-    folder = Path(os.path.abspath(folder))  # noqa: PTH100 (links are not followed)
-    in_a_split = "labels" in (part.lower() for part in folder.parts[-2:])
-    for place in [folder, *folder.parents][: 3 if in_a_split else 2]:
+    last_parts = os.path.abspath(folder).lower().split(os.sep)[-2:]  # noqa: PTH100, PTH206
+    for steps in range(3 if "labels" in last_parts else 2):
+        place = Path(os.path.normpath(folder.joinpath(*[".."] * steps)))  # links are not followed
         if not os.access(place, os.R_OK):
             continue
         paths = [entry.path for entry in list_folder(place) if _USUAL_NAME.fullmatch(entry.name)]

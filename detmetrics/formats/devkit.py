@@ -28,7 +28,7 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         raise input_error("unclear-classes", f"{lines.files.source}: {problem}")
     classes = classes._replace(codes=lines.file_of)
     scores, region = split_scores(numbers, "first")
-    return [shapes_of_lines(lines, id_column(heads), classes, region, scores=scores)]
+    return [shapes_of_lines(lines, id_column(heads), classes, region, "first", scores=scores)]
 
 
 def _looks_like_devkit(lines: Lines, known_images: Sequence[Id]) -> bool:

@@ -12,6 +12,7 @@ from detmetrics.util.options import FilePath, check_choice
 ClassNames = FilePath | Sequence[str] | Mapping[int, str]
 GtFormat = Literal["coco", "voc", "yolo", "cvat", "labelme", "labelstudio", "csv", "dota", "txt"]
 PredFormat = Literal["coco", "ultralytics", "yolo", "devkit", "txt", "csv"]
+ScorePlace = Literal["first", "last"]
 SizeBy = Literal["box", "mask"]
 
 
@@ -30,11 +31,12 @@ class ReadOptions:
     pred_format: PredFormat | None = None
     gt_box_format: BoxFormat | None = None
     pred_box_format: BoxFormat | None = None
+    score_place: ScorePlace | None = None
     executor: Executor | None = None
 
     def __post_init__(self) -> None:
         check_choice("size_by", self.size_by, get_args(SizeBy))
-        formats = {"gt_format": GtFormat, "pred_format": PredFormat}
+        formats = {"gt_format": GtFormat, "pred_format": PredFormat, "score_place": ScorePlace}
         formats |= dict.fromkeys(("gt_box_format", "pred_box_format"), BoxFormat)
         for option, choices in formats.items():
             if (value := getattr(self, option)) is not None:
@@ -60,4 +62,5 @@ class PredictionOptions(TypedDict, total=False):
     first_class_id: int | None
     pred_format: PredFormat | None
     pred_box_format: BoxFormat | None
+    score_place: ScorePlace | None
     executor: Executor | None

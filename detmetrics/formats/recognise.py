@@ -22,7 +22,10 @@ from detmetrics.util.ids import Id
 from detmetrics.util.input_records import InputRecord, leaving_out
 
 GT, PREDICTIONS = "gt_format", "pred_format"  # the options that force a format
-BOX_FORMAT_OPTIONS = {GT: "gt_box_format", PREDICTIONS: "pred_box_format"}
+LAYOUT_OPTIONS = {  # and the part of the layout that each gives
+    GT: {"gt_box_format": "box_format"},
+    PREDICTIONS: {"pred_box_format": "box_format", "score_place": "score"},
+}
 
 
 class Format(NamedTuple):
@@ -73,19 +76,26 @@ def suffix_of(forced: str | None) -> str | None:
 
 
 def _as_told(readings: list[ParsedShapes], side: str, options: ReadOptions) -> list[ParsedShapes]:
-    """Those in the box format that the user gave."""
-    if (given := getattr(options, option := BOX_FORMAT_OPTIONS[side])) is None:
-        return readings
-    first = readings[0]
-    if not (
-        told := [
-            each for each in readings if each.layout.box_format == given or not each.plain.any()
+    """Those with the box format and the place of the score that the user gave."""
+    for option, part in LAYOUT_OPTIONS[side].items():
+        if (given := getattr(options, option)) is None:
+            continue
+        first = readings[0]
+        usual = {each.layout._replace(**{part: given}) for each in readings if each.usual}
+        readings = [
+            replace(each, usual=each.usual or each.layout in usual)
+            for each in readings
+            if each.layout.allows(part, given)
         ]
-    ):
-        problem = f"the boxes of {first.source} are {MEANINGS[first.layout.box_format]}"
-        raise bad_option(f"{option} is {given}, but {problem}")
-    usual = {each.layout._replace(box_format=given) for each in readings if each.usual}
-    return [replace(each, usual=each.usual or each.layout in usual) for each in told]
+        if not readings:
+            own = getattr(first.layout, part)
+            problem = (
+                f"the boxes of {first.source} are {MEANINGS[own]}"
+                if own in MEANINGS
+                else f"{first.source} has it {own}"
+            )
+            raise bad_option(f"{option} is {given}, but {problem}")
+    return readings
 
 
 def _labelled(shapes: ParsedShapes, name: str, files: LabelFiles) -> ParsedShapes:

@@ -250,7 +250,7 @@ class _SideReader(RegionReader):
         return with_own_areas(Quads.build(self._column("corners", (4, 2)), self.audit))
 
     def _padding(self, geometry: Geometry) -> Bools:
-        """Rows without a region: with a negative label, or if they are objects with a box of zeros."""
+        """Empty regions with a negative label, and objects whose box is all zeros."""
         padding = np.zeros(len(self.labels), bool)
         if (empty := np.flatnonzero(geometry.boxes[:, 2] == 0)).size:
             is_blank = self._are_objects and isinstance(geometry, Boxes)

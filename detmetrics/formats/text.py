@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
 from detmetrics.formats.annotations import class_column
+from detmetrics.formats.options import ScorePlace
 from detmetrics.formats.shapes.line_records import (
     BOX,
     images_by_file,
@@ -15,14 +17,14 @@ from detmetrics.formats.shapes.line_records import (
     split_scores,
 )
 from detmetrics.formats.shapes.lines import LabelSource, Lines
-from detmetrics.formats.shapes.parsed import ParsedShapes, ScorePlace
+from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.geometry.box_formats import ANY_BOX_FORMAT
 
 _DIFFICULT = re.compile(r"\s+difficult$", re.I)
 
 
 def read(source: LabelSource) -> list[ParsedShapes]:
-    return _detections(source.lines, source.forced) if source.scored else _objects(source.lines)
+    return _detections(source.lines) if source.scored else _objects(source.lines)
 
 
 def _objects(lines: Lines) -> list[ParsedShapes]:
@@ -37,11 +39,10 @@ def _objects(lines: Lines) -> list[ParsedShapes]:
     return replace(shapes, difficult=flags, omits_empty_images=True).in_formats(*ANY_BOX_FORMAT)
 
 
-def _detections(lines: Lines, forced: bool) -> list[ParsedShapes]:
+def _detections(lines: Lines) -> list[ParsedShapes]:
     heads, numbers = scored_lines(lines, "a class")
     images, classes, readings = images_by_file(lines), class_column(heads), []
-    places: list[ScorePlace] = ["first"] if forced else ["first", "last"]
-    for place in places:
+    for place in get_args(ScorePlace):
         scores, region = split_scores(numbers, place)
         shapes = shapes_of_lines(lines, images, classes, region, place, scores=scores)
         readings += [shapes] if shapes.outlines else shapes.in_formats(*ANY_BOX_FORMAT)

@@ -1,4 +1,4 @@
-"""YOLO's text files: a class number, a box, an outline or a pose in fractions, and perhaps a score."""
+"""YOLO's text files: a class number, a box, outline or pose in fractions, and perhaps a score."""
 
 from dataclasses import replace
 
@@ -21,6 +21,7 @@ KEYPOINT_REACH = 0.6  # from the centre of a pose's box, in its sides
 MOST_KEYPOINTS = 0.8  # lie within that
 UNSEEN = 0.05  # a visibility or confidence below which a keypoint may lie anywhere
 FEW_CROSSED, MOST_CROSSED = 0.1, 0.5
+ENOUGH_LINES = 5  # a traced outline may touch itself, but hardly this many of one length
 
 
 def _looks_like_yolo(sample: list[list[str]]) -> bool:
@@ -34,7 +35,7 @@ def _looks_like_yolo(sample: list[list[str]]) -> bool:
 
 
 def read(source: LabelSource) -> list[ParsedShapes]:
-    """Unless the format is forced, files may stray from it: in the box, and in the score's place."""
+    """Unless the format is forced, files may stray from it in the box and the score's place."""
     lines, scored = source.lines, source.scored
     if not (source.forced or _looks_like_yolo(lines.sample())):
         return []
@@ -103,12 +104,12 @@ def _outlines_or_poses(source: LabelSource, word_count: int) -> list[ParsedShape
         return [outlines]
     # The sides of a true outline do not cross, which says nothing if it is a triangle.
     point_count, crossed = corners.shape[1], _share_crossed(sample)
-    are_outlines = point_count > 3 and crossed < FEW_CROSSED
-    are_poses = point_count > 4 and crossed > MOST_CROSSED
-    if are_poses and not may_be_poses:
-        raise _without_scores(lines, 0)
-    readings = [replace(outlines, usual=are_outlines), replace(poses, usual=are_poses)]
-    return readings if may_be_poses else [outlines]
+    if point_count > 4 and crossed > MOST_CROSSED and len(sample) >= ENOUGH_LINES:
+        if not may_be_poses:
+            raise _without_scores(lines, 0)
+        return [poses]
+    outlines = replace(outlines, usual=point_count > 3 and crossed < FEW_CROSSED)
+    return [outlines, replace(poses, usual=False)] if may_be_poses else [outlines]
 
 
 def _share_of_keypoints_inside(coordinates: F64Grid) -> float:
@@ -150,7 +151,7 @@ def _shapes(source: LabelSource, classes: F64, boxes: F64Grid, scores: F64) -> P
         relative=True,
         folder=lines.files.folder,
         boxes=boxes,
-        layout=ShapeLayout("cxcywh", score="last" if source.scored else ""),
+        layout=ShapeLayout("cxcywh", score="last" if source.scored else None),
         usual=True,
         omits_empty_images=True,
     )

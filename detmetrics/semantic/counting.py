@@ -53,7 +53,7 @@ def count_pair(
 
 
 def as_declared(values: I64, labels: LabelMap, settings: LabelSettings) -> I64:
-    """Some of a map's values, with what its file says of them: their colours, or that they are no data."""
+    """Some of a map's values, with what its file says: their colours, or that they are no data."""
     declared = palette_entries(labels.palette)[values] if labels.palette else values
     if labels.no_data is None or settings.ignore == frozenset():
         return declared

@@ -52,7 +52,7 @@ def standing_readings(rows: I64Grid, settings: LabelSettings, hints: Hints) -> l
 
 
 def palettes_disagree(raw: I64) -> bool:
-    """Whether a colour has two indices and one of them two colours, as if each file chose its own."""
+    """Whether a colour has two indices, one of which has two colours: each file chose its own."""
     entries = raw[palette_indices(raw) >= 0]
     is_shared = [
         counts[places] > 1

@@ -84,7 +84,7 @@ def describe_moves(found: Reassignment, name_of: Callable[[int], object]) -> str
 def completed(
     found: Reassignment, truth: I64, predicted: I64, weights: F64 | I64
 ) -> dict[int, int]:
-    """The moves that matter, with a place for each label that they displace: its likeliest free one."""
+    """The moves that matter, with the likeliest free place for each label that they displace."""
     moves = dict(found.moves if _are_many(found) else exchanged(found.moves))
     for row in np.argsort(-weights, kind="stable").tolist() if _are_many(found) else ():
         start, end = int(predicted[row]), int(truth[row])

@@ -6,18 +6,24 @@ whether it has that object's class, or the share of a true label's pixels that a
 """
 
 from collections.abc import Collection, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from detmetrics.native import F64
 
 AGREEMENT = 0.5  # the fit from which the two sides agree on an item
+CLOSE_AGREEMENT = 0.75  # which chance hardly gives, even where all objects are large and centred
 CLEAR_CHANGE = 0.25
-ODDS = 4  # items that a better reading must win, for each that it loses
-TELLING, DECISIVE = 3, 6  # items won
 LEAST_SHARE = 0.05  # of a large sample, in which chance wins more than a few
 
+
+class Margin(NamedTuple):
+    items: int  # that a better reading must win
+    odds: float  # how many it must win for each that it loses
+
+
+TELLING, DECISIVE = Margin(items=2, odds=1.5), Margin(items=6, odds=4)
 Reading = TypeVar("Reading")
 
 
@@ -28,31 +34,51 @@ def judge(fits: Mapping[Reading, F64], likely: Collection[Reading]) -> list[Read
     that its numbers allow. They stand unless another fits far better. One that fits somewhat
     better does not replace them, but puts them in doubt.
     """
-    best = max(fits.values(), key=np.sum)
-    standing = [reading for reading, fit in fits.items() if not is_far_better(best, fit)]
+    best = max(fits, key=lambda reading: fits[reading].sum())
+
+    def stands(reading: Reading) -> bool:
+        # A misreading that makes boxes grow makes them overlap more, so it cannot oust a good one.
+        is_good = (
+            reading in likely and best not in likely and 2 * hits(fits[reading]) > hits(fits[best])
+        )
+        return is_good or not is_far_better(fits[best], fits[reading])
+
+    def is_doubt(rival: Reading, reading: Reading) -> bool:
+        return hits(fits[rival]) > hits(fits[reading]) and _wins(
+            fits[rival], fits[reading], TELLING
+        )
+
+    standing = list(filter(stands, fits))
     favoured = [reading for reading in standing if reading in likely] or standing
     return favoured + [
         rival
         for rival in standing
-        if rival not in favoured
-        and all(_wins(fits[rival], fits[reading], TELLING) for reading in favoured)
+        if rival not in favoured and all(is_doubt(rival, reading) for reading in favoured)
     ]
+
+
+def hits(fit: F64) -> int:
+    return int(np.count_nonzero(fit >= AGREEMENT))
 
 
 def is_far_better(fit: F64, other: F64) -> bool:
     return _wins(fit, other, DECISIVE)
 
 
-def agrees_mostly(fit: F64) -> bool:
+def agrees_mostly(fit: F64, least: float = AGREEMENT) -> bool:
+    return bool(2 * np.count_nonzero(fit >= least) > len(fit))
+
+
+def is_beyond_doubt(fit: F64) -> bool:
     """Whether no other reading is worth a try."""
-    return bool(2 * np.count_nonzero(fit >= AGREEMENT) > len(fit))
+    return agrees_mostly(fit, CLOSE_AGREEMENT)
 
 
-def _wins(fit: F64, other: F64, enough: int) -> bool:
+def _wins(fit: F64, other: F64, margin: Margin) -> bool:
     """By a sign test. In a tiny sample, half of the items will do, but never a single one."""
     won, lost = (
         np.count_nonzero((first >= AGREEMENT) & (first - second > CLEAR_CHANGE))
         for first, second in ((fit, other), (other, fit))
     )
-    needed = max(min(enough, len(fit) / 2), 2, LEAST_SHARE * len(fit))
-    return bool(won >= needed and won >= ODDS * lost)
+    needed = max(min(margin.items, len(fit) / 2), 2, LEAST_SHARE * len(fit))
+    return bool(won >= needed and won >= margin.odds * lost)

@@ -46,7 +46,7 @@ def read_shards(
 
 
 def _repeated_rows(records: Records, files: I64) -> Bools:
-    """Workers divide the images or the classes. Where both overlap, the results must be the same."""
+    """Workers divide the images or the classes. Where both overlap, results must agree."""
     images, classes = records.columns["image_id"], records.columns["category_id"]
     rows, starts = group_rows(images, len(records.ids["image_id"]))
     firsts, lasts = (rows[ends[np.diff(starts) > 0]] for ends in (starts[:-1], starts[1:] - 1))

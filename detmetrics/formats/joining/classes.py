@@ -66,7 +66,7 @@ def join_classes(
 def _by_id(
     classes: IdColumn, catalogue: Catalogue, lenient: bool, audit: Audit, evidence: JoinEvidence
 ) -> I32:
-    """COCO results are taken as written. An unknown id is refused if it may be one of many wrong."""
+    """COCO results are taken as written. An unknown id is refused if others may be wrong too."""
     ids = classes.ids or ()
     indices = join_by_id(ids, classes.codes, catalogue.class_ids, "category_id", audit)
     if not (unknown := indices == UNLISTED).any():
@@ -88,7 +88,8 @@ def _by_id(
         "unknown-category",
         unknown,
         lambda row: (
-            f"has category_id {excerpt(ids[classes.codes[row]])}, which is not in the ground truth{advice}"
+            f"has category_id {excerpt(ids[classes.codes[row]])}, "
+            f"which is not in the ground truth{advice}"
         ),
         "error" if suspects else "warning",
     )
@@ -187,7 +188,7 @@ def _own_names(catalogue: Catalogue) -> dict[Id, str]:
 def _in_common(
     keys: Sequence[Id], class_list: ClassList | None, catalogue: Catalogue
 ) -> tuple[Sequence[Id], Sequence[Id]]:
-    """Both sides' classes: as numbers if they share a list, in which names may repeat, or as names."""
+    """Both sides' classes as names; as numbers if they share a list, where names may repeat."""
     if (
         not class_list
         or catalogue.keyed_by == "bare numbers"
@@ -217,7 +218,8 @@ def _likely(numberings: list[ClassNumbering]) -> list[ClassNumbering]:
 def _question(rivals: list[ClassNumbering], numbers: list[int]) -> str:
     sources = list(dict.fromkeys(each.class_list.source for each in rivals if each.class_list))
     if len(sources) > 1:
-        return f"its class numbers could be those of {' or of '.join(sources)}; list their names with {CLASSES}"
+        problem = f"its class numbers could be those of {' or of '.join(sources)}"
+        return f"{problem}; list their names with {CLASSES}"
     advice = f"say where they start with {FIRST_CLASS_ID}"
     if any(AS_COCO in each.name for each in rivals):
         advice += f", or for COCO's ids give a COCO file as {CLASSES}"

@@ -9,7 +9,7 @@ from detmetrics.formats.annotations import IdColumn, join_by_id
 from detmetrics.formats.joining.evidence import JoinEvidence
 from detmetrics.formats.options import ReadOptions
 from detmetrics.native import F64, I32
-from detmetrics.stats.judge import AGREEMENT, judge
+from detmetrics.stats.judge import hits, judge
 from detmetrics.tables import Catalogue
 from detmetrics.util.arrays import gather
 from detmetrics.util.audit import Audit
@@ -65,7 +65,7 @@ def presumed_images(images: IdColumn, catalogue: Catalogue, options: ReadOptions
 
 
 def neighbours(images: I32, image_count: int) -> list[I32]:
-    """The images as they are, and those that they would be if one side counted from another start."""
+    """The images as they are, and as they would be if one side counted from another start."""
     shifted = (np.where(images >= 0, images + step, UNLISTED) for step in (0, 1, -1))
     return [np.where(each < image_count, each, np.int32(UNLISTED)) for each in shifted]
 
@@ -88,8 +88,7 @@ def _advice(by_key: I32, catalogue: Catalogue, evidence: JoinEvidence, may_ignor
     if shift := shift_of_images(fits):
         return shift
     covers_most = 2 * np.count_nonzero(by_key >= 0) >= len(catalogue.image_ids)
-    hits = np.count_nonzero(fits[0] >= AGREEMENT)
-    if may_ignore and covers_most and hits > SOME_ON_OBJECTS * len(fits[0]):
+    if may_ignore and covers_most and hits(fits[0]) > SOME_ON_OBJECTS * len(fits[0]):
         return f"to score the images that it has, pass {option_name('ignore_unknown')}"
     return "is it the right split, and do both sides number and name the images alike?"
 
@@ -112,7 +111,7 @@ def _are_joined_by_id(images: IdColumn, catalogue: Catalogue, options: ReadOptio
 def _are_stems(
     ids: Sequence[Id], catalogue: Catalogue, audit: Audit, evidence: JoinEvidence
 ) -> bool:
-    """Ids of the ground truth may also be the stems of other images there, as Ultralytics writes."""
+    """The ids may also be the stems of other images, which is what Ultralytics writes."""
     step = len(catalogue.image_ids) // IMAGES_SAMPLED + 1
     sample = zip(catalogue.image_ids[::step], catalogue.image_names[::step], strict=True)
     stems = ((str(id_), stem_of(name or "")) for id_, name in sample)

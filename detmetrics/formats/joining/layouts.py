@@ -4,13 +4,14 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from detmetrics.findings import InputError, finding, input_error
 from detmetrics.formats.annotations import RawAnnotations
 from detmetrics.formats.joining.sample import Sample, leading_rows, objects_beside
+from detmetrics.formats.options import ScorePlace
 from detmetrics.formats.shapes.ground_truth import ImageFrame
 from detmetrics.formats.shapes.parsed import ParsedShapes, ShapeLayout
 from detmetrics.geometry.box_formats import (
@@ -21,7 +22,7 @@ from detmetrics.geometry.box_formats import (
     sample_of,
 )
 from detmetrics.native import F64, I32, I64, Bools, F64Grid
-from detmetrics.stats.judge import agrees_mostly, judge
+from detmetrics.stats.judge import is_beyond_doubt, judge
 from detmetrics.tables import GroundTruth
 from detmetrics.util.options import option_name
 
@@ -29,6 +30,13 @@ ENOUGH_MISFITS = 5  # to doubt the layout that a format prescribes
 
 Pair = tuple[int, int]  # a reading of the ground truth, and one of the predictions
 Found = TypeVar("Found", bound=RawAnnotations)
+
+
+class Suggested(NamedTuple):
+    """The readings that one side's own numbers allow."""
+
+    possible: list[int]
+    usual: list[int]  # those of them that its format or its numbers point to, or else all
 
 
 class LayoutTrial:
@@ -50,18 +58,26 @@ class LayoutTrial:
 
     def choose(self) -> Pair:
         """The only pair that stands."""
-        likely = self._likely
-        if len(self._truth) == len(self._found) == 1 or self._lacks_sizes():
-            return likely[0]
-        if len(likely) == 1 and agrees_mostly(self._fit(likely[0])):
-            return likely[0]
-        first, *others = standing = judge(self._all_fits(), likely)
+        first, *others = standing = self._standing()
         if others:
             raise self._unclear(standing)
         return first
 
     def best_fit(self) -> F64:
-        return max(map(self._fit, self._likely), key=np.sum)
+        return max(map(self._fit, self._standing()), key=np.sum)
+
+    def _standing(self) -> list[Pair]:
+        likely = self._likely
+        if len(self._truth) == len(self._found) == 1 or self._lacks_sizes():
+            return likely[:1]
+        if len(likely) == 1 and is_beyond_doubt(self._fit(likely[0])):
+            return likely
+        # What a side's own numbers speak against takes more than a chance overlap to come back.
+        possible = set(itertools.product(*(side.possible for side in self._suggested)))
+        fits = self._all_fits()
+        return judge(
+            {k: fit for k, fit in fits.items() if k in possible or is_beyond_doubt(fit)}, likely
+        )
 
     def _all_fits(self) -> dict[Pair, F64]:
         """Where both sides have one layout, agreement does not tell which.
@@ -70,18 +86,19 @@ class LayoutTrial:
         """
         pairs = itertools.product(range(len(self._truth)), range(len(self._found)))
         fits = {pair: self._fit(pair) for pair in pairs}
-        for place in ("first", "last", ""):
-            alike = [pair for pair in fits if self._score_place_if_alike(pair) == place]
+        for place in "first", "last", None:
+            alike = [pair for pair in fits if self._are_alike(pair, place)]
             fits |= dict.fromkeys(
                 alike, max(map(self._fit, alike), key=np.sum, default=np.empty(0))
             )
         return fits
 
-    def _score_place_if_alike(self, pair: Pair) -> str | None:
+    def _are_alike(self, pair: Pair, place: ScorePlace | None) -> bool:
+        """Whether both have one layout, but for the predictions' score in this place."""
         truth, found = self._truth[pair[0]], self._found[pair[1]]
         if not (isinstance(truth, ParsedShapes) and isinstance(found, ParsedShapes)):
-            return None
-        return found.layout.score if truth.layout == found.layout._replace(score="") else None
+            return False
+        return truth.layout._replace(score=place) == found.layout
 
     def _fit(self, pair: Pair) -> F64:
         if pair not in self._fits:
@@ -99,18 +116,20 @@ class LayoutTrial:
         return self._fits[pair]
 
     @cached_property
+    def _suggested(self) -> tuple[Suggested, Suggested]:
+        predicted = self._frame.of_predicted[self._found[0].images.codes]
+        return (
+            _by_own_numbers(self._truth, self._extents, self._frame.of_objects),
+            _by_own_numbers(self._found, self._extents, predicted),
+        )
+
+    @cached_property
     def _likely(self) -> list[Pair]:
         """What a format prescribes counts only beside a side that is settled."""
-        predicted = self._frame.of_predicted[self._found[0].images.codes]
-        sides = (self._truth, self._frame.of_objects), (self._found, predicted)
-        (truth, usual_truth), (found, usual_found) = (
-            _by_own_numbers(readings, self._extents, images) for readings, images in sides
-        )
-        if len(usual_truth) == len(usual_found) == 1:
-            return [(usual_truth[0], usual_found[0])]
-        is_open = len(usual_truth) > 1, len(usual_found) > 1
-        sides_left = truth if is_open[1] else usual_truth, found if is_open[0] else usual_found
-        return list(itertools.product(*sides_left))
+        truth, found = self._suggested
+        own = truth.usual if len(found.usual) == 1 else truth.possible
+        theirs = found.usual if len(truth.usual) == 1 else found.possible
+        return list(itertools.product(own, theirs))
 
     def _lacks_sizes(self) -> bool:
         """Then the sides cannot be compared, and reading their regions will say so."""
@@ -131,11 +150,10 @@ class LayoutTrial:
 
 def _by_own_numbers(
     readings: Sequence[RawAnnotations] | Sequence[GroundTruth], extents: F64Grid, images: I32
-) -> tuple[list[int], list[int]]:
-    """The readings that one side's numbers allow, and the same narrowed to any usual ones."""
+) -> Suggested:
     shapes = [each for each in readings if isinstance(each, ParsedShapes)]
     if len(shapes) < 2 or len(images) == 0:
-        return [0], [0]
+        return Suggested([0], [0])
     rows = np.arange(len(images))[sample_of(images)]
     misfits = [_count_misfits(each, rows, extents[images[rows]]) for each in shapes]
     bearable = bearable_misfits(misfits, len(rows))
@@ -144,14 +162,14 @@ def _by_own_numbers(
         for index, (each, count) in enumerate(zip(shapes, misfits, strict=True))
         if count <= bearable or (each.usual and count < ENOUGH_MISFITS)
     ]
-    corners = [
-        index
+    boxes = {
+        index: shapes[index].boxes[rows]
         for index in possible
         if shapes[index].layout[:2] == ("xyxy", "boxes")
-        and must_be_corners(shapes[index].boxes[rows])
-    ]
-    possible = corners or possible
-    return possible, [index for index in possible if shapes[index].usual] or possible
+    }
+    corners = [index for index, own in boxes.items() if must_be_corners(own)]
+    usual = [index for index in possible if shapes[index].usual]
+    return Suggested(possible, corners or usual or possible)
 
 
 def _count_misfits(shapes: ParsedShapes, rows: I64, extents: F64Grid) -> int:
@@ -175,19 +193,21 @@ def _question(layouts: list[ShapeLayout], prefix: str) -> str:
             f"its boxes could be {choices}; say which with {option_name(f'{prefix}_box_format')}"
         )
     if len(regions) > 1:
+        forced = option_name(f"{prefix}_format", "yolo")
         lists = option_name("gt_classes" if prefix == "gt" else "classes")
         questions.append(
-            f"its lines could be outlines or poses; for outlines pass {option_name(f'{prefix}_format', 'yolo')}, "
+            f"its lines could be outlines or poses; for outlines pass {forced}, "
             f"and for poses a data YAML with their kpt_shape as {lists}"
         )
     if len(angles) > 1:
         questions.append(
-            f"its angles could be {' or '.join(angles)}; write them clockwise, under the heading angle_deg or angle_rad"
+            f"its angles could be {' or '.join(angles)}; "
+            "write them clockwise, under the heading angle_deg or angle_rad"
         )
     if len(score_places) > 1:
+        option = option_name("score_place")
         questions.append(
-            "the score could be the first number or the last; if it is the first pass "
-            f"{option_name('pred_format', 'txt')}, and for YOLO's lines {option_name('pred_format', 'yolo')}"
+            f"the score could be the first number or the last; say which with {option}"
         )
     return ". Also, ".join(questions)
 

@@ -147,7 +147,7 @@ def _read_predictions(
     known_images: Sequence[Id],
     keypoint_numbers: int,
 ) -> Sequence[CocoResults | ParsedShapes]:
-    """Of a run that saved both text and JSON, the text counts, unless it only outlines the masks."""
+    """Of a run that saved both text and JSON, the text counts, unless it outlines masks."""
     keypoint_numbers = declared_keypoint_numbers(options.classes) or keypoint_numbers
     run_results = None if options.pred_format else results_of_run(path)
     labels = path / "labels" if run_results else path

@@ -22,7 +22,7 @@ class Sample(NamedTuple):
     object_boxes: F64Grid
 
     def best(self, boxes: F64Grid) -> tuple[F64, I64]:
-        """Each box's highest IoU with an object of its image, of any class, and that one's place."""
+        """Each box's highest IoU with an object of its image, of any class, and its place."""
         ious, places = np.empty(len(boxes)), np.empty(len(boxes), np.int64)
         best_overlaps(np.ascontiguousarray(boxes), self.spans, self.object_boxes, ious, places)
         return ious, places

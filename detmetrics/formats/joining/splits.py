@@ -6,7 +6,7 @@ import numpy as np
 
 from detmetrics.findings import input_error, listing
 from detmetrics.native import F64, Bools
-from detmetrics.stats.judge import AGREEMENT, agrees_mostly, judge
+from detmetrics.stats.judge import hits, is_beyond_doubt, judge
 from detmetrics.util.arrays import occurs
 from detmetrics.util.ids import Id
 from detmetrics.util.names import find_images
@@ -34,7 +34,7 @@ def choose_split(
         return places >= 0, shared > 0 and 2 * shared >= min(len(own), len(predicted))
 
     usual, (held, suits) = splits[0], holding(splits[0])
-    if suits and agrees_mostly(fit_of(usual, held)):
+    if suits and is_beyond_doubt(fit_of(usual, held)):
         return usual
     holdings = {split: own for split in splits for own, suits in [holding(split)] if suits}
     if not holdings:
@@ -47,8 +47,8 @@ def choose_split(
     if len(rivals) == 1:
         return first
     fits = {split: fit_of(split, contested) for split in rivals}
-    hits = {split: np.count_nonzero(fit >= AGREEMENT) for split, fit in fits.items()}
-    is_presumed = suits and (is_stated or hits[usual] == max(1, *hits.values()))
+    others_hits = max(hits(fit) for split, fit in fits.items() if split != usual)
+    is_presumed = suits and (is_stated or hits(fits[usual]) > 2 * others_hits)
     chosen, *others = judge(fits, [usual] if is_presumed else rivals)
     if others:
         problem = f"the splits {listing([chosen, *others])} all have the predicted images' names"

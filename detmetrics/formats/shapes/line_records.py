@@ -3,8 +3,9 @@
 from typing import Any
 
 from detmetrics.formats.annotations import NO_SCORES, IdColumn
+from detmetrics.formats.options import ScorePlace
 from detmetrics.formats.shapes.lines import Lines, is_number, trailing_numbers
-from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes, ScorePlace, ShapeLayout
+from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes, ShapeLayout
 from detmetrics.geometry.box_formats import look_relative
 from detmetrics.native import F64, F64Grid
 
@@ -55,7 +56,7 @@ def shapes_of_lines(
     images: IdColumn,
     classes: IdColumn,
     region: F64Grid,
-    score: ScorePlace = "",
+    score: ScorePlace | None = None,
     **more: Any,
 ) -> ParsedShapes:
     are_quads = region.shape[1] == QUAD

@@ -9,7 +9,7 @@ import numpy as np
 
 from detmetrics.findings import input_error
 from detmetrics.formats.annotations import RawAnnotations
-from detmetrics.formats.options import ReadOptions
+from detmetrics.formats.options import ReadOptions, ScorePlace
 from detmetrics.formats.regions import RegionReader, with_own_areas
 from detmetrics.geometry.box_kernels import MAX_BOX_COORDINATE
 from detmetrics.geometry.boxes import Boxes, BoxFormat, as_xywh
@@ -24,7 +24,6 @@ from detmetrics.util.options import option_name
 
 SIZES_ADVICE = f"pass {option_name('images')}: their folder, or a CSV of their sizes"
 PLAINLY_PIXELS = 10  # no box strays this many times the size of its image
-ScorePlace = Literal["", "first", "last"]
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
@@ -53,7 +52,12 @@ class ShapeLayout(NamedTuple):
     box_format: BoxFormat = "xyxy"
     regions: Literal["boxes", "outlines", "poses"] = "boxes"  # of a pose, only the box is read
     angle: str = ""  # its unit and direction
-    score: ScorePlace = ""  # where the format leaves that open
+    score: ScorePlace | None = None  # where the format leaves that open
+
+    def allows(self, part: str, value: str) -> bool:
+        """Outlines have no box format, nor a table's scores a place."""
+        is_moot = part == "box_format" and self.regions == "outlines"
+        return is_moot or getattr(self, part) in (value, None)
 
     def __str__(self) -> str:
         regions = {"boxes": self.box_format, "poses": "the boxes of poses"}

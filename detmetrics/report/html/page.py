@@ -5,7 +5,7 @@ import hashlib
 import io
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ import matplotlib
 
 from detmetrics import __version__
 from detmetrics.findings import Finding
+from detmetrics.report.inputs import input_lines
 from detmetrics.report.tables import Table
 from detmetrics.report.text import cell_text, printable
 from detmetrics.util.figures import Plot
+from detmetrics.util.input_records import InputRecord
 
 HERE = Path(__file__).parent
 
@@ -67,7 +69,7 @@ class Page(NamedTuple):
     sections: list[Section]
 
 
-def render(title: str, page: Page) -> str:
+def render(title: str, page: Page, inputs: Mapping[str, InputRecord]) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters |= {"number": cell_text, "printable": printable, "svg": _svg}
@@ -75,7 +77,9 @@ def render(title: str, page: Page) -> str:
     html, style, script = ((HERE / f"page.{x}").read_text("utf-8") for x in ("html", "css", "js"))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     frame = {"version": __version__, "style": style, "script": script, "script_hash": script_hash}
-    return environment.from_string(html).render(page._asdict(), title=title, **frame)
+    return environment.from_string(html).render(
+        page._asdict(), title=title, inputs=list(input_lines(inputs)), **frame
+    )
 
 
 def data_url(kind: str, content: bytes) -> str:

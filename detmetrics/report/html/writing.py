@@ -69,8 +69,9 @@ def write_report(
         page.sections.insert(1, Section("Slices", "Each slice of images is scored alone.", [table]))
         findings += sliced.findings
     page = page._replace(findings=list(dict.fromkeys(findings)))
+    html = render(title, page, result.inputs)
     with saving(path):
-        write_output("the report", path, render(title, page).encode(errors="backslashreplace"))
+        write_output("the report", path, html.encode(errors="backslashreplace"))
     metrics, rows, column = result.metrics, result.per_class, result.class_column
     return Report(
         metrics, rows, page.findings, page.conclusions, os.fspath(path), class_column=column

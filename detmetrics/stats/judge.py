@@ -36,12 +36,12 @@ def judge(fits: Mapping[Reading, F64], likely: Collection[Reading]) -> list[Read
     """
     best = max(fits, key=lambda reading: fits[reading].sum())
 
+    # A misreading that makes boxes grow makes them overlap more, though not closely.
+    is_suspect = best not in likely and not is_beyond_doubt(fits[best])
+
     def stands(reading: Reading) -> bool:
-        # A misreading that makes boxes grow makes them overlap more, so it cannot oust a good one.
-        is_good = (
-            reading in likely and best not in likely and 2 * hits(fits[reading]) > hits(fits[best])
-        )
-        return is_good or not is_far_better(fits[best], fits[reading])
+        is_fair = reading in likely and 2 * hits(fits[reading]) > hits(fits[best])
+        return (is_fair and is_suspect) or not is_far_better(fits[best], fits[reading])
 
     def is_doubt(rival: Reading, reading: Reading) -> bool:
         return hits(fits[rival]) > hits(fits[reading]) and _wins(

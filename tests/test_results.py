@@ -74,6 +74,13 @@ def test_json(result):
     )
 
 
+def test_it_says_what_it_read(result):
+    assert result.to_dict()["inputs"] == result.inputs
+    assert "gt" in result.inputs["ground_truth"]["source"]
+    assert len(result.inputs) > 1
+    assert all(record["format"] for record in result.inputs.values())
+
+
 def test_csv(result):
     assert result.to_csv() == result.to_csv(table=next(iter(result.tables)))
     for name, rows in result.tables.items():

@@ -12,7 +12,13 @@ from detmetrics.semantic.mapping import WHITE, Labelled, LabelMappings, labelled
 from detmetrics.semantic.presets import LABEL_IDS, VOID
 from detmetrics.semantic.readings import Hints
 from detmetrics.semantic.settings import LabelSettings
-from detmetrics.stats.assignment import completed, describe_moves, is_systematic, reassignment
+from detmetrics.stats.assignment import (
+    completed,
+    describe_moves,
+    exchanged,
+    is_systematic,
+    reassignment,
+)
 from detmetrics.stats.judge import agrees_mostly, is_far_better
 from detmetrics.util.arrays import distinct
 from detmetrics.util.names import loose_class
@@ -98,10 +104,10 @@ def _about_ignoring(evidence: Evidence, own: Labelled) -> Iterator[Finding]:
 
 def renumbering_of(evidence: Evidence) -> str | None:
     """What to say if the regions agree, but their labels only under another assignment."""
-    if known := known_renumbering(evidence):
-        return known
     own = labelled(evidence.rows, evidence.mappings)
     found = reassignment(own.truth, own.predicted, own.pixels)
+    if not exchanged(found.moves) and (known := known_renumbering(evidence)):  # none has a circle
+        return known
     if VOID in found.moves or not is_systematic(found):
         return None
     names, predicted = evidence.settings.names, evidence.mappings.predicted

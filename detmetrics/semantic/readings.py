@@ -143,12 +143,10 @@ def _cuts(
     brightest = true_white - NEAR_AN_END if len(actual) >= MANY_VALUES else true_white / 2
     true_cut = None if truth_is_labels or max(actual) < brightest else true_white / 2
     if (threshold := settings.threshold) is not None:
-        share = 0 < threshold < 1
-        return true_cut, 0 if guessed <= {
-            0,
-            1,
-            white,
-        } else threshold * white if share else threshold
+        has_one_white = len(guessed - {0}) < 2 or not hints.one_beside_white[1]
+        if guessed <= {0, 1, white} and has_one_white:
+            return true_cut, 0
+        return true_cut, threshold * white if 0 < threshold < 1 else threshold
     said_otherwise = (
         (settings.num_classes or 2) > 2
         or settings.reduce_zero_label

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from detmetrics.formats.annotations import RawAnnotations
 from detmetrics.formats.joining.sample import Sample, leading_rows, objects_beside
 from detmetrics.formats.options import ScorePlace
 from detmetrics.formats.shapes.ground_truth import ImageFrame
-from detmetrics.formats.shapes.parsed import ParsedShapes, ShapeLayout
+from detmetrics.formats.shapes.parsed import ParsedShapes, ShapeLayout, slanted_boxes
 from detmetrics.geometry.box_formats import (
     MEANINGS,
     bearable_misfits,
@@ -21,6 +21,7 @@ from detmetrics.geometry.box_formats import (
     must_be_corners,
     sample_of,
 )
+from detmetrics.geometry.quads import Quads
 from detmetrics.native import F64, I32, I64, Bools, F64Grid
 from detmetrics.stats.judge import is_beyond_doubt, judge
 from detmetrics.tables import GroundTruth
@@ -106,13 +107,16 @@ class LayoutTrial:
             rows = leading_rows(found.images.codes, found.scores, self._preferred)
             images = frame.of_predicted[found.images.codes[rows]]
             spans, objects = objects_beside(images, frame.of_objects, len(frame.names))
-            if isinstance(truth, ParsedShapes):
-                extents = self._extents[frame.of_objects[objects]]
-                object_boxes = truth.outer_boxes(objects.astype(np.int64), extents)
-            else:
-                object_boxes = truth.boxes[objects]
-            sample = Sample(rows, spans, objects, object_boxes)
-            self._fits[pair] = sample.fit(found.outer_boxes(rows, self._extents[images]))
+            sides = (
+                (truth, objects.astype(np.int64), self._extents[frame.of_objects[objects]]),
+                (found, rows, self._extents[images]),
+            )
+            may_lean = any(
+                isinstance(s, ParsedShapes) and s.angles is not None for s in (truth, found)
+            )
+            boxes_of = _slanted if may_lean and all(map(_is_oriented, (truth, found))) else _upright
+            object_boxes, boxes = (boxes_of(*side) for side in sides)
+            self._fits[pair] = Sample(rows, spans, objects, object_boxes).fit(boxes)
         return self._fits[pair]
 
     @cached_property
@@ -146,6 +150,22 @@ class LayoutTrial:
             if isinstance(first := meant[0], ParsedShapes) and len(layouts) > 1:
                 problems.append(f"{first.source}: {_question(layouts, prefix)}")
         return input_error("unclear-boxes", ". ".join(problems))
+
+
+def _upright(side: RawAnnotations | GroundTruth, rows: I64, extents: F64Grid) -> F64Grid:
+    return side.boxes[rows] if isinstance(side, GroundTruth) else side.outer_boxes(rows, extents)
+
+
+def _is_oriented(side: RawAnnotations | GroundTruth) -> bool:
+    if isinstance(side, GroundTruth):
+        return isinstance(side.geometry, Quads)
+    return isinstance(side, ParsedShapes) and side.is_oriented
+
+
+def _slanted(side: Any, rows: I64, extents: F64Grid) -> F64Grid:
+    if isinstance(side, ParsedShapes):
+        return side.slanted_boxes(rows, extents)
+    return slanted_boxes(side.geometry.corners[rows].reshape(-1, 2), np.full(len(rows), 4))
 
 
 def _by_own_numbers(

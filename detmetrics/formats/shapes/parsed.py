@@ -18,12 +18,13 @@ from detmetrics.geometry.quads import Quads, four_cornered
 from detmetrics.geometry.shape_kernels import POLYGONS, Shapes
 from detmetrics.native import F64, I32, I64, Bools, F64Cube, F64Grid
 from detmetrics.tables import GroundTruth, Regions
-from detmetrics.util.arrays import spans_of, starts_of
+from detmetrics.util.arrays import ranges, spans_of, starts_of
 from detmetrics.util.audit import Audit
 from detmetrics.util.options import option_name
 
 SIZES_ADVICE = f"pass {option_name('images')}: their folder, or a CSV of their sizes"
 PLAINLY_PIXELS = 10  # no box strays this many times the size of its image
+DIAGONALS = np.array([[1, 1], [1, -1]])
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
@@ -100,6 +101,21 @@ class ParsedShapes(RawAnnotations):
         with np.errstate(invalid="ignore", over="ignore"):
             boxes = self.upright[rows] * (np.tile(extents, 2) if self.relative else 1)
             return boxes if self.angles is None else _turned(boxes, self.angles[rows])[0]
+
+    @property
+    def is_oriented(self) -> bool:
+        return self.angles is not None or not self.plain.any()
+
+    def slanted_boxes(self, rows: I64, extents: F64Grid) -> F64Grid:
+        """Of oriented shapes: see `slanted_boxes`."""
+        scales = extents if self.relative else np.ones_like(extents)
+        if self.outlines and self.angles is None:
+            counts = np.diff(self.outlines.point_starts)[rows]
+            points = self.outlines.points[ranges(self.outlines.point_starts[rows], counts)]
+            return slanted_boxes(points * scales.repeat(counts, axis=0), counts)
+        assert self.angles is not None
+        turned = _turned(self.upright[rows] * np.tile(scales, 2), self.angles[rows])[1]
+        return slanted_boxes(turned.points, turned.point_counts)
 
     def regions(
         self, images: I32, truth: GroundTruth, options: ReadOptions, audit: Audit
@@ -204,6 +220,11 @@ class ShapeRegions(RegionReader):
             number_starts=2 * starts_of(np.append(outlines.point_counts, np.full(len(corners), 4))),
             numbers=np.append(outlines.points, corners),
         )
+
+
+def slanted_boxes(points: F64Grid, counts: I64) -> F64Grid:
+    """The boxes around outlines along the diagonals. Upright ones hide which way a shape leans."""
+    return _boxes_around(points @ DIAGONALS, starts_of(counts)[:-1])
 
 
 def _boxes_around(points: F64Grid, starts: I64) -> F64Grid:

@@ -1,0 +1,108 @@
+"""The look at a detector's outcome speaks of mistakes, and not of weakness."""
+
+import random
+
+import pytest
+
+import detmetrics
+from detmetrics import InputError
+from tests.support.oracle import codes, pycocotools, quietly
+
+SEEDS = range(10)
+
+
+def scene(seed, label_of=lambda label, count, rng: label, error=1):
+    """Ground truth, and results that classify as `label_of` does. Classes count from 1."""
+    rng = random.Random(seed)
+    count, images = rng.choice([3, 5, 12]), range(1, rng.choice([20, 60]))
+    objects, results = [], []
+    for image in images:
+        for _ in range(rng.randint(3, 6)):
+            box = [*(rng.uniform(10, 380) for _ in "xy"), *(rng.uniform(30, 100) for _ in "wh")]
+            own = {"image_id": image, "category_id": rng.randint(1, count), "bbox": box}
+            objects.append(own | {"id": len(objects) + 1, "area": box[2] * box[3], "iscrowd": 0})
+            found = [abs(value + rng.gauss(0, error)) for value in box]
+            label = label_of(own["category_id"], count, rng)
+            results.append(own | {"category_id": label, "bbox": found, "score": rng.random()})
+    gt = {
+        "images": [{"id": id_, "width": 500, "height": 500} for id_ in images],
+        "categories": [{"id": id_, "name": f"class {id_}"} for id_ in range(1, count + 1)],
+        "annotations": objects,
+    }
+    return gt, results
+
+
+def warnings_of(result):
+    return [each.code for each in result.findings if each.severity == "warning"]
+
+
+MISTAKES = {
+    "two swapped": lambda label, *_: {1: 2, 2: 1}.get(label, label),
+    "reversed": lambda label, count, _: count + 1 - label,
+    "turned": lambda label, count, _: label % count + 1,
+}
+WEAKNESSES = {
+    "guesses": lambda _, count, rng: rng.randint(1, count),
+    "one class only": lambda *_: 1,
+    "takes one for another": lambda label, *_: 1 if label == 2 else label,
+    "cannot tell two apart": lambda label, _, rng: rng.randint(1, 2) if label < 3 else label,
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_classes_in_another_order_are_scored_as_written_with_a_warning(seed, mistake):
+    gt, results = scene(seed, MISTAKES[mistake])
+    result = quietly(gt, results)
+    assert warnings_of(result) == ["classes-renumbered"]
+    assert result.stats[0] == pycocotools(gt, results).stats[0]
+    assert not detmetrics.check(results, gt).passed()
+
+
+@pytest.mark.parametrize("error", [1, 15])
+@pytest.mark.parametrize("weakness", WEAKNESSES)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_weakness_gets_no_warning(seed, weakness, error):
+    assert warnings_of(quietly(*scene(seed, WEAKNESSES[weakness], error))) == []
+
+
+@pytest.mark.parametrize(("step", "cure"), [(1, "take 1 from"), (-1, "add 1 to")])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_shifted_images_are_not_cured_by_ignoring_them(seed, step, cure):
+    gt, results = scene(seed)
+    shifted = [each | {"image_id": each["image_id"] + step} for each in results]
+    with pytest.raises(InputError, match=cure) as refusal:
+        quietly(gt, shifted)
+    assert "ignore-unknown" not in str(refusal.value)
+    assert "images-shifted" in codes(quietly(gt, shifted, ignore_unknown=True))
+
+
+def test_a_part_of_the_ground_truth_is_cured_by_ignoring_the_rest():
+    gt, results = scene(0)
+    gt |= {"images": gt["images"][:9]}
+    gt |= {"annotations": [each for each in gt["annotations"] if each["image_id"] <= 9]}
+    with pytest.raises(InputError, match="--ignore-unknown"):
+        quietly(gt, results)
+    own, result = (
+        [r for r in results if r["image_id"] <= 9],
+        quietly(gt, results, ignore_unknown=True),
+    )
+    assert result.stats[0] == pycocotools(gt, own).stats[0]
+    left_out = {"detections_on_unknown_images": len(results) - len(own)}
+    assert result.inputs["predictions"]["left_out"] == left_out
+
+
+@pytest.mark.parametrize(("objects", "is_costly"), [(100, False), (103, True), (250, True)])
+def test_a_costly_limit_is_a_warning_with_the_number_without_it(objects, is_costly):
+    boxes = [[20 * n, 0, 10, 10] for n in range(objects)]
+    rows = [{"image_id": 1, "category_id": 1, "bbox": box} for box in boxes]
+    gt = {"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": rows}
+    junk = [rows[0] | {"bbox": [0, 50 + n, 5, 5], "score": 0.01} for n in range(9)]
+    results = [row | {"score": 1 - n / 300} for n, row in enumerate(rows)] + junk
+    result = quietly(gt, results)
+    assert warnings_of(result) == ["cap-cuts-objects"] * is_costly
+    if is_costly:
+        assert f"1.000 without; for that, pass max_dets={objects + 9}" in result.findings[0].message
+        assert quietly(gt, results, max_dets=objects + 9).metrics["AP"] == pytest.approx(1)
+        with pytest.warns(detmetrics.InputWarning, match="the limit of 100"):
+            assert "already-cut" not in codes(detmetrics.choose_threshold(result))

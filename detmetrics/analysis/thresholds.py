@@ -124,7 +124,8 @@ def choose_threshold(
             numbers["cost"] = costs[0] * numbers["FN"] + costs[1] * numbers["FP"]
         return numbers
 
-    findings = list(_warnings(goal, fit, matches))
+    known = {each.code for each in result.findings if each.severity == "warning"}
+    findings = [each for each in _warnings(goal, fit, matches) if each.code not in known]
     warn_of(findings)
     columns = {
         "threshold": np.array([each.threshold for each in fit.by_label]),

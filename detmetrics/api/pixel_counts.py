@@ -60,11 +60,8 @@ class PixelCounts:
     ) -> None:
         self.total = PairCounts("the label maps")
         self.cells: list[ImageCells] = []
-        self.no_data: set[int] = set()  # the values that the true maps declare so
-        self.one_beside_white = [
-            False,
-            False,
-        ]  # by side: whether some image is not just one of them
+        self.no_data: list[set[int]] = [set(), set()]  # by side: the values declared so
+        self.one_beside_white = [False, False]  # by side: whether some image has both, or more
 
         tasks = threads.batches(len(images.names), MOST_IMAGES_PER_TASK)
         parts = ((task.start, images.part(slice(task.start, task.stop))) for task in tasks)
@@ -77,8 +74,11 @@ class PixelCounts:
                 progress.report("reading label maps", len(self.cells) / len(tasks))
 
     def _note(self, counted: list[Counted]) -> None:
-        self.no_data |= {each.no_data for each in counted if each.no_data is not None}
+        for values, declared in zip(
+            self.no_data, zip(*(each.no_data for each in counted), strict=True), strict=True
+        ):
+            values |= set(declared) - {None}
         for side, rows in itertools.product(range(2), (each.rows for each in counted)):
             if not self.one_beside_white[side]:
-                values = set(LabelMapping().values(rows[:, side]).tolist())
-                self.one_beside_white[side] = not values <= {0, WHITE} and not values <= {0, 1}
+                held = set(LabelMapping().values(rows[:, side]).tolist())
+                self.one_beside_white[side] = not held <= {0, WHITE} and not held <= {0, 1}

@@ -12,7 +12,7 @@ import numpy as np
 from detmetrics.api.label_options import LabelOptions, make_settings
 from detmetrics.api.pixel_counts import PixelCounts, count_images, names_of
 from detmetrics.checks.label_map_errors import label_errors
-from detmetrics.checks.label_maps import Evidence, label_warnings
+from detmetrics.checks.label_maps import CountedMaps, label_warnings
 from detmetrics.findings import InputError, input_error, warn_of
 from detmetrics.formats.images.label_maps import without_one_hot
 from detmetrics.formats.joining.label_maps import pair_folders, pair_lists
@@ -104,13 +104,13 @@ def evaluate_semantic(
 
 
 def checked_result(
-    evidence: Evidence, images: ImagePairs, by_image: ImageCells, image_count: int
+    maps: CountedMaps, images: ImagePairs, by_image: ImageCells, image_count: int
 ) -> SemanticResult:
     """Unless the counts show that the label maps were not read as they are meant."""
-    if errors := label_errors(evidence):
+    if errors := label_errors(maps):
         raise InputError(*errors)
-    warn_of(findings := [*images.findings, *label_warnings(evidence)])
-    rows, mappings, settings = evidence.rows, evidence.mappings, evidence.settings
+    warn_of(findings := [*images.findings, *label_warnings(maps)])
+    rows, mappings, settings = maps.rows, maps.mappings, maps.settings
     return SemanticResult(rows, mappings, settings, images, by_image, image_count, findings)
 
 
@@ -175,9 +175,9 @@ def _evaluate(
         index = next(i for i, each in enumerate(counted) if value in each.rows[:, side])
         return names_of(images, index)[side]
 
-    evidence = Evidence(
+    maps = CountedMaps(
         counts.total.rows, mappings, settings, where, rivals, hints, sample, counts.no_data
     )
     are_files = all(isinstance(item, str) for item in (*images.truth, *images.predicted))
     kept = images if are_files else ImagePairs(images.names)  # never the caller's arrays
-    return checked_result(evidence, kept, joined(counts.cells), count)
+    return checked_result(maps, kept, joined(counts.cells), count)

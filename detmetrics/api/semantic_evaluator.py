@@ -3,8 +3,9 @@
 import itertools
 import math
 import threading
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from detmetrics.api.label_options import LabelOptions, make_settings
 from detmetrics.api.merging import Mergeable
 from detmetrics.api.semantic import IMAGES_SAMPLED, checked_result
 from detmetrics.checks.label_map_errors import out_of_range, unknown_colours
-from detmetrics.checks.label_maps import Evidence
+from detmetrics.checks.label_maps import CountedMaps
 from detmetrics.findings import InputError, input_error
 from detmetrics.formats.images.label_maps import load_label_map
 from detmetrics.formats.repeats import repeated_id
@@ -34,11 +35,18 @@ from detmetrics.util.outputs import files_read, noting_reads
 
 _LOCK = threading.Lock()  # one for all, as evaluators must pickle; it is held only briefly
 ROUNDING = 0.005  # the share of pixels that may flip when an image is predicted again
+ROUNDING_OF_A_LABEL, FEW_PIXELS = 0.05, 4
+CHECKSUM_STEP = 37
 BYTES_PER_TASK = 1 << 23
 IMAGES_AT_A_TIME = 32
 SIDES = ("targets", "predictions")
 
 Pair = tuple[LabelMap, LabelMap]
+
+
+class NamedImage(NamedTuple):
+    rows: I64Grid
+    checksum: int  # of its targets
 
 
 class SemanticEvaluator(Mergeable):
@@ -68,7 +76,7 @@ class SemanticEvaluator(Mergeable):
     def reset(self) -> None:
         """Start a new epoch."""
         self._unnamed, self._unnamed_count = np.empty((0, 3), np.int64), 0
-        self._by_id: dict[Id, I64Grid] = {}
+        self._by_id: dict[Id, NamedImage] = {}
         self._repeats = 0
         self._sample: list[I64Grid] = []  # a few single images
         self._checked: set[tuple[int, int]] = set()  # sides and values
@@ -96,23 +104,24 @@ class SemanticEvaluator(Mergeable):
         sample = []
         if pairs and len(self._sample) < IMAGES_SAMPLED and not self._settings.num_classes:
             sample = _count(list(_split(pairs[0], counts[0]))[:IMAGES_SAMPLED])
+        checksums = [_checksum(truth) for truth, _ in parts] if ids else []
         with _LOCK:
             if ids is None:
                 self._unnamed = summed([self._unnamed, rows])
                 self._unnamed_count += sum(counts)
             else:
-                self._add_named(zip(ids, counted, strict=True))
+                self._add_named(zip(ids, map(NamedImage, counted, checksums), strict=True))
             self._sample += sample
 
-    def _add_named(self, images: Iterable[tuple[Id, I64Grid]]) -> None:
+    def _add_named(self, images: Iterable[tuple[Id, NamedImage]]) -> None:
         """All of them, or none."""
-        new: dict[Id, I64Grid] = {}
+        new: dict[Id, NamedImage] = {}
         repeats = 0
-        for id_, rows in images:
+        for id_, image in images:
             if (known := self._by_id.get(id_, new.get(id_))) is None:
-                new[id_] = rows
+                new[id_] = image
             else:
-                _require_same(id_, known, rows)
+                _require_same(id_, known, image)
                 repeats += 1
         self._by_id |= new
         self._repeats += repeats
@@ -132,46 +141,56 @@ class SemanticEvaluator(Mergeable):
         with _LOCK:
             by_id, unnamed, count = self._by_id.copy(), self._unnamed, self._unnamed_count
         ids = in_order(list(by_id))
-        named = [by_id[id_] for id_ in ids]
-        evidence = self._evidence(summed([unnamed, *named]))
+        named = [by_id[id_].rows for id_ in ids]
+        maps = self._counted_maps(summed([unnamed, *named]))
         firsts = range(0, len(named), IMAGES_AT_A_TIME)
         batches = ((named[first : first + IMAGES_AT_A_TIME], first) for first in firsts)
-        cells = joined(image_cells(own, evidence.mappings, first) for own, first in batches)
+        cells = joined(image_cells(own, maps.mappings, first) for own, first in batches)
         left_out = nonzero(repeated_images=self._repeats)
         records: list[InputRecord] = [
             {"source": side, "format": BATCHES, "left_out": left_out} for side in SIDES
         ]
         images = ImagePairs(list(map(str, ids)), records=records)
         with threads.limited_to(self._threads), naming_arguments(), noting_reads(self._files_read):
-            return checked_result(evidence, images, cells, count + len(ids))
+            return checked_result(maps, images, cells, count + len(ids))
 
     def _load(self, targets: Any, predictions: Any) -> Pair:
         truth = load_label_map(targets, SIDES[0], *self._settings.reading(0))
         predicted = load_label_map(predictions, SIDES[1], *self._settings.reading(1))
         return truth, aligned(truth, predicted, SIDES[1], self._settings.resize)
 
-    def _evidence(self, rows: I64Grid) -> Evidence:
+    def _counted_maps(self, rows: I64Grid) -> CountedMaps:
         mappings, *rivals = standing_readings(rows, self._settings, Hints())
         settings, sample = self._settings, self._sample
-        return Evidence(
+        return CountedMaps(
             rows, mappings, settings, lambda side, _: SIDES[side], rivals, sample=sample
         )
 
     def _check(self, rows: I64Grid) -> None:
         """Refuse a value that is no class at once, and not at the end of the epoch."""
         if not _values(rows) <= self._checked:
-            evidence = self._evidence(rows)
-            if errors := [*unknown_colours(evidence)] or [*out_of_range(evidence)]:
+            maps = self._counted_maps(rows)
+            if errors := [*unknown_colours(maps)] or [*out_of_range(maps)]:
                 raise InputError(*errors)
-            scored = labelled(rows, evidence.mappings).rows
+            scored = labelled(rows, maps.mappings).rows
             self._checked |= _values(rows[scored]) | {v for v in _values(rows) if v[0] == 0}
 
 
-def _require_same(image_id: Id, first: I64Grid, second: I64Grid) -> None:
-    changes = summed([first, second * np.array([1, 1, -1])])
-    same_targets = not summed([changes * np.array([1, 0, 1])])[:, 2].any()
-    if not same_targets or np.abs(changes[:, 2]).sum() > 2 * ROUNDING * first[:, 2].sum():
+def _require_same(image_id: Id, first: NamedImage, second: NamedImage) -> None:
+    """Few pixels may change, and few of any one label, lest a small object be overlooked."""
+    both = np.concatenate([first.rows, second.rows])
+    changes = summed([first.rows, second.rows * np.array([1, 1, -1])])
+    same_counts = not summed([changes * np.array([1, 0, 1])])[:, 2].any()
+    same_targets, flips = same_counts and first.checksum == second.checksum, np.abs(changes[:, 2])
+    sizes = [(changes[:, side, None] == both[:, side]) @ both[:, 2] / 2 for side in range(2)]
+    are_few = (flips <= FEW_PIXELS + ROUNDING_OF_A_LABEL * np.minimum(*sizes)).all()
+    if not (same_targets and are_few and flips.sum() <= ROUNDING * both[:, 2].sum()):
         raise repeated_id(image_id, same_targets)
+
+
+def _checksum(targets: LabelMap) -> int:
+    """Equal counts do not tell that an object has moved. A sample of the pixels does."""
+    return zlib.crc32(targets.flat[::CHECKSUM_STEP].astype(np.uint8).tobytes())
 
 
 def _arrays(targets: Any, predictions: Any) -> list[tuple[Any, Any]]:

@@ -25,7 +25,7 @@ STRIDE = 32
 SHORT_SIDE, LONGEST_SIDE = 800, 1333  # as Detectron2, torchvision and DETR resize
 GOOD_FIT = 0.87  # the mean IoU of boxes that are not looked into
 LEAST_ON_OBJECTS = 0.25  # after a repair: of so many readings, some fit a few boxes by chance
-NEARLY_AS_GOOD = 0.01  # in mean IoU
+NEARLY_AS_GOOD, CLEARLY_BETTER = 0.01, 0.05  # in mean IoU
 SCALE_SLACK, STANDARD_ERRORS = 0.003, 3  # by which a repair's scale may miss the objects'
 OVERHANG = 0.02  # of the image, which rounding and unclipped boxes may have
 MISFIT_COST = 10  # against the logarithm of the area that boxes are spread over
@@ -120,13 +120,26 @@ def judge_by_labels(
     boxes: F64Grid, extents: F64Grid, sample: Sample, good_fit: float = GOOD_FIT
 ) -> Verdict | None:
     """The arrays are those of the sample's rows. Boxes that fit well are not looked into."""
-    written = sample.fit(boxes)
-    if len(boxes) == 0 or written.mean() >= good_fit:
+    if len(boxes) == 0:
+        return None
+    written, outside = sample.fit(boxes), _share_outside(boxes, extents)
+    leave = outside > MOST_MISFITS
+    if written.mean() >= good_fit and not leave:
         return None
     readings = _readings(boxes, extents, touching=False)
     repaired = {reading: reading.undo(boxes, extents) for reading in readings}
     fits = {AS_WRITTEN: written} | {each: sample.fit(own) for each, own in repaired.items()}
     if AS_WRITTEN in (standing := judge(fits, [AS_WRITTEN])):
+        # Large boxes overlap however they are read, but they leave their images if it is wrongly.
+        standing = [
+            each
+            for each, own in repaired.items()
+            if leave
+            and not each.size
+            and fits[each].mean() > written.mean() + CLEARLY_BETTER
+            and CLEAR_FACTOR * _share_outside(own, extents) < outside
+        ]
+    if not standing:
         return None
     highest = max(fits[each].mean() for each in standing)
     close = [each for each in standing if fits[each].mean() >= highest - NEARLY_AS_GOOD]
@@ -136,6 +149,8 @@ def judge_by_labels(
     if after < LEAST_ON_OBJECTS:
         return None
     shares = f"{before:.0%} of the best boxes lie on an object, and {after:.0%} once repaired"
+    if leave:
+        shares += f"; {outside:.0%} leave their image"
     is_settled = bool(exact) and all(_agree(repaired[each], repaired[best]) for each in rivals)
     return Verdict(best, shares, is_settled)
 
@@ -159,7 +174,7 @@ def judge_by_geometry(boxes: F64Grid, extents: F64Grid) -> Verdict | None:
     if len(boxes) == 0:
         return None
     if np.isnan(extents).any() or len(boxes) < FEWEST_BOXES:
-        return _judge_by_numbers(boxes)
+        return _judge_by_numbers(boxes, extents)
     outside, costs, centres = {}, {}, must_be_centres(boxes)
     for reading in _readings(boxes, extents, touching=True):
         if reading.box_format == "cxcywh" and not centres:
@@ -172,7 +187,11 @@ def judge_by_geometry(boxes: F64Grid, extents: F64Grid) -> Verdict | None:
     written = _share_outside(boxes, extents)
     written_cost = MISFIT_COST * written + np.log(extents).sum(axis=1).mean()
     if outside[best] > MOST_MISFITS or costs[best] > written_cost - DECISIVE:
-        return _judge_by_numbers(boxes) if written > MOST_MISFITS or look_relative(boxes) else None
+        return (
+            _judge_by_numbers(boxes, extents)
+            if written > MOST_MISFITS or look_relative(boxes)
+            else None
+        )
     rivals = [reading for reading, cost in costs.items() if cost <= costs[best] + TOO_CLOSE]
     repaired = best.undo(boxes, extents)
     agree = all(_agree(each.undo(boxes, extents), repaired) for each in rivals)
@@ -189,7 +208,8 @@ def judge_by_geometry(boxes: F64Grid, extents: F64Grid) -> Verdict | None:
 
 def _has_one_format(reading: BoxReading, boxes: F64Grid, extents: F64Grid) -> bool:
     """Whether the boxes can be in no other format, in the reading's space."""
-    if reading.box_format == "xyxy" and must_be_corners(boxes):
+    sides = reading.canvas(extents)[1][:, :: -1 if reading.swapped else 1]
+    if reading.box_format == "xyxy" and must_be_corners(boxes, sides):
         return True
     shares = {
         each: _share_outside(reading._replace(box_format=each).undo(boxes, extents), extents)
@@ -199,10 +219,10 @@ def _has_one_format(reading: BoxReading, boxes: F64Grid, extents: F64Grid) -> bo
     return min(shares.values()) > CLEAR_FACTOR * own + STRAY_SHARE
 
 
-def _judge_by_numbers(boxes: F64Grid) -> Verdict | None:
+def _judge_by_numbers(boxes: F64Grid, extents: F64Grid) -> Verdict | None:
     """Without the images' sizes only the numbers can be compared with each other."""
     box_format: BoxFormat = "cxcywh" if must_be_centres(boxes) else "xywh"
-    box_format = "xyxy" if must_be_corners(boxes) else box_format
+    box_format = "xyxy" if must_be_corners(boxes, extents) else box_format
     reading = BoxReading(box_format, space=FRACTIONS if look_relative(boxes) else PIXELS)
     signs = {
         "the last two numbers are never less than the first two": box_format == "xyxy",

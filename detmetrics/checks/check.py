@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from detmetrics.checks import fixing
+from detmetrics.checks.box_mistakes import AS_WRITTEN
 from detmetrics.checks.diagnoses import Diagnosis
 from detmetrics.checks.ground_truth import check_ground_truth
 from detmetrics.checks.reference import Reference, read_coco, read_reference
-from detmetrics.checks.repairs import Trials
+from detmetrics.checks.repairs import Repairs, Trials
 from detmetrics.checks.submission import FIELD_OF, check_packaging, iou_types_of, read_submission
 from detmetrics.detection.protocol import choose_protocol
 from detmetrics.findings import Finding, InputError, OptionError, Severity, bad_option, finding
@@ -189,4 +190,18 @@ def _repair(
     result.changes = [change for change, made in packaging.items() if made]
     result.changes += [f"{change} ({n:,} of the results)" for change, n in changes.items() if n]
     saved = path if path.is_file() else records
-    result.repaired = examine(inputs.read(saved, str(path), "result", EVERY_FIELD)).result
+    copy = examine(inputs.read(saved, str(path), "result", EVERY_FIELD)).result
+    result.repaired = CheckResult(
+        [*copy, *_unconfirmed(diagnosis.repairs, copy, path)], copy.metrics
+    )
+    result.repaired.inputs = copy.inputs
+
+
+def _unconfirmed(repairs: Repairs, copy: CheckResult, path: Path) -> list[Finding]:
+    if repairs.boxes == AS_WRITTEN or copy.metrics:
+        return []
+    message = (
+        f"{path}: without labels the repair of its boxes is not confirmed; if the model puts y "
+        f"before x, they are still wrong. Check some results with labels as {option_name('gt')}"
+    )
+    return [finding("not-checked", message, severity="warning")]

@@ -1,15 +1,22 @@
 """Classes that were numbered otherwise than in the ground truth."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from detmetrics.detection.result import DetectionResult
+from detmetrics.formats.joining.evidence import class_fits
 from detmetrics.formats.joining.numberings import numberings_of_catalogue, standing_numberings
 from detmetrics.formats.joining.sample import Sample, sample_beside
-from detmetrics.native import F64, I32, I64
-from detmetrics.stats.assignment import describe_moves, is_systematic, reassignment
+from detmetrics.native import I32, I64
+from detmetrics.stats.assignment import (
+    describe_moves,
+    is_beyond_chance,
+    is_systematic,
+    reassignment,
+)
 from detmetrics.stats.judge import AGREEMENT
 from detmetrics.tables import Catalogue
 from detmetrics.util.arrays import ranges
@@ -38,13 +45,11 @@ def renumbering_by_labels(
     """From detections that lie on objects: their indices into `ids`, and those objects' classes."""
     written, *others = numberings_of_catalogue(ids, catalogue)
 
-    def agreement(joins: Sequence[I32]) -> list[F64]:
-        return [(join[codes] == true_classes).astype(np.float64) for join in joins]
-
+    agreement = partial(class_fits, codes, true_classes)
     standing = standing_numberings([written, *others], [written], agreement)
     if standing[0] is written:
         return None
-    before, *shares = (fit.mean() for fit in agreement([n.indices for n in (written, *standing)]))
+    before, *shares = (np.mean(n.indices[codes] == true_classes) for n in (written, *standing))
     if (after := max(shares)) < AGREEMENT:
         return None
     closest = [each for each, share in zip(standing, shares, strict=True) if share == after]
@@ -80,6 +85,9 @@ def classes_in_other_order(result: DetectionResult, sample: Sample) -> str | Non
     least = 2 if len(rows) <= FEW_PAIRS else 3
     found = reassignment(true[listed], predicted[listed], np.ones(listed.sum()), least)
     if found.weight < FEWEST_MOVED or not is_systematic(found):
+        return None
+    moved = np.array([found.moves.get(label, label) for label in predicted[listed].tolist()])
+    if not is_beyond_chance(true[listed], moved, len(found.moves)):
         return None
     names = truth.catalogue.class_names
     return (

@@ -29,7 +29,7 @@ RARE_SHARE = 0.05
 VOID_NAMES = ("void", "ignore", "unlabeled", "unlabelled")
 
 
-class Evidence(NamedTuple):
+class CountedMaps(NamedTuple):
     rows: I64Grid
     mappings: LabelMappings
     settings: LabelSettings
@@ -37,7 +37,7 @@ class Evidence(NamedTuple):
     rivals: Sequence[LabelMappings] = ()  # other readings that stand
     hints: Hints = Hints()
     sample: Sequence[I64Grid] = ()  # the rows of a few single images
-    no_data: Collection[int] = ()  # the values that the true maps declare so
+    no_data: Sequence[Collection[int]] = ((), ())  # by side: the values that files declare so
 
     def histogram(self, side: int) -> dict[int, int]:
         """Pixels by value after remapping, for one side."""
@@ -53,20 +53,20 @@ class Evidence(NamedTuple):
         return self.where(side, int(raw[self.mappings.side(side).remapped(raw) == value][0]))
 
 
-def label_warnings(evidence: Evidence) -> Iterator[Finding]:
-    rows, mappings, settings = evidence.rows, evidence.mappings, evidence.settings
+def label_warnings(maps: CountedMaps) -> Iterator[Finding]:
+    rows, mappings, settings = maps.rows, maps.mappings, maps.settings
     own = labelled(rows, mappings)
 
     if len(own.pixels) == 0:
         yield finding("no-objects", "every pixel is ignored, so every number is undefined")
-    is_picture = mappings.binary and (mappings.truth.cut or WHITE in evidence.histogram(1))
+    is_picture = mappings.binary and (mappings.truth.cut or WHITE in maps.histogram(1))
     if is_picture and settings.threshold is None:
         yield finding("read-as", "the masks are black and white, so white is class 1")
     if len(settings.numberings) > 1 and not mappings.predicted.by_palette:
         both = f"the ground truth's labels are {mappings.truth.numbering.name}"
         both += f", and the predictions' {mappings.predicted.numbering.name}"
         yield finding("read-as", both)
-    if repair := renumbering_of(evidence):
+    if repair := renumbering_of(maps):
         yield finding("labels-shifted", repair)
     elif len(own.pixels) and not (own.truth == own.predicted).any():
         message = (
@@ -83,11 +83,11 @@ def label_warnings(evidence: Evidence) -> Iterator[Finding]:
     if void := int(own.pixels[own.predicted == VOID].sum()):
         message = f"{void:,} pixels that count are predicted as no class; each is a miss"
         yield finding("predicted-void", message)
-    yield from _about_ignoring(evidence, own)
+    yield from _about_ignoring(maps, own)
 
 
-def _about_ignoring(evidence: Evidence, own: Labelled) -> Iterator[Finding]:
-    mappings, settings, actual = evidence.mappings, evidence.settings, evidence.histogram(0)
+def _about_ignoring(maps: CountedMaps, own: Labelled) -> Iterator[Finding]:
+    mappings, settings, actual = maps.mappings, maps.settings, maps.histogram(0)
     if WHITE in mappings.ignore and set(actual) == {0, WHITE} and (settings.num_classes or 2) <= 2:
         message = "the ground truth holds only 0 and 255, and 255 is ignored; for black and white"
         yield finding("white-ignored", f"{message} masks, leave out {option_name('ignore')}")
@@ -102,29 +102,29 @@ def _about_ignoring(evidence: Evidence, own: Labelled) -> Iterator[Finding]:
             yield finding("void-scored", message)
 
 
-def renumbering_of(evidence: Evidence) -> str | None:
+def renumbering_of(maps: CountedMaps) -> str | None:
     """What to say if the regions agree, but their labels only under another assignment."""
-    own = labelled(evidence.rows, evidence.mappings)
+    own = labelled(maps.rows, maps.mappings)
     found = reassignment(own.truth, own.predicted, own.pixels)
-    if not exchanged(found.moves) and (known := known_renumbering(evidence)):  # none has a circle
+    if not exchanged(found.moves) and (known := known_renumbering(maps)):  # none has a circle
         return known
     if VOID in found.moves or not is_systematic(found):
         return None
-    names, predicted = evidence.settings.names, evidence.mappings.predicted
-    look = "inverted" if evidence.mappings.binary else "numbered in another order"
+    names, predicted = maps.settings.names, maps.mappings.predicted
+    look = "inverted" if maps.mappings.binary else "numbered in another order"
     problem = f"the predictions look {look}: {describe_moves(found, lambda k: names.get(k, k))}"
-    if predicted.shift or predicted.numbering.classes or evidence.settings.threshold is not None:
+    if predicted.shift or predicted.numbering.classes or maps.settings.threshold is not None:
         return problem
-    raw = distinct(evidence.rows[:, 1])
+    raw = distinct(maps.rows[:, 1])
     labels = dict(zip(predicted.values(raw).tolist(), predicted.labels(raw).tolist(), strict=True))
     moves = completed(found, own.truth, own.predicted, own.pixels)
     remap = {value: moves[label] for value, label in labels.items() if label in moves}
     return f"{problem}; if so, pass {option_name('pred_remap', {**predicted.remap, **remap})}"
 
 
-def known_renumbering(evidence: Evidence) -> str | None:
-    mappings = evidence.mappings
-    if mappings.binary or agrees_mostly(recalls(evidence.rows, [mappings])[0]):
+def known_renumbering(maps: CountedMaps) -> str | None:
+    mappings = maps.mappings
+    if mappings.binary or agrees_mostly(recalls(maps.rows, [mappings])[0]):
         return None
 
     def changed(side: str, **changes: Any) -> LabelMappings:
@@ -144,7 +144,7 @@ def known_renumbering(evidence: Evidence) -> str | None:
     }
     gains = {}
     for advice, repaired in repairs.items():
-        before, after = recalls(evidence.rows, [mappings, repaired])
+        before, after = recalls(maps.rows, [mappings, repaired])
         if is_far_better(after, before):
             gains[advice] = after.sum() - before.sum()
     return max(gains, key=gains.__getitem__, default=None)

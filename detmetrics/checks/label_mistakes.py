@@ -53,7 +53,8 @@ def _boxes(truth: GroundTruth) -> Iterator[tuple[Code, str]]:
         problem = (
             "the true boxes look like corners, x1, y1, x2, y2, and are taken as x, y, width, height"
         )
-        yield "boxes-xyxy", problem
+        is_batch = truth.record["format"] == BATCHES
+        yield "boxes-xyxy", problem + "; if so, pass box_format='xyxy'" * is_batch
 
 
 def _repeats(truth: GroundTruth) -> Iterator[tuple[Code, str]]:

@@ -18,7 +18,7 @@ NOTICEABLE_AP = 0.005
 
 
 def about_max_dets(result: DetectionResult) -> Iterator[Finding]:
-    if not result.detections_beyond_cap:
+    if not _left_out(result):
         return
     if (uncapped := uncapped_result(result, NOTICEABLE_AP)) is not None:
         cost, option = (
@@ -41,7 +41,7 @@ def about_max_dets(result: DetectionResult) -> Iterator[Finding]:
 
 def uncapped_result(result: DetectionResult, noticeable: float) -> DetectionResult | None:
     """With every detection, if that raises the first metric by a `noticeable` amount."""
-    if not result.detections_beyond_cap or _most_to_gain(result) < noticeable:
+    if not _left_out(result) or _most_to_gain(result) < noticeable:
         return None
     images = result.detections.images
     rules: RuleOptions = {
@@ -60,15 +60,25 @@ def cost_of_cap(result: DetectionResult, uncapped: DetectionResult) -> Finding:
         f"the limit of {limit} detections leaves out some that find an object. {name} is "
         f"{result.stats[0]:.3f} with it, and {uncapped.stats[0]:.3f} without"
     )
-    return finding("cap-cuts-objects", message, result.detections_beyond_cap)
+    return finding("cap-cuts-objects", message, _left_out(result))
+
+
+def _left_out(result: DetectionResult) -> int:
+    """By the limit of the first metric, which need not be the highest."""
+    limit, count = result.protocol.summary[0].max_dets, result.detections_beyond_cap
+    if limit < result.protocol.max_dets[-1]:
+        count += int(np.count_nonzero(result.matching.ranking.ranks_in_image >= limit))
+    return count
 
 
 def _most_to_gain(result: DetectionResult) -> float:
     """The mean share of a class's objects that are missed where the limit is reached."""
     matching, counts = result.matching, result.matching.object_counts[0]
-    missed = ~matching.gt_ignore[0] & ~occurs(matching.pairs.objects, len(result.truth.images))
+    limit, ranks_in_image = result.protocol.summary[0].max_dets, matching.ranking.ranks_in_image
+    found = matching.pairs.objects[ranks_in_image[matching.pairs.ranks] < limit]
+    missed = ~matching.gt_ignore[0] & ~occurs(found, len(result.truth.images))
     if not result.protocol.max_dets_per_image:
-        last = matching.ranking.ranks_in_image == result.protocol.max_dets[-1] - 1
+        last = ranks_in_image == limit - 1
         full = _cells(result, result.detections, matching.ranking.rows[last])
         missed &= np.isin(_cells(result, result.truth), full)
     by_label = np.bincount(matching.scope.labels_of(result.truth)[missed], minlength=len(counts))

@@ -28,7 +28,7 @@ from detmetrics.geometry.box_formats import look_relative
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.poses import Poses
-from detmetrics.native import F64Grid
+from detmetrics.native import F64, F64Grid
 from detmetrics.stats.judge import agrees_mostly
 from detmetrics.tables import Detections, GroundTruth
 from detmetrics.util.input_records import BATCHES
@@ -36,7 +36,12 @@ from detmetrics.util.options import option_name
 
 UNRUINED_FIT = 0.6  # the mean IoU of the best boxes
 FEW_TOUCHING = 0.05  # of the detections; even random boxes touch an object more often
-FEWEST_ON_OBJECTS = 6
+FEWEST_ON_OBJECTS, FEWEST_FOR_CHANCE = 6, 20
+CHANCE_AP, CHANCE_FIT = 0.005, 0.15
+UNRELATED = (
+    "Unless the model is untrained, the two sides differ in their images, as with another split, "
+    "or in how they write their regions"
+)
 
 
 class Problem(NamedTuple):
@@ -67,7 +72,7 @@ def _problems(result: DetectionResult) -> Iterator[Problem]:
     if not result.protocol.class_agnostic:
         misplaced += (about_classes := list(_about_classes(result, boxes, sample)))
         yield from about_classes
-    if not misplaced and (problem := unmatched(result)):
+    if not misplaced and (problem := unmatched(result) or _no_better_elsewhere(result, sample)):
         yield Problem("nothing-matches", problem)
     if symptoms.are_copied_labels(detections, sample):
         problem = (
@@ -105,6 +110,8 @@ def _worded(verdict: Verdict, detections: Detections) -> list[Problem]:
             problem = "the boxes look to be in another format than the targets' box_format"
         elif detections.record["format"] == "coco":
             problem += f"; {COCO_BOXES}"
+        else:
+            problem += "; write them as the format has them, for the image at its own size"
         problems.append(Problem(code, f"{problem} ({verdict.evidence})", verdict.repairable))
     return problems
 
@@ -120,27 +127,37 @@ def _about_classes(result: DetectionResult, boxes: F64Grid, sample: Sample) -> I
     if (codes != classes).any() and catalogue.keyed_by != "names":
         listed, ids = codes >= 0, catalogue.class_ids
         if found := renumbering_by_labels(ids, codes[listed], classes[listed], catalogue):
-            problem = f"{found.problem} ({found.evidence}){_class_advice(detections)}"
+            advice = _class_advice(truth, detections) if detections.paired_by_name else ""
+            problem = f"{found.problem} ({found.evidence}){advice}"
             yield Problem("classes-renumbered", problem, found.repairable)
             return
     if reordered := classes_in_other_order(result, sample):
-        yield Problem("classes-renumbered", reordered + _class_advice(detections))
+        yield Problem("classes-renumbered", reordered + _class_advice(truth, detections))
 
 
-def _class_advice(detections: Detections) -> str:
-    if "class_numbers" not in detections.record:
+def _class_advice(truth: GroundTruth, detections: Detections) -> str:
+    are_numbers = "class_numbers" in detections.record or detections.record["format"] == "coco"
+    if not are_numbers:
         return ""
-    return f"; list the model's own names in its order with {option_name('classes')}"
+    advice = f"; list the model's own names in its order with {option_name('classes')}"
+    lists = truth.record.get("class_names", ""), detections.record.get("class_names")
+    if truth.catalogue.keyed_by == "bare numbers" or lists[0] == lists[1]:
+        advice += f", and the ground truth's with {option_name('gt_classes')}"
+    return advice
 
 
 def shifted_images(truth: GroundTruth, detections: Detections, sample: Sample) -> str | None:
-    boxes, images = detections.boxes[sample.rows], detections.images[sample.rows]
-    if agrees_mostly(sample.fit(boxes)):
+    if agrees_mostly(sample.fit(detections.boxes[sample.rows])):
         return None
+    return shift_of_images(_neighbours_fits(truth, detections, sample))
+
+
+def _neighbours_fits(truth: GroundTruth, detections: Detections, sample: Sample) -> list[F64]:
+    boxes, images = detections.boxes[sample.rows], detections.images[sample.rows]
     ways = neighbours(images, len(truth.catalogue.image_ids))
     samples = [sample_beside(sample.rows, each, truth) for each in ways]
     count = min(len(each.rows) for each in samples)
-    return shift_of_images([each.fit(boxes[: len(each.rows)])[:count] for each in samples])
+    return [each.fit(boxes[: len(each.rows)])[:count] for each in samples]
 
 
 def unmatched(result: DetectionResult) -> str | None:
@@ -159,7 +176,15 @@ def unmatched(result: DetectionResult) -> str | None:
         return "no detection on an object has its class; do both sides mean the same classes?"
     if np.count_nonzero(sample.fit(boxes)) > FEW_TOUCHING * len(boxes):
         return None
-    return (
-        "hardly a detection touches any object, and none matches. Unless the model is untrained, "
-        "the two sides differ in their images or in how they write their regions"
-    )
+    return f"hardly a detection touches any object, and none matches. {UNRELATED}"
+
+
+def _no_better_elsewhere(result: DetectionResult, sample: Sample) -> str | None:
+    """What to say if the boxes suit other objects as well, as in a split with the same names."""
+    is_ruined = result.detections.paired_by_name and result.stats[0] < CHANCE_AP
+    if not is_ruined or len(sample.rows) < FEWEST_FOR_CHANCE:
+        return None
+    own, *others = (fit.mean() for fit in _neighbours_fits(result.truth, result.detections, sample))
+    if own > min(CHANCE_FIT, 2 * np.mean(others)):
+        return None
+    return f"the boxes suit their own images' objects no better than other images'. {UNRELATED}"

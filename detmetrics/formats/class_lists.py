@@ -22,7 +22,7 @@ from detmetrics.util.options import option_name
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _USUAL_NAME = re.compile(r"classes\.txt|[^.].*\.names|_darknet\.labels|data(set)?\.ya?ml", re.I)
-_REMARK = re.compile(r"#.+|//.+|.+:|__ignore__")  # LabelMe's lists have the last as number -1
+_REMARK = re.compile(r"#\D.*|//.+|.+:|__ignore__")  # LabelMe's lists have the last as number -1
 COLUMNS = {
     "number": ("pixelvalue", "classid", "labelid", "categoryid", "id", "index", "value", "number"),
     "name": ("classname", "labelname", "categoryname", "name", "class", "label", "category"),
@@ -125,7 +125,8 @@ def _from_coco(path: Path, source: str) -> ClassList:
     )
     by_id, entries = read_class_names(source, categories), entries_by_id(categories)
     first, *others = by_id
-    has_parent = {str(entries[id_].get("supercategory")) for id_ in others} == {by_id[first]}
+    parents = [str(entries[id_].get("supercategory")) for id_ in by_id]
+    has_parent = parents == ["none", *[by_id[first]] * len(others)] and bool(others)
     return ClassList(source, dict(enumerate(by_id.values())), by_id, starts_with_parent=has_parent)
 
 
@@ -133,7 +134,9 @@ def _from_text(path: Path) -> list[str] | dict[str, str]:
     """A table with a header, or a name on each line, perhaps after its number."""
     is_table = path.suffix.lower() in (".csv", ".tsv")
     needed = {"name"} if is_table else set(COLUMNS)
-    if table := read_table(path, COLUMNS, needed.issubset, delimiters=",;\t|"):
+    table = read_table(path, COLUMNS, needed.issubset, delimiters=",;\t|")
+    # Further down a plain list, "label" is a class and no heading.
+    if table and (len(table.header) > 1 or table.lines[:1] in ([], [2])):
         names = table.cells["name"]
         return (
             dict(zip(table.cells["number"], names, strict=True)) if len(table.cells) > 1 else names

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from detmetrics.findings import input_error
+from detmetrics.findings import input_error, listing
 from detmetrics.formats.annotations import (
     NO_SCORES,
     IdColumn,
@@ -15,12 +15,15 @@ from detmetrics.formats.annotations import (
 )
 from detmetrics.formats.csv_columns import LAYOUTS, image_names, read_box_table
 from detmetrics.formats.csv_tables import CsvTable, plain_heading
+from detmetrics.formats.data_sets import named_split
 from detmetrics.formats.shapes.builder import flag
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.geometry.box_formats import look_relative
 from detmetrics.native import Bools, F64Grid
 from detmetrics.util.audit import name_line
+from detmetrics.util.input_records import InputRecord, nonzero
+from detmetrics.util.options import option_name
 
 ANGLE_UNITS = {"degrees": np.pi / 180, "radians": 1}
 EXPECTED = (
@@ -47,6 +50,12 @@ def read(source: LabelSource) -> list[ParsedShapes]:
     if "" in whole.cells["image"]:
         raise whole.fault(whole.cells["image"].index(""), "image", "every row needs an image")
 
+    whole, record = _one_split(whole, source)
+    if scored and _divides_images(whole, "model"):
+        models = listing(list(dict.fromkeys(whole.cells["model"])))
+        problem = f"it has results of {models} for the same images; save each as a table"
+        raise input_error("several-models", f"{path}: {problem}, or to pool them drop that column")
+
     # A row with neither box nor class stands for an image without objects.
     cells = zip(*(whole.cells[role] for role in ("class", *layout)), strict=True)
     rows = np.flatnonzero(list(map(any, cells)))
@@ -58,6 +67,7 @@ def read(source: LabelSource) -> list[ParsedShapes]:
     sizes, size_roles = _image_sizes(whole, images, layout)
     angle_roles = [role for role in (*ANGLE_UNITS, "angle") if role in table.cells][:1]
     used = ["folder", "image", "frame", "class", "score", *layout, *angle_roles, *size_roles]
+    used += ["split"] if "split" in record else []
     used += [] if scored else ["difficult", "crowd", "ignore"]
     shapes = ParsedShapes(
         source=str(path),
@@ -71,7 +81,7 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         relative=look_relative(boxes),
         folder=path.parent,
         boxes=boxes,
-        record=table.record({role: table.headings[role] for role in used if role in table.cells}),
+        record=table.record({r: table.headings[r] for r in used if r in table.cells}, record),
         difficult=_flags(table, "difficult"),
         crowd=_flags(table, "crowd"),
         ignore=_flags(table, "ignore"),
@@ -79,6 +89,28 @@ def read(source: LabelSource) -> list[ParsedShapes]:
     )
     readings = shapes.in_formats(*LAYOUTS[layout])
     return _turned(readings, table, *angle_roles) if angle_roles else readings
+
+
+def _one_split(table: CsvTable, source: LabelSource) -> tuple[CsvTable, InputRecord]:
+    """The rows of the split that was asked for. Without one, the splits must not share images."""
+    splits = list(dict.fromkeys(table.cells.get("split", ())))
+    if source.split is None or (source.scored and not splits):
+        if _divides_images(table, "split"):
+            problem = f"its splits {listing(splits)} share the names of images"
+            advice = f"choose one with {option_name('split')}"
+            raise input_error("unclear-split", f"{table.source}: {problem}; {advice}")
+        return table, {}
+    split = named_split(source.split, splits, table.source)
+    rows = [row for row, own in enumerate(table.cells["split"]) if own == split]
+    left_out = nonzero(rows_of_other_splits=len(table.lines) - len(rows))
+    return table.take(rows), {"split": split, "left_out": left_out}
+
+
+def _divides_images(table: CsvTable, role: str) -> bool:
+    if role not in table.cells:
+        return False
+    names = image_names(table)
+    return len(set(zip(names, table.cells[role], strict=True))) > len(set(names))
 
 
 def _turned(readings: list[ParsedShapes], table: CsvTable, role: str) -> list[ParsedShapes]:

@@ -12,17 +12,7 @@ from detmetrics.util.names import IMAGE_SUFFIXES
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".m4v")
 # Each of these headings is read as a role of its own, until the cells have been seen.
 IMAGE = (*IMAGE_HEADINGS, "fullpath", "url", "imageurl")
-FOLDER = (
-    "folder",
-    "directory",
-    "dir",
-    "video",
-    "videoname",
-    "videoid",
-    "sequence",
-    "seq",
-    "camera",
-)
+FOLDER = ("folder", "directory", "video", "videoname", "videoid", "sequence", "camera", "dataset")
 FRAME = ("frame", "frameid", "framenumber", "frameno", "frameindex", "frameidx", "page", "slice")
 CLASS = (
     "labelname", "classname", "categoryname", "label", "name", "class", "category", "cls",
@@ -40,7 +30,7 @@ COLUMNS = {
     "y": ("y", "bboxy"),
     "width": ("bboxwidth", "bboxw", "boxwidth", "w", "width"),
     "height": ("bboxheight", "bboxh", "boxheight", "h", "height"),
-    "angle": ("angle", "rotation", "theta", "rot", "orientation"),
+    "angle": ("angle", "rotation", "theta", "rot"),
     "degrees": ("angledeg", "angledegrees", "rotationdeg", "thetadeg", "degrees"),
     "radians": ("anglerad", "angleradians", "rotationrad", "thetarad", "radians"),
     "image width": ("imagewidth", "imgwidth"),
@@ -48,6 +38,8 @@ COLUMNS = {
     "difficult": ("difficult", "isdifficult"),
     "crowd": ("isgroupof", "iscrowd", "crowd"),
     "ignore": ("ignore", "ignored", "isignore", "isignored"),
+    "split": ("split", "subset", "set"),
+    "model": ("model", "modelname", "checkpoint", "run", "epoch"),
     "third corner": ("x3",),
 }
 LAYOUTS: dict[tuple[str, ...], tuple[BoxFormat, ...]] = {
@@ -106,6 +98,7 @@ def _image_columns(
         frames = [frame for frame in frames if frame not in images]
     if not images:
         return {}
+    images = [key for key in images if not _is_of_boxes(table, key, images[0])]
     chosen = {"image": max(images, key=lambda key: _kinds(table, key))}
     are_videos = any(
         cell.lower().endswith(VIDEO_SUFFIXES) for cell in table.cells[chosen["image"]][:1]
@@ -116,6 +109,13 @@ def _image_columns(
             if role not in chosen and (tells_more or (role == "frame" and are_videos)):
                 chosen[role] = key
     return chosen
+
+
+def _is_of_boxes(table: CsvTable, key: str, image: str) -> bool:
+    """Whether a column names each box, as the paths of crops do, and not its image."""
+    paths, names = table.cells[key], table.cells[image]
+    is_unique = _kinds(table, image) < _kinds(table, key) == len(paths)
+    return is_unique and not all(map(str.endswith, paths, names))
 
 
 def _is_class_name(table: CsvTable, classes: list[str]) -> bool:

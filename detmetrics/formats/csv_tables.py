@@ -13,7 +13,7 @@ import numpy as np
 from detmetrics.findings import InputError, excerpt, input_error
 from detmetrics.formats.files import read_text
 from detmetrics.native import F64
-from detmetrics.util.input_records import InputRecord, nonzero
+from detmetrics.util.input_records import InputRecord, leaving_out
 
 DELIMITERS = ",;\t| "
 MOST_LINES_ABOVE_HEADER = 20
@@ -70,12 +70,12 @@ class CsvTable:
         cells = {role: [column[row] for row in rows] for role, column in self.cells.items()}
         return replace(self, cells=cells, lines=[self.lines[row] for row in rows])
 
-    def record(self, columns: dict[str, str]) -> InputRecord:
+    def record(self, columns: dict[str, str], known: InputRecord | None = None) -> InputRecord:
         """Given the headings that were used, by what they were used for."""
         used = {heading.strip() for heading in columns.values()}
         unused = [heading for heading in map(str.strip, self.header) if heading not in {"", *used}]
-        left_out = nonzero(repeated_headers=self.repeated_headers)
-        return {"columns": columns, "unused_columns": unused, "left_out": left_out}
+        record: InputRecord = {"columns": columns, "unused_columns": unused}
+        return leaving_out(record | (known or {}), repeated_headers=self.repeated_headers)
 
 
 def read_table(

@@ -3,13 +3,14 @@
 import contextlib
 import os
 import re
-from pathlib import Path
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from detmetrics.findings import InputError, bad_option, excerpt, input_error, listing
 from detmetrics.formats.class_lists import YAML_SUFFIXES
-from detmetrics.formats.files import list_folder, read_yaml
-from detmetrics.formats.shapes.folders import label_folders
+from detmetrics.formats.files import list_folder, read_text, read_yaml
+from detmetrics.formats.shapes.folders import LabelFiles, find_label_files, label_folders
 from detmetrics.util.input_records import InputRecord
 from detmetrics.util.options import option_name
 
@@ -20,10 +21,12 @@ _VALIDATION = re.compile(r"^valid(ation)?$")
 
 class DataSet(NamedTuple):
     source: Path
-    splits: dict[str, Path]  # the labels of each that may be meant; the name may be empty
+    # For each split that may be meant, its labels or lists of its images. The name may be empty.
+    splits: dict[str, list[Path]]
     is_declared: bool = False  # whether the source is a data YAML
+    usual: str = USUAL_SPLIT
 
-    def labels_of(self, split: str) -> Path:
+    def labels_of(self, split: str) -> Path | LabelFiles:
         if split not in self.splits:
             advice = "give that folder itself"
             if self.splits:
@@ -32,7 +35,15 @@ class DataSet(NamedTuple):
                 )
             problem = f'no folder of labels is found for its "{split}" images; {advice}'
             raise input_error("unknown-format", f"{self.source}: {problem}")
-        return self.splits[split]
+        first, *others = places = self.splits[split]
+        if not self.is_declared or (first.is_dir() and not others):
+            return first
+        return _listed_labels(self.source, places)
+
+    def first_split(self, run: Path | None) -> tuple[str, bool]:
+        """The one to try first, and whether the run states that it is about that one."""
+        stated = _split_of_run(run) if run and len(self.splits) > 1 else None
+        return (stated, True) if stated and stated in self.splits else (self.usual, False)
 
     def record(self, split: str) -> InputRecord:
         record: InputRecord = {"source": str(self.source)} if self.is_declared else {}
@@ -41,14 +52,16 @@ class DataSet(NamedTuple):
 
 def find_data_set(path: Path, suffix: str | None, split: str | None) -> DataSet:
     """Only a data YAML leaves several splits open, for the predictions to choose among."""
-    if path.is_dir():
-        found = DataSet(path, label_folders(path, suffix))
-    elif path.suffix.lower() in YAML_SUFFIXES:
-        found = DataSet(path, _declared_splits(path), is_declared=True)
+    if path.suffix.lower() in YAML_SUFFIXES and not path.is_dir():
+        found = _declared(path)
+    elif path.is_dir():
+        splits = {name: [labels] for name, labels in label_folders(path, suffix).items()}
+        found = DataSet(path, splits, usual=next(iter(splits)))
     else:
-        found = DataSet(path, {"": path})
+        return DataSet(path, {"": [path]}, usual="")  # its reader sees to any split
     if split is not None:
-        return _only(found, split)
+        name = named_split(split, found.splits, str(path))
+        return found._replace(splits={name: found.splits[name]}, usual=name)
     if len(found.splits) > 1 and not found.is_declared:
         problem = f"it holds {listing(list(found.splits))}; give one of them"
         raise input_error(
@@ -60,35 +73,79 @@ def find_data_set(path: Path, suffix: str | None, split: str | None) -> DataSet:
 def only_split(folder: Path, suffix: str | None, split: str | None) -> Path:
     """The predictions in a folder. `split` matters only if they are kept by split too."""
     several = len(label_folders(folder, suffix)) > 1
-    return next(iter(find_data_set(folder, suffix, split if several else None).splits.values()))
+    found = find_data_set(folder, suffix, split if several else None)
+    return found.splits[found.usual][0]
 
 
-def _only(found: DataSet, split: str) -> DataSet:
+def named_split(split: str, names: Collection[str], source: str) -> str:
+    """As the data set spells it."""
+
     def plain(name: str) -> str:
         return _VALIDATION.sub(USUAL_SPLIT, name.strip().lower())
 
-    names = [name for name in found.splits if name == split]
-    if not (
-        names := names or [name for name in found.splits if name and plain(name) == plain(split)]
-    ):
-        known = listing([name for name in found.splits if name]) or "no splits"
-        raise bad_option(f"split is {excerpt(split)}, but {found.source} has labels for {known}")
-    return found._replace(splits={names[0]: found.splits[names[0]]})
+    if not (alike := [name for name in names if name and plain(name) == plain(split)]):
+        known = listing([name for name in names if name]) or "no splits"
+        raise bad_option(f"split is {excerpt(split)}, but {source} has labels for {known}")
+    return split if split in alike else alike[0]
 
 
-def _declared_splits(path: Path) -> dict[str, Path]:
+def _declared(path: Path) -> DataSet:
     settings, splits = read_yaml(path), {}
-    root = settings.get("path", "")
-    for key, split in YAML_SPLITS.items():
-        if isinstance(images := settings.get(key), str) and images and isinstance(root, str):
-            labels = re.sub(r"(.*)\bimages\b", r"\1labels", images)
-            places = path.parent / root / labels, path.parent / labels.removeprefix("../")
-            if folders := list(filter(os.path.isdir, places)):  # which never raises
-                splits[split] = folders[0]
-    return splits
+    declared = {split: settings[key] for key, split in YAML_SPLITS.items() if settings.get(key)}
+    root = path.parent / str(settings.get("path", ""))
+    for split, entries in declared.items():
+        places = [
+            _first_found(root / own, path.parent / own.removeprefix("../"))
+            for entry in map(str, entries if isinstance(entries, list) else [entries])
+            for own in [entry if entry.endswith(".txt") else _among_labels(entry)]
+        ]
+        if None not in places:
+            splits[split] = list(filter(None, places))
+    return DataSet(path, splits, True, next(iter(declared), USUAL_SPLIT))
 
 
-def split_of_run(predictions: Path) -> str | None:
+def _among_labels(images: str) -> str:
+    return re.sub(r"(.*)\bimages\b", r"\1labels", images)
+
+
+def _first_found(*places: Path) -> Path | None:
+    return next(filter(os.path.exists, places), None)  # which never raises
+
+
+def _listed_labels(source: Path, places: list[Path]) -> LabelFiles:
+    """The label files in some folders, and those of the images that some text files list."""
+    folders = [os.path.abspath(place) for place in places if place.is_dir()]  # noqa: PTH100
+    listed = [own for place in places if not place.is_dir() for own in _labels_of_list(place)]
+    paths = list(filter(os.path.isfile, listed))  # an image without objects needs none
+    for folder in folders:
+        files = find_label_files(Path(folder), ".txt", "gt_format")
+        paths += map(files.path, range(len(files.names)))
+    if not paths:
+        problem = f"no labels are found for the images of {listing(list(map(str, places)))}"
+        raise input_error("unknown-format", f"{source}: {problem}; give their folder itself")
+    root = os.path.commonpath([*folders, *map(os.path.dirname, paths)])
+
+    def relative(paths: list[str]) -> list[str]:
+        return sorted({path[len(root) + 1 :].replace(os.sep, "/") for path in paths})
+
+    selection = frozenset(name.removesuffix(".txt") for name in relative([*folders, *listed]))
+    return LabelFiles(Path(root), Path(root), relative(paths), selection=selection)
+
+
+def _labels_of_list(path: Path) -> list[str]:
+    """Its lines start at the list's folder, or else at the working directory."""
+    lines = filter(None, map(str.strip, read_text(path).replace("\\", "/").splitlines()))
+    names = [_among_labels(line).rpartition(".")[0] + ".txt" for line in lines]
+    start = path.parent if any(os.path.isfile(path.parent / name) for name in names) else Path()  # noqa: PTH113
+    return [os.path.abspath(start / name) for name in names]  # noqa: PTH100
+
+
+def is_selected(image: str, selection: frozenset[str]) -> bool:
+    stem = PurePosixPath(_among_labels(image).rpartition(".")[0])
+    return "" in selection or not selection.isdisjoint(map(str, (stem, *stem.parents)))
+
+
+def _split_of_run(predictions: Path) -> str | None:
     """What args.yaml says, which training with Ultralytics leaves beside its predictions."""
     is_inside = not predictions.is_dir() or predictions.name == "labels"
     settings = (predictions.parent if is_inside else predictions) / "args.yaml"

@@ -8,7 +8,7 @@ import importlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from detmetrics.findings import bad_option, input_error
 from detmetrics.formats.annotations import NO_SCORES
@@ -49,7 +49,7 @@ FORMATS = {
 
 
 def read_shapes(
-    path: Path,
+    labels: Path | LabelFiles,
     side: str,
     options: ReadOptions,
     known_images: Sequence[Id] = (),
@@ -57,18 +57,24 @@ def read_shapes(
 ) -> list[ParsedShapes] | Path:
     """A folder may turn out to hold a single COCO file, whose path is then returned."""
     forced = getattr(options, side)
-    files = find_label_files(path, suffix_of(forced), side)
+    files = (
+        find_label_files(labels, suffix_of(forced), side) if isinstance(labels, Path) else labels
+    )
     if side == GT and not files.names:
         raise input_error("unknown-format", f"{files.folder}: it holds no label files")
     if not forced and len(files.names) == 1 and looks_like_coco(files.path(0)):
         return files.only_path()
-    source = LabelSource(files, bool(forced), side == PREDICTIONS, known_images, keypoint_numbers)
+    source = LabelSource(
+        files, bool(forced), side == PREDICTIONS, known_images, keypoint_numbers, options.split
+    )
     for name in [forced] if forced else _candidates(files, side):
         reader = importlib.import_module(f"detmetrics.formats.{FORMATS[name].module}")
         if readings := reader.read(source):
             return [_labelled(each, name, files) for each in _as_told(readings, side, options)]
     problem = f"an annotation tool's {_suffixes(files)[0]} gives no score{NO_SCORES}"
-    raise input_error("no-scores", f"{path}: {problem}. Are ground truth and predictions swapped?")
+    raise input_error(
+        "no-scores", f"{files.source}: {problem}. Are ground truth and predictions swapped?"
+    )
 
 
 def suffix_of(forced: str | None) -> str | None:
@@ -78,7 +84,9 @@ def suffix_of(forced: str | None) -> str | None:
 def _as_told(readings: list[ParsedShapes], side: str, options: ReadOptions) -> list[ParsedShapes]:
     """Those with the box format and the place of the score that the user gave."""
     for option, part in LAYOUT_OPTIONS[side].items():
-        if (given := getattr(options, option)) is None:
+        is_prescribed = part == "score" and options.pred_format == "txt"
+        given: Any = getattr(options, option) or ("first" if is_prescribed else None)
+        if given is None:
             continue
         first = readings[0]
         usual = {each.layout._replace(**{part: given}) for each in readings if each.usual}

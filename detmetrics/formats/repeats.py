@@ -10,6 +10,7 @@ from detmetrics.util.ids import Id
 
 SCORE_ROUNDING = 0.02  # half precision, and batches of another size, move a score this far
 BOX_ROUNDING, PIXEL_ROUNDING = 0.02, 0.5  # of a box's sides, and besides
+PLACE_ROUNDING = 2**-7  # of a coordinate in bfloat16
 MOST_UNMATCHED = 0.05  # of the sum of scores: rounding decides what passes a cut or NMS
 
 
@@ -18,6 +19,7 @@ class ImageRows(NamedTuple):
 
     labels: I64
     boxes: F64Grid
+    areas: F64
     scores: F64
 
 
@@ -31,12 +33,14 @@ def same_but_for_rounding(first: ImageRows, second: ImageRows) -> bool:
 
 def _unmatched_scores(own: ImageRows, other: ImageRows) -> float:
     total = 0.0
-    for label, box, score in zip(*own, strict=True):
+    for label, box, area, score in zip(*own, strict=True):
         alike = (other.labels == label) & (
             np.abs(other.scores - score) <= SCORE_ROUNDING * max(1, abs(score))
         )
         extent = np.tile(box[2:], 2)
         room = BOX_ROUNDING * extent + np.minimum(PIXEL_ROUNDING, extent / 10)
+        room += PLACE_ROUNDING * np.abs(extent + np.tile(box[:2], 2))
+        alike &= np.abs(other.areas - area) <= 2 * room[2:] @ box[:1:-1]
         if not (np.abs(other.boxes[alike] - box) <= room).all(axis=1).any():
             total += abs(score)
     return total

@@ -70,7 +70,8 @@ class Side(NamedTuple):
         rows = np.arange(starts[index], starts[index + 1])
         rows = rows[~self.padding[rows]]
         scores = self.scores[rows] if len(self.scores) else np.ones(len(rows))
-        return ImageRows(self.labels[rows], self.geometry.boxes[rows], scores)
+        kinds = 2 * self.labels[rows] + (self.crowd[rows] if len(self.crowd) else 0)
+        return ImageRows(kinds, self.geometry.boxes[rows], self.areas[rows], scores)
 
     @property
     def labels_in_use(self) -> I64:
@@ -234,6 +235,15 @@ class _SideReader(RegionReader):
         if written.min(initial=0) < 0:
             written[(written == PAD).all(axis=1)] = 0
         boxes = as_xywh(written, self.rules.box_format or "xywh")
+        inverted = (boxes[:, 2] < 0) | (boxes[:, 3] < 0)
+        if self.rules.box_format == "xyxy" and inverted.any():
+            problem = "has the box {}, whose corners are out of order; is box_format right?"
+            self.audit.flag(
+                "negative-size",
+                inverted,
+                lambda row: problem.format(written[row].tolist()),
+            )
+            self.audit.stop_on_errors()
         return with_own_areas(Boxes.build(boxes, self.audit))
 
     def masks(self) -> Regions:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detmetrics.findings import InputError
+from detmetrics.findings import InputError, finding
 from detmetrics.formats.annotations import NO_SCORES, IdColumn
 from detmetrics.formats.shapes.line_records import BOX, images_by_file, split_scores
 from detmetrics.formats.shapes.lines import LINES_SAMPLED, LabelSource, Lines, is_number
@@ -16,12 +16,13 @@ from detmetrics.util.arrays import starts_of
 EXPECTED = (
     "a class number and then centre x, centre y, width, height, or the x, y of 3 or more points"
 )
+TRACKED_BOX = 7  # words: the class, the box, the score and the track
 MAX_CLASS_NUMBER = 2**31 - 1
 KEYPOINT_REACH = 0.6  # from the centre of a pose's box, in its sides
 MOST_KEYPOINTS = 0.8  # lie within that
 UNSEEN = 0.05  # a visibility or confidence below which a keypoint may lie anywhere
 FEW_CROSSED, MOST_CROSSED = 0.1, 0.5
-ENOUGH_LINES = 5  # a traced outline may touch itself, but hardly this many of one length
+ENOUGH_LINES = 3  # a traced outline may touch itself, but hardly this many of one length
 
 
 def _looks_like_yolo(sample: list[list[str]]) -> bool:
@@ -40,10 +41,17 @@ def read(source: LabelSource) -> list[ParsedShapes]:
     if not (source.forced or _looks_like_yolo(lines.sample())):
         return []
     word_counts = lines.word_counts()
+    if scored and len(word_counts) and (word_counts == TRACKED_BOX).all() and _end_in_ids(lines):
+        lines.texts[:] = [text.rsplit(None, 1)[0] for text in lines.texts]
+        word_counts -= 1
     coordinates = word_counts - 1 - scored
     if len(coordinates) and BOX < coordinates.min() == coordinates.max():
         return _outlines_or_poses(source, int(word_counts[0]))
     shapes = _boxes_and_outlines(source, word_counts)
+    if scored and shapes.scores.max(initial=0) > 1 and _end_in_ids(lines):
+        problem = "its lines end in whole numbers, which are taken as scores; if they are track ids"
+        message = f"{shapes.source}: {problem}, save the scores too, with save_conf=True"
+        shapes = replace(shapes, findings=[finding("unclear-scores", message)])
     if source.forced or shapes.outlines:
         return [shapes]
     readings = [shapes]
@@ -52,6 +60,10 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         layout = shapes.layout._replace(score="first")
         readings.append(replace(shapes, scores=scores, boxes=boxes, layout=layout, usual=False))
     return [each for one in readings for each in one.in_formats("cxcywh", "xywh", "xyxy")]
+
+
+def _end_in_ids(lines: Lines) -> bool:
+    return all(words[-1].isdecimal() and words[-1] != "0" for words in lines.sample())
 
 
 def _boxes_and_outlines(source: LabelSource, word_counts: I64) -> ParsedShapes:

@@ -174,7 +174,7 @@ def _refuse_total(table: CsvTable, arguments: dict[str, Any], task: str) -> None
     named = [at - len(firsts) for at, cell in enumerate(firsts) if _SUMMARY.fullmatch(cell)]
     named = [at for at in named if at > -len(firsts) and firsts.count(firsts[at]) == 1]
     if named or summed_up:
-        problem = "looks like a total or an average; delete it, or if it is none move it up"
+        problem = "looks like a total or an average; delete it, or if it is none rename or move it"
         line = table.lines[named[0] if named else -1]
         raise input_error("bad-record", f"{table.source}: line {line} {problem}")
 

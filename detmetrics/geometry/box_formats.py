@@ -21,6 +21,7 @@ STRAY_SHARE = 0.03  # of boxes that may not fit even when they are read rightly
 CLEAR_FACTOR = 4
 ENOUGH_CLOSE_CALLS = 10
 ENOUGH_SHORTFALLS = 5  # to be expected of widths and heights, where there is none
+CLOSE_CALL = 0.8
 CELLS = 32  # along a side; boxes that share all their cells are one piece of evidence
 
 
@@ -56,21 +57,26 @@ def possible_formats(boxes: F64Grid, extents: F64Grid) -> list[BoxFormat]:
     misfits = {each: count_misfits(boxes, extents, each) for each in ANY_BOX_FORMAT}
     bearable = bearable_misfits(misfits.values(), len(boxes))
     possible = [each for each, count in misfits.items() if count <= bearable]
-    return ["xyxy"] if "xyxy" in possible and must_be_corners(boxes) else possible
+    return ["xyxy"] if "xyxy" in possible and must_be_corners(boxes, extents) else possible
 
 
-def must_be_corners(boxes: F64Grid) -> bool:
+def must_be_corners(boxes: F64Grid, extents: F64Grid) -> bool:
     """Whether the last two numbers exceed the first two more often than sizes could.
 
     A width knows nothing of its box's position, so it falls short of it as often as it falls
     short of the positions of other boxes. A far corner never does the one, and often the other.
+    But so does a large object in a small image. Without the `extents` of the images, the numbers
+    must therefore also come as close to the position as only a small box's far corner does.
     """
-    boxes = boxes[np.isfinite(boxes).all(axis=1)]
+    is_finite, is_sized = np.isfinite(boxes).all(axis=1), bool((extents > 0).all())
+    boxes = (boxes / np.tile(extents, 2) if is_sized else boxes)[is_finite]
     if not boxes.any():
         return False
     cells = (boxes / np.abs(boxes).max() * CELLS).round()
     starts, ends = np.hsplit(boxes[np.unique(cells, axis=0, return_index=True)[1]], 2)
     expected = sum(np.sort(ends[:, axis]).searchsorted(starts[:, axis]).mean() for axis in (0, 1))
+    if not is_sized:
+        expected = min(expected, np.count_nonzero(starts > CLOSE_CALL * ends))
     short = np.count_nonzero(ends < starts)
     return bool(expected >= ENOUGH_SHORTFALLS and short <= STRAY_SHARE * expected)
 

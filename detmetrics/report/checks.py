@@ -13,7 +13,14 @@ def check_text(result: CheckResult, copy: str | None, strict: bool) -> str:
         lines += [f"  {finding_text(each)}" for each in result.repaired if each.severity != "note"]
     elif copy:
         lines.append("Nothing was written.")
-    return "\n".join([*lines, "Passed." if result.passed(strict) else "Failed."])
+    return "\n".join([*lines, _verdict(result, strict)])
+
+
+def _verdict(result: CheckResult, strict: bool) -> str:
+    if not result.passed(strict):
+        return "Failed."
+    doubts = {each.code for each in result.repaired or () if each.severity == "warning"}
+    return "Repaired, but not confirmed." if "not-checked" in doubts else "Passed."
 
 
 def _summary(result: CheckResult) -> str:

@@ -39,7 +39,7 @@ def wrong_size(truth: LabelMap, predicted: LabelMap, name: str, advice: str) -> 
 
 class Counted(NamedTuple):
     rows: I64Grid
-    no_data: int | None = None  # the value that the true map declares so
+    no_data: tuple[int | None, int | None]  # the value that each side declares so
 
 
 def count_pair(
@@ -49,7 +49,7 @@ def count_pair(
     for side, labels in enumerate((truth, predicted)):
         if labels.palette or labels.no_data is not None:
             rows[:, side] = as_declared(rows[:, side], labels, settings)
-    return Counted(rows, truth.no_data)
+    return Counted(rows, (truth.no_data, predicted.no_data))
 
 
 def as_declared(values: I64, labels: LabelMap, settings: LabelSettings) -> I64:

@@ -36,7 +36,7 @@ def standing_readings(rows: I64Grid, settings: LabelSettings, hints: Hints) -> l
     true_raw, raw = (distinct(side) for side in rows.T[:2])
     truths, likely_truths = _stored_values(true_raw, settings, settings.colours)
     guesses, likely_guesses = _stored_values(
-        raw, settings, settings.colours or _palette_of(true_raw)
+        raw, settings, settings.colours or _rival_palette(true_raw, raw)
     )
     candidates: list[LabelMappings] = []
     likely = []
@@ -62,8 +62,11 @@ def palettes_disagree(raw: I64) -> bool:
     return bool((is_shared[0] & is_shared[1]).any())
 
 
-def _palette_of(raw: I64) -> dict[int, int]:
-    entries = raw[palette_indices(raw) >= 0]
+def _rival_palette(true_raw: I64, raw: I64) -> dict[int, int]:
+    """The true indices by colour, unless the predictions' palette is the same."""
+    entries = true_raw[palette_indices(true_raw) >= 0]
+    if not np.isin(without_index(raw[~np.isin(raw, entries)]), without_index(entries)).any():
+        return {}
     return dict(
         zip(without_index(entries).tolist(), palette_indices(entries).tolist(), strict=True)
     )

@@ -10,6 +10,8 @@ from detmetrics.native import F64, I32, I64
 
 FAIR_OVERLAP = 0.3  # between the regions of a predicted label and of a true one
 FAR_BETTER = 4
+DEVIATIONS = 3.5  # standard ones, from the agreement that chance gives
+NEARLY_ALL = 0.85  # of the pairs that chance leaves: all that a small sample can show
 
 
 class Reassignment(NamedTuple):
@@ -51,6 +53,23 @@ def reassignment(
     moves = dict(zip(labels[columns[moved]].tolist(), labels[rows[moved]].tolist(), strict=True))
     kept = int(np.count_nonzero(as_written >= FAIR_OVERLAP))
     return Reassignment(moves, float(shared[moved].sum()), kept, len(set(rows.tolist())))
+
+
+def is_beyond_chance(truth: I32 | I64, predicted: I32 | I64, chosen_moves: int = 0) -> bool:
+    """Whether pairs of labels agree more than those of a model that ignores the image would.
+
+    Each move that was chosen to suit these very pairs takes more evidence.
+    """
+    labels, places = np.unique(np.append(truth, predicted), return_inverse=True)
+    true_counts, counts = (np.bincount(own, minlength=len(labels)) for own in np.split(places, 2))
+    total = max(len(truth), 1)
+    by_chance = true_counts @ counts / total
+    gain, spread = (
+        np.count_nonzero(truth == predicted) - by_chance,
+        np.sqrt(by_chance * (1 - by_chance / total)),
+    )
+    needed = min(NEARLY_ALL * (total - by_chance), (DEVIATIONS + chosen_moves / 2) * spread)
+    return bool(gain > 0 and gain >= needed)
 
 
 def is_systematic(found: Reassignment) -> bool:

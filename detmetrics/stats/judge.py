@@ -44,9 +44,9 @@ def judge(fits: Mapping[Reading, F64], likely: Collection[Reading]) -> list[Read
         return (is_fair and is_suspect) or not is_far_better(fits[best], fits[reading])
 
     def is_doubt(rival: Reading, reading: Reading) -> bool:
-        return hits(fits[rival]) > hits(fits[reading]) and _wins(
-            fits[rival], fits[reading], TELLING
-        )
+        own, theirs = hits(fits[reading]), hits(fits[rival])
+        alone_fits = own == 0 and theirs >= LEAST_SHARE * len(fits[rival])
+        return theirs > own and (alone_fits or _wins(fits[rival], fits[reading], TELLING))
 
     standing = list(filter(stands, fits))
     favoured = [reading for reading in standing if reading in likely] or standing

@@ -237,3 +237,17 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, write, capsys):
         ]
         assert main([*arguments, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["metrics"] == evaluate(*sample()).metrics
+
+
+def test_a_repeat_may_differ_by_rounding_but_not_in_its_mask():
+    def computed(iou_type, key, target, *regions):
+        evaluator = Evaluator(iou_type, box_format="xyxy")
+        for region in regions:
+            image = {"labels": [1], "scores": [0.9], "image_id": 1}
+            evaluator.update([image | {key: [region]}], [image | {key: [target]}])
+        return evaluator.compute()
+
+    box, square = [301, 301, 331, 331], np.ones((20, 20), bool)
+    assert computed("bbox", "boxes", box, box, [300, 300, 332, 332]).image_count == 1
+    with pytest.raises(InputError, match="other predictions"):
+        computed("segm", "masks", square, square, np.pad(~square[2:, 2:], 1, constant_values=True))

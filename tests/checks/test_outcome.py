@@ -6,7 +6,9 @@ import pytest
 
 import detmetrics
 from detmetrics import InputError
+from detmetrics.cli import main
 from tests.support.oracle import codes, pycocotools, quietly
+from tests.support.scenes import SAMPLE
 
 SEEDS = range(10)
 
@@ -101,8 +103,67 @@ def test_a_costly_limit_is_a_warning_with_the_number_without_it(objects, is_cost
     results = [row | {"score": 1 - n / 300} for n, row in enumerate(rows)] + junk
     result = quietly(gt, results)
     assert warnings_of(result) == ["cap-cuts-objects"] * is_costly
+    assert warnings_of(quietly(gt, results, max_dets=[100, 300, 1000])) == warnings_of(result)
     if is_costly:
         assert f"1.000 without; for that, pass max_dets={objects + 9}" in result.findings[0].message
         assert quietly(gt, results, max_dets=objects + 9).metrics["AP"] == pytest.approx(1)
-        with pytest.warns(detmetrics.InputWarning, match="the limit of 100"):
-            assert "already-cut" not in codes(detmetrics.choose_threshold(result))
+        assert "already-cut" not in codes(detmetrics.choose_threshold(result))
+
+
+def one_object_each(seed, images, true_label, predicted_label):
+    rng = random.Random(seed)
+    rows = [{"image_id": id_, "bbox": [20, 30, 60, 50]} for id_ in range(images)]
+    objects = [row | {"category_id": true_label(rng)} for row in rows]
+    gt = {"images": [{"id": id_} for id_ in range(images)], "annotations": objects}
+    results = [row | {"category_id": predicted_label(rng), "score": rng.random()} for row in rows]
+    return gt | {"categories": [{"id": id_} for id_ in range(1, 9)]}, results
+
+
+@pytest.mark.parametrize(("images", "classes"), [(20, 2), (20, 8), (50, 8)])
+def test_guesses_in_small_sets_are_not_taken_for_another_order(images, classes):
+    def guess(rng):
+        return rng.randint(1, classes)
+
+    for seed in range(40):
+        assert "classes-renumbered" not in codes(
+            quietly(*one_object_each(seed, images, guess, guess))
+        )
+
+
+def test_a_model_that_always_says_the_rare_class_is_not_renumbered(tmp_path):
+    gt, results = one_object_each(0, 60, lambda rng: 1 + (rng.random() < 0.15), lambda _: 2)
+    assert warnings_of(quietly(gt, results)) == []
+    assert detmetrics.check(results, gt, fix=tmp_path / "a.json").changes == []
+
+
+def large_objects(sides):
+    rng = random.Random(0)
+    images = [{"id": id_, "width": side, "height": side} for id_, side in enumerate(sides)]
+    boxes = [
+        [*(rng.uniform(0.05, 0.25) * s for _ in "xy"), *(rng.uniform(0.5, 0.75) * s for _ in "wh")]
+        for s in sides
+    ]
+    rows = [{"image_id": id_, "category_id": 1, "bbox": box} for id_, box in enumerate(boxes)]
+    gt = {"images": images, "categories": [{"id": 1}], "annotations": rows}
+    return gt, [row | {"score": rng.random()} for row in rows]
+
+
+def test_large_objects_in_images_of_many_sizes_are_not_taken_for_corners(tmp_path):
+    gt, results = large_objects(range(200, 3000, 14))
+    assert warnings_of(quietly(gt, results)) == []
+    assert detmetrics.check(results, fix=tmp_path / "a.json").changes == []
+
+
+def test_corners_of_large_objects_give_themselves_away_by_leaving_the_image():
+    gt, results = large_objects([500] * 100)
+    for row in results:
+        x, y, width, height = row["bbox"]
+        row["bbox"] = [x, y, x + width, y + height]
+    assert warnings_of(quietly(gt, results)) == ["boxes-xyxy"]
+
+
+def test_a_repair_without_labels_is_not_said_to_pass(tmp_path, capsys):
+    assert (
+        main(["check", str(SAMPLE / "results_xyxy.json"), "--fix", str(tmp_path / "a.json")]) == 0
+    )
+    assert capsys.readouterr().out.endswith("Repaired, but not confirmed.\n")

@@ -3,14 +3,16 @@
 import json
 import math
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from detmetrics import InputError, OptionError
+from detmetrics import InputError, OptionError, encode_mask
 from detmetrics.formats.class_lists import read_class_list
 from tests.support import exports
 from tests.support.conventions import GT_WRITERS, random_scene
 from tests.support.exports import CLASSES, as_coco, lines, save
-from tests.support.oracle import pycocotools, quietly
+from tests.support.oracle import codes, pycocotools, quietly
 
 SCENE = random_scene(1, "small", "strong")
 AP = pytest.approx(pycocotools(*as_coco(SCENE)).stats[0])
@@ -54,6 +56,12 @@ def test_splits_that_the_boxes_do_not_tell_apart_are_asked_about(tmp_path):
 )
 def test_lists_as_people_type_them(tmp_path, name, text):
     assert read_class_list(save(tmp_path / name, text)).names == {0: "cat", 1: "big dog"}
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_names_that_look_like_remarks_or_headings(tmp_path, name):
+    names = ["bolt", "#10 screw", "label", "nut"]
+    assert list(read_class_list(save(tmp_path / name, lines(names))).names.values()) == names
 
 
 def table(path, header, cells, items):
@@ -125,3 +133,84 @@ def test_files_of_results_are_shards_unless_they_disagree(tmp_path):
     assert score(results, [r for r in results if r["image_id"] == 1]).metrics["AP"] == AP
     with pytest.raises(InputError, match="two models"):
         score(results, [r | {"score": r["score"] / 2} for r in results])
+
+
+@pytest.mark.parametrize("entry", ["[images/test]", "[images/test, more/images]", "test.txt"])
+def test_a_split_may_be_a_list_or_a_text_file(tmp_path, entry):
+    gt, _ = GT_WRITERS["test"](SCENE, tmp_path)
+    (tmp_path / "more" / "labels").mkdir(parents=True)
+    names = [f"images/test/{name}.png" for name in [*SCENE.sizes, "empty"]]
+    for name in [*names, "images/train/other.png"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (9, 9)).save(tmp_path / name)
+    save(tmp_path / "test.txt", lines(f"./{name}" for name in names))
+    save(gt, gt.read_text().replace("test: images/test", f"test: {entry}"))
+    result = quietly(gt, exports.yolo_predictions(SCENE, tmp_path / "runs" / "a"))
+    assert (result.metrics["AP"], result.inputs["ground_truth"]["split"]) == (AP, "test")
+    assert result.image_count == len(names)
+
+
+def test_a_column_of_splits_or_models_is_not_pooled(tmp_path):
+    others = [item._replace(box=(0, 0, 5, 5), score=0) for item in SCENE.objects]
+    found = exports.csv_predictions(SCENE, tmp_path)
+    gt = table(
+        tmp_path / "gt.csv",
+        "image,label,split",
+        lambda i: [*i[:2], "valid" if i.score else "train"],
+        SCENE.objects + others,
+    )
+    with pytest.raises(InputError, match="--split"):
+        quietly(gt, found)
+    result = quietly(gt, found, split="val")
+    assert result.metrics["AP"] == AP
+    assert result.inputs["ground_truth"]["left_out"] == {"rows_of_other_splits": len(others)}
+    both = table(
+        found,
+        "image,label,score,model",
+        lambda i: [*i[:2], i.score, i.score > 0],
+        SCENE.detections + others,
+    )
+    with pytest.raises(InputError, match="for the same images"):
+        quietly(as_coco(SCENE)[0], both)
+
+
+@pytest.mark.parametrize("heading", ["path", "url", "seq", "orientation"])
+def test_a_column_about_each_box_does_not_divide_images(tmp_path, heading):
+    gt = table(
+        tmp_path / "gt.csv",
+        f"filename,label,{heading}",
+        lambda i: [*i[:2], hash(i.box)],
+        SCENE.objects,
+    )
+    assert quietly(gt, exports.csv_predictions(SCENE, tmp_path)).metrics["AP"] == AP
+
+
+def test_two_models_of_masks_alone_are_no_repeats(tmp_path):
+    def result(rows):
+        mask = np.zeros((8, 8), bool)
+        mask[rows] = True
+        return [{"image_id": 1, "category_id": 1, "score": 0.9, "segmentation": encode_mask(mask)}]
+
+    gt = {"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": result(slice(4))}
+    paths = [save(tmp_path / f"{n}.json", result(slice(n, n + 4))) for n in (0, 4)]
+    with pytest.raises(InputError, match="two models"):
+        quietly(gt, paths, "segm")
+
+
+def test_a_track_id_is_no_score(tmp_path):
+    gt, run = (
+        exports.yolo_gt(SCENE, tmp_path),
+        exports.yolo_predictions(SCENE, tmp_path / "a" / "b"),
+    )
+    for path in run.iterdir():
+        save(path, lines(f"{row} {n}" for n, row in enumerate(path.read_text().splitlines(), 1)))
+    assert quietly(gt, run).metrics["AP"] == AP
+    for path in run.iterdir():
+        save(
+            path,
+            lines(
+                exports.words(*row.split()[:5], row.split()[6])
+                for row in path.read_text().splitlines()
+            ),
+        )
+    assert "unclear-scores" in codes(quietly(gt, run))

@@ -107,3 +107,20 @@ def test_a_tiff_that_is_cut_short_is_refused_in_silence(tmp_path, compression, s
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(InputError, match=r"a\.tif"):
         confusion(path)
+
+
+def test_a_class_that_predictions_declare_no_data_is_asked_about(tmp_path):
+    path = geotiff(tmp_path / "a.tif", PREDICTED.astype("u1"), "0")
+    with pytest.raises(InputError, match="--ignore none"):
+        quiet_semantic(TRUTH, path, ignore=255)
+    assert quiet_semantic(TRUTH, path, ignore=[]).confusion.tolist() == EXPECTED
+
+
+def test_one_palette_that_repeats_a_colour_is_read_by_index(tmp_path):
+    truth = np.where(np.arange(TRUTH.shape[1]) < 5, 255, TRUTH)
+    for name, pixels in ("a.png", truth), ("b.png", PREDICTED):
+        image = Image.fromarray(pixels.astype("u1"))
+        image.putpalette(bytes([0, 0, 0, 128, 0, 0, 0, 128, 0, 0, 0, 128]).ljust(768, b"\0"))
+        image.save(tmp_path / name)
+    result = quiet_semantic(tmp_path / "a.png", tmp_path / "b.png")
+    assert result.confusion.tolist() == expected_confusion(truth, PREDICTED, 4).tolist()

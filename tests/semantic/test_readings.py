@@ -158,3 +158,36 @@ def test_an_image_may_come_again_but_for_rounding(flipped, is_same):
     with pytest.raises(InputError, match="other targets"):
         evaluator.update(predicted[:1], truth[:1], image_ids=[1])
     assert evaluator.compute().miou == miou(truth, predicted)
+
+
+def test_a_small_object_tells_two_images_of_one_id_apart():
+    empty, first, second = np.zeros((3, 256, 256), np.uint8)
+    first[:10, :10] = second[50:60, :10] = 1
+    evaluator = SemanticEvaluator(2)
+    evaluator.update(first, first, ["a"])
+    for again, cause in ((empty, first), "other predictions"), ((second, second), "other targets"):
+        with pytest.raises(InputError, match=cause):
+            evaluator.update(*again, ["a"])
+
+
+def test_one_hot_images_and_channels_with_gaps():
+    truth, predicted, _ = scene(0, classes=4)
+    encoded = [np.eye(4, dtype=np.uint8)[side] for side in (truth, predicted)]
+    assert quiet_semantic(*map(list, encoded)).miou == miou(truth, predicted)
+    assert "leave gaps" in complaints(*(np.moveaxis(side[..., 1:], -1, 1) for side in encoded))
+
+
+def test_one_probability_far_beyond_1_does_not_blank_its_image():
+    truth, _, _ = scene(0, classes=2)
+    shares = np.where(truth, 0.8, 0.1)
+    shares[0, 0, 0] = 1.6
+    assert "clip probabilities" in complaints(truth, shares, threshold=0.5)
+
+
+def test_ade20k_asks_where_both_sides_may_count_from_0():
+    truth, predicted, _ = scene(0, classes=12)
+    assert advised(complaints(truth, predicted, preset="ade20k")) == {
+        "ignore": 0,
+        "num_classes": 150,
+    }
+    assert quiet_semantic(truth, predicted, 150).miou == miou(truth, predicted)

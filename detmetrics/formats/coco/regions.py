@@ -1,9 +1,11 @@
 """The regions of COCO records. Boxes and masks stand in for each other where the rules allow."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
 
+from detmetrics.findings import InputError
 from detmetrics.formats.coco.fields import check_types, require
 from detmetrics.formats.coco.records import Records
 from detmetrics.formats.regions import RegionReader, with_own_areas
@@ -12,8 +14,9 @@ from detmetrics.geometry.masks import Masks, size_text
 from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.quads import Quads, four_cornered
 from detmetrics.geometry.shape_kernels import POLYGONS
-from detmetrics.native import I32, Bools, F64Cube, F64Grid
+from detmetrics.native import I32, I64, Bools, F64Cube, F64Grid
 from detmetrics.tables import Regions
+from detmetrics.util.arrays import occurs
 from detmetrics.util.audit import Audit
 from detmetrics.util.ids import UNLISTED
 from detmetrics.util.options import option_name
@@ -181,3 +184,22 @@ def boxes_as_written(records: Records, audit: Audit) -> Regions:
     check_types(records, audit, "bbox")
     require(records, audit, "bbox")
     return with_own_areas(Boxes.build(records.columns["bbox"], audit))
+
+
+def outer_boxes(records: Records, rows: I64, sizes: F64Grid) -> F64Grid:
+    """Of some results, whatever their regions, given their images' sizes. Zeros if unsound."""
+    if records.has("bbox")[rows].all():
+        return records.columns["bbox"][rows]
+    own, order = records.take(occurs(rows.astype(np.int32), len(records))), rows.argsort()
+    images = np.arange(len(rows), dtype=np.int32)
+    reader = CocoRegions(own, Audit(own.source, own.name), images, sizes[order])
+    read = (
+        reader.poses
+        if "keypoints" in own.columns
+        else reader.quads
+        if "poly" in own.columns
+        else reader.boxes
+    )
+    with contextlib.suppress(InputError, KeyError):
+        return read().geometry.boxes[order.argsort()]
+    return np.zeros((len(rows), 4))

@@ -1,20 +1,17 @@
 """COCO results, as far as they can be judged without the ground truth, and then their regions."""
 
-import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from detmetrics.findings import Finding, InputError, input_error
+from detmetrics.findings import Finding, input_error
 from detmetrics.formats.annotations import NO_SCORES, IdColumn, RawAnnotations, check_scores
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import entries_by_id, sizes_of
 from detmetrics.formats.coco.fields import check_types, distinct_ids, require
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records, bits
-from detmetrics.formats.coco.regions import CocoRegions
+from detmetrics.formats.coco.regions import CocoRegions, outer_boxes
 from detmetrics.formats.coco.shards import are_shards, read_shards
 from detmetrics.formats.options import ReadOptions
 from detmetrics.geometry.boxes import Boxes
@@ -24,7 +21,6 @@ from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.quads import Quads
 from detmetrics.native import I32, I64, F64Grid
 from detmetrics.tables import GroundTruth, Regions
-from detmetrics.util.arrays import occurs
 from detmetrics.util.audit import Audit
 from detmetrics.util.ids import Id
 from detmetrics.util.input_records import leaving_out
@@ -52,14 +48,7 @@ class CocoResults(RawAnnotations):
         return CocoRegions(self.records, audit, images, sizes, point_count, by_box).read(type(like))
 
     def outer_boxes(self, rows: I64, extents: F64Grid) -> F64Grid:
-        if self.records.has("bbox")[rows].all():
-            return self.records.columns["bbox"][rows]
-        records = self.records.take(occurs(rows.astype(np.int32), len(self.records)))
-        with contextlib.suppress(InputError, KeyError):  # without a box or a sound mask
-            images, sizes = np.arange(len(rows), dtype=np.int32), extents[rows.argsort(), ::-1]
-            reader = CocoRegions(records, self.audit(), images, sizes)
-            return reader.boxes().geometry.boxes[rows.argsort().argsort()]
-        return np.zeros((len(rows), 4))
+        return outer_boxes(self.records, rows, extents[:, ::-1])
 
 
 def read_results(data: Any, geometry: type[Geometry], options: ReadOptions) -> CocoResults:

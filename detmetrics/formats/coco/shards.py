@@ -13,6 +13,7 @@ from detmetrics.findings import Finding, InputError, about_names, excerpt, input
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records
+from detmetrics.formats.coco.regions import outer_boxes
 from detmetrics.formats.json.token_kernels import NO_TOKEN
 from detmetrics.formats.repeats import ImageRows, same_but_for_rounding
 from detmetrics.native import I32, I64, Bools
@@ -51,7 +52,17 @@ def _repeated_rows(records: Records, files: I64) -> Bools:
     rows, starts = group_rows(images, len(records.ids["image_id"]))
     firsts, lasts = (rows[ends[np.diff(starts) > 0]] for ends in (starts[:-1], starts[1:] - 1))
     repeats = np.zeros(len(records), bool)
-    for image in images[firsts[files[firsts] != files[lasts]]].tolist():
+    shared = images[firsts[files[firsts] != files[lasts]]]
+    if len(shared) == 0:
+        return repeats
+    contested = np.flatnonzero(np.isin(images, shared))
+    boxes = outer_boxes(records, contested, np.full((len(contested), 2), np.nan))
+
+    def part(rows: I32) -> ImageRows:
+        own, scores = boxes[contested.searchsorted(rows)], records.columns["score"][rows]
+        return ImageRows(classes[rows].astype(np.int64), own, own[:, 2] * own[:, 3], scores)
+
+    for image in shared.tolist():
         own = rows[starts[image] : starts[image + 1]]
         # One long list may have been cut into files in the middle of an image.
         may_be_cut = own[-1] - own[0] + 1 == len(own) < len(records)
@@ -59,17 +70,11 @@ def _repeated_rows(records: Records, files: I64) -> Bools:
         for earlier, later in itertools.combinations(parts, 2):
             if set(classes[earlier].tolist()).isdisjoint(classes[later].tolist()):
                 continue
-            if same_but_for_rounding(_part(records, earlier), _part(records, later)):
+            if same_but_for_rounding(part(earlier), part(later)):
                 repeats[later] = True
             elif not may_be_cut:
                 raise _several_models(records, files[earlier[0]], files[later[0]], later[0])
     return repeats
-
-
-def _part(records: Records, rows: I32) -> ImageRows:
-    columns = records.columns
-    boxes = columns["bbox"][rows] if "bbox" in columns else np.zeros((len(rows), 4))
-    return ImageRows(columns["category_id"][rows].astype(np.int64), boxes, columns["score"][rows])
 
 
 def _several_models(records: Records, first: int, second: int, row: int) -> InputError:

@@ -97,30 +97,43 @@ def _from_floats(array: NDArray[Any], name: str, cut: float | None) -> NDArray[A
     if not 0 < cut < 1 or max(-lowest, highest - 1) <= PROBABILITY_SLACK:
         return array > cut
     # Grey levels or logits, as only all images together can tell. Each keeps its side of the cut.
-    rounded = np.where(array > 255 * cut, np.ceil(array), np.trunc(array))
+    # What exceeds it only as a probability stays above 1, so that it cannot pass for background.
+    below = np.where(array > cut, np.maximum(array, min(2, 255 * cut)), array)
+    rounded = np.where(array > 255 * cut, np.ceil(array), np.trunc(below))
     return np.clip(rounded.astype(np.float64), -(2**30), 2**30).astype(np.int32)
 
 
 def without_one_hot(array: NDArray[Any], name: str, num_classes: int | None) -> NDArray[Any]:
     """The labels, if the array has an axis of classes along which each pixel has a single 1."""
     for axis in (-3, -1) if array.ndim > 2 and array.dtype.kind in "biuf" else ():
-        length, is_batch = array.shape[axis], array.ndim > 3
-        is_class_axis = length == num_classes or (not num_classes and (is_batch or axis == -3))
-        if (
-            length < 2
-            or not is_class_axis
-            or array.size < FEWEST_ONE_HOT_PIXELS * length * (not is_batch)
-        ):
+        if not _may_be_class_axis(array.shape, axis, num_classes):
             continue
-        by_class = np.moveaxis(array, axis, -1)
-        may_be = by_class.size and by_class[(0,) * (array.ndim - 1)].sum() == 1  # most are not
-        if may_be and _is_binary(array) and (by_class.sum(axis=-1) == 1).all():
+        by_class, is_batch = np.moveaxis(array, axis, -1), array.ndim > 3
+        may_be = by_class[(0,) * (array.ndim - 1)].sum() == 1  # most arrays end here
+        if not ((may_be or is_batch) and _is_binary(array)):
+            continue
+        ones = np.count_nonzero(by_class, axis=-1)
+        if (ones == 1).all():
             return by_class.argmax(axis=-1)
-        if is_batch and length == num_classes and axis == -3 and _is_binary(array):
+        # The slices of a volume overlap, and the channels of classes hardly do.
+        channels_in_use = by_class.any(axis=tuple(range(array.ndim - 1))).sum()
+        are_apart = ones.max() == 1 and channels_in_use > 1
+        if is_batch and (are_apart or (num_classes and axis == -3)):
             problem = f"its shape is {array.shape}, with a binary mask for each class"
-            advice = "those overlap or leave gaps; give one label for each pixel"
-            raise input_error("not-labels", f"{name}: {problem}, and {advice}")
+            advice = "give one label for each pixel, and 255 where it does not count"
+            raise input_error(
+                "not-labels", f"{name}: {problem}, and those overlap or leave gaps; {advice}"
+            )
     return array
+
+
+def _may_be_class_axis(shape: tuple[int, ...], axis: int, num_classes: int | None) -> bool:
+    length, is_batch = shape[axis], len(shape) > 3
+    if length < 2 or math.prod(shape) < (1 if is_batch else FEWEST_ONE_HOT_PIXELS * length):
+        return False
+    if num_classes:
+        return length == num_classes
+    return is_batch or axis == -3 or length < min(shape[:2])
 
 
 def _is_binary(array: NDArray[Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +48,10 @@ class ImageList:
         else:
             problem = "expected a folder of images, or a CSV with the columns image, width, height"
             raise input_error("unknown-format", f"{self.source}: {problem}")
+
+    def keep(self, is_wanted: Callable[[str], bool]) -> None:
+        kept = [index for index, name in enumerate(self.names) if is_wanted(name)]
+        self.names, self._sizes = [self.names[index] for index in kept], self._sizes[kept]
 
     def complete(self, names: Sequence[Id], sizes: F64Grid) -> F64Grid:
         """The heights and widths of these images, with unknown ones filled in where possible."""

@@ -1,16 +1,19 @@
 """TIFF files as they are stored. Pillow would show them instead: inverted, scaled or swapped."""
 
 import io
+import logging
 from typing import Any, NamedTuple
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # or its remarks go to stderr
+
 GDAL_NODATA = 42113
 LOSSLESS = (
     "NONE", "CCITTRLE", "CCITTFAX3", "CCITTFAX4", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS",
-    "LZMA", "ZSTD", "ZSTD_DEPRECATED", "PNG", "LERC",
+    "LZMA", "ZSTD", "ZSTD_DEPRECATED", "PNG",
 )  # fmt: skip
 
 

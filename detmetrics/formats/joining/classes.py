@@ -15,7 +15,8 @@ from detmetrics.formats.class_lists import (
 )
 from detmetrics.formats.joining.evidence import JoinEvidence
 from detmetrics.formats.joining.numberings import (
-    AS_COCO,
+    BY_COCO_ID,
+    BY_ID,
     ClassNumbering,
     distinct_numberings,
     numberings_of_catalogue,
@@ -203,14 +204,13 @@ def _likely(numberings: list[ClassNumbering]) -> list[ClassNumbering]:
     complete = [
         each for each in numberings if each.is_complete and (each.indices != UNLISTED).any()
     ]
-    if complete and complete[0].name == "by id":
+    if complete and complete[0].name == BY_ID:
         return complete[:1]
     # COCO's ids are for COCO's classes.
     likely = [
         each
         for each in complete
-        if AS_COCO not in each.name
-        or (each.class_list and each.class_list.names.get(0) == "person")
+        if each.name != BY_COCO_ID or (each.class_list and each.class_list.names.get(0) == "person")
     ]
     return likely or [max(numberings, key=lambda each: np.count_nonzero(each.indices != UNLISTED))]
 
@@ -221,7 +221,7 @@ def _question(rivals: list[ClassNumbering], numbers: list[int]) -> str:
         problem = f"its class numbers could be those of {' or of '.join(sources)}"
         return f"{problem}; list their names with {CLASSES}"
     advice = f"say where they start with {FIRST_CLASS_ID}"
-    if any(AS_COCO in each.name for each in rivals):
+    if any(each.name == BY_COCO_ID for each in rivals):
         advice += f", or for COCO's ids give a COCO file as {CLASSES}"
     choices = " or ".join(each.name for each in rivals)
     return f"its category ids, {listing(numbers)}, could be {choices}; {advice}"

@@ -14,7 +14,9 @@ from detmetrics.formats.joining.sample import (
     take_sample,
 )
 from detmetrics.native import F64, I32, I64, F64Grid
+from detmetrics.stats.assignment import is_beyond_chance
 from detmetrics.tables import GroundTruth
+from detmetrics.util.arrays import distinct
 
 # Given ways of joining, each as an index in the catalogue for each key, the fit of each.
 # Nothing is worked out until one is called, which on plain input none is.
@@ -48,6 +50,15 @@ def class_evidence(
         sample = take_sample(rows, images, found.scores, truth)
         rows, objects = sample.on_objects(boxes[sample.rows])
         codes, classes = found.classes.codes[rows], truth.classes[objects]
-        return [((join[codes] == classes) & (classes >= 0)).astype(np.float64) for join in joins]
+        return class_fits(codes[classes >= 0], classes[classes >= 0], joins)
 
     return fits
+
+
+def class_fits(codes: I32, true_classes: I32, joins: Sequence[I32]) -> list[F64]:
+    """Of detections on objects. Always saying one of several classes bears out no numbering."""
+    is_single = len(distinct(true_classes)) == 1
+    return [
+        (own == true_classes) * float(is_single or is_beyond_chance(true_classes, own))
+        for own in (join[codes] for join in joins)
+    ]

@@ -175,7 +175,8 @@ def _by_own_numbers(
     if len(shapes) < 2 or len(images) == 0:
         return Suggested([0], [0])
     rows = np.arange(len(images))[sample_of(images)]
-    misfits = [_count_misfits(each, rows, extents[images[rows]]) for each in shapes]
+    sizes = [np.ones((len(rows), 2)) if each.relative else extents[images[rows]] for each in shapes]
+    misfits = [_count_misfits(each, rows, own) for each, own in zip(shapes, sizes, strict=True)]
     bearable = bearable_misfits(misfits, len(rows))
     possible = [
         index
@@ -187,7 +188,7 @@ def _by_own_numbers(
         for index in possible
         if shapes[index].layout[:2] == ("xyxy", "boxes")
     }
-    corners = [index for index, own in boxes.items() if must_be_corners(own)]
+    corners = [index for index, own in boxes.items() if must_be_corners(own, sizes[index])]
     usual = [index for index in possible if shapes[index].usual]
     return Suggested(possible, corners or usual or possible)
 
@@ -197,7 +198,6 @@ def _count_misfits(shapes: ParsedShapes, rows: I64, extents: F64Grid) -> int:
     count = int(np.count_nonzero((scores < 0) | (scores > 1)))
     if shapes.layout.regions != "boxes":
         return count
-    extents = np.ones_like(extents) if shapes.relative else extents
     return count + count_misfits(shapes.boxes[rows], extents, shapes.layout.box_format)
 
 

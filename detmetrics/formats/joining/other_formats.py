@@ -10,12 +10,11 @@ from detmetrics.formats.class_lists import declared_classes, declared_keypoint_n
 from detmetrics.formats.coco.ground_truth import CocoTruth, read_coco_truth
 from detmetrics.formats.coco.results import CocoResults, read_results
 from detmetrics.formats.data_sets import (
-    USUAL_SPLIT,
     DataSet,
     find_data_set,
+    named_split,
     only_split,
     results_of_run,
-    split_of_run,
 )
 from detmetrics.formats.joining.images import presumed_images
 from detmetrics.formats.joining.layouts import LayoutTrial, with_note
@@ -47,13 +46,17 @@ class LabelledSplits:
         if split not in self._truths:
             data_set, options = self._data_set, self._options
             keypoints = self._keypoint_numbers or declared_keypoint_numbers(options.classes)
-            readings = read_shapes(data_set.labels_of(split), GT, options, (), keypoints)
+            labels = data_set.labels_of(split)
+            readings = read_shapes(labels, GT, options, (), keypoints)
             if isinstance(readings, Path):
                 return readings
+            if not split and "split" not in readings[0].record and options.split is not None:
+                named_split(options.split, (), str(data_set.source))
             readings = [
                 replace(each, record=each.record | data_set.record(split)) for each in readings
             ]
-            self._truths[split] = ShapeTruth(readings, options, self._classes)
+            selection = None if isinstance(labels, Path) else labels.selection
+            self._truths[split] = ShapeTruth(readings, options, self._classes, selection)
         return self._truths[split]
 
     def counts(self) -> tuple[int, int, int]:
@@ -84,11 +87,10 @@ class LabelledSplits:
 
         split = self._usual
         if len(splits := self._data_set.splits) > 1:
-            stated = split_of_run(run) if run else None
-            first = stated if stated and stated in splits else split
+            first, is_stated = self._data_set.first_split(run)
             order = [first, *(other for other in splits if other != first)]
             source, predicted = str(self._data_set.source), found[0].images.keys
-            split = choose_split(source, order, first == stated, predicted, self._images_of, fit_of)
+            split = choose_split(source, order, is_stated, predicted, self._images_of, fit_of)
         truth, frame = self._shape_truth(split), frame_of(split)
         own, theirs = LayoutTrial(truth.readings, found, frame).choose()
         shapes, chosen = (
@@ -108,17 +110,15 @@ class LabelledSplits:
         """Without reading its labels."""
         if split in self._truths:
             return self._truths[split].image_names
-        return find_label_files(self._data_set.splits[split], ".txt", GT).stems
+        labels = self._data_set.labels_of(split)
+        return (find_label_files(labels, ".txt", GT) if isinstance(labels, Path) else labels).stems
 
 
 def read_labels(
     path: Path, only_for: type[Geometry] | None, options: ReadOptions, run: Path | None
 ) -> CocoTruth | LabelledSplits:
     data_set = find_data_set(path, suffix_of(options.gt_format), options.split)
-    split = next(iter(data_set.splits), USUAL_SPLIT)
-    if data_set.is_declared and options.split is None:
-        stated = split_of_run(run) if run else None
-        split = stated if stated and stated in data_set.splits else USUAL_SPLIT
+    split, _ = data_set.first_split(run)
     splits = LabelledSplits(data_set, options, split)
     if isinstance(coco_file := splits.read(split), Path):
         truth = read_coco_truth(coco_file, only_for, options)

@@ -30,6 +30,8 @@ class LabelFiles:
     names: Sequence[str]  # relative to the folder, all with the same suffix
     findings: Sequence[Finding] = ()
     passed_over: int = 0  # other files that might have been labels
+    # If they are only some of a folder's: the stems, and the folders, of the images that count.
+    selection: frozenset[str] | None = None
 
     @property
     def suffix(self) -> str:

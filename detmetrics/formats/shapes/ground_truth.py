@@ -15,6 +15,7 @@ from detmetrics.findings import Code, Finding, Severity, about_names, input_erro
 from detmetrics.formats import class_lists
 from detmetrics.formats.annotations import RawAnnotations
 from detmetrics.formats.class_lists import ClassList
+from detmetrics.formats.data_sets import is_selected
 from detmetrics.formats.images.sizes import ImageList, nearby_images
 from detmetrics.formats.options import ReadOptions
 from detmetrics.formats.shapes.parsed import SIZES_ADVICE, ParsedShapes, ShapeRegions
@@ -46,13 +47,19 @@ class ShapeTruth:
     """Ground truth in another format than COCO, in each of the readings that it allows."""
 
     def __init__(
-        self, readings: list[ParsedShapes], options: ReadOptions, declared: ClassList | None
+        self,
+        readings: list[ParsedShapes],
+        options: ReadOptions,
+        declared: ClassList | None,
+        selection: frozenset[str] | None,
     ) -> None:
         self.readings, self._options, self._declared = readings, options, declared
         self._shapes = shapes = readings[0]  # for what they all share
         self._images = None if options.images is None else ImageList(options.images)
         if not self._images and shapes.relative:
             self._images = nearby_images(shapes.folder, shapes.images.keys)
+            if self._images and selection:
+                self._images.keep(lambda image: is_selected(image, selection))
 
     @property
     def image_names(self) -> list[Id]:

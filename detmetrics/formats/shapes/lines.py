@@ -117,6 +117,7 @@ class LabelSource:
     scored: bool  # predictions, and not ground truth
     known_images: Sequence[Id] = ()  # the ground truth's, for predictions
     keypoint_numbers: int = 0  # of each pose, where a data YAML declares them
+    split: str | None = None  # as the user named it
 
     @cached_property
     def lines(self) -> Lines:

@@ -13,7 +13,7 @@ from detmetrics.checks.class_mistakes import (
     renumbering_by_ids,
     renumbering_by_labels,
 )
-from detmetrics.checks.max_dets import cost_of_cap, uncapped_result
+from detmetrics.checks.max_dets import cost_of_cap
 from detmetrics.checks.quick import shifted_images, unmatched
 from detmetrics.checks.repairs import Repairs, Trials, extents_of
 from detmetrics.checks.submission import FIELD_OF
@@ -227,7 +227,6 @@ class Diagnosis:
     def _max_dets(self) -> Iterator[Finding]:
         if self.trials.can_score(self._main):
             result = self.trials.result(self._main, self.repairs)
-            if (uncapped := uncapped_result(result, NOTICEABLE)) is not None:
-                cost = cost_of_cap(result, uncapped)
+            if cost := cost_of_cap(result, NOTICEABLE):
                 message = f"{self._submission.source}: {cost.message}; the server keeps its limit"
                 yield replace(cost, message=message)

@@ -15,22 +15,19 @@ from detmetrics.util.arrays import defined_mean, occurs, ratio
 from detmetrics.util.options import option_name
 
 NOTICEABLE_AP = 0.005
+MOST_MATCHED_AGAIN = 100_000  # detections beyond the limit; of more, only some images' are
+SAMPLED, FEWEST_IMAGES = 10_000, 50
 
 
 def about_max_dets(result: DetectionResult) -> Iterator[Finding]:
     if not _left_out(result):
         return
-    if (uncapped := uncapped_result(result, NOTICEABLE_AP)) is not None:
-        cost, option = (
-            cost_of_cap(result, uncapped),
-            option_name("max_dets", uncapped.protocol.max_dets[0]),
-        )
+    if cost := cost_of_cap(result, NOTICEABLE_AP):
+        option = option_name("max_dets", _most_in_an_image(result))
         yield replace(cost, message=f"{cost.message}; for that, pass {option}")
         return
-    cells, limit = (
-        np.sort(_cells(result, result.truth)[~result.matching.gt_ignore[0]]),
-        result.protocol.max_dets[-1],
-    )
+    cells = np.sort(_cells(result, result.truth)[~result.matching.gt_ignore[0]])
+    limit = result.protocol.max_dets[-1]
     if surplus := int(np.count_nonzero(cells[limit:] == cells[: max(len(cells) - limit, 0)])):
         message = (
             f"{surplus:,} of the objects cannot be found under the limit of {limit} detections, "
@@ -39,28 +36,39 @@ def about_max_dets(result: DetectionResult) -> Iterator[Finding]:
         yield finding("cap-cuts-objects", message, surplus, "note")
 
 
-def uncapped_result(result: DetectionResult, noticeable: float) -> DetectionResult | None:
-    """With every detection, if that raises the first metric by a `noticeable` amount."""
-    if not _left_out(result) or _most_to_gain(result) < noticeable:
+def cost_of_cap(result: DetectionResult, noticeable: float) -> Finding | None:
+    """If every detection would raise the first metric by a `noticeable` amount."""
+    left_out, limit = _left_out(result), result.protocol.summary[0].max_dets
+    if not left_out:
         return None
-    images = result.detections.images
-    rules: RuleOptions = {
-        "max_dets": int(np.bincount(images[images >= 0]).max()),
-        "area_ranges": {},
-    }
-    protocol = choose_protocol(result.protocol, result.iou_type, rules)
-    sides = Sides(result.truth, result.detections, result.iou_type)
-    uncapped = DetectionResult(sides, match(sides, protocol, result.matching.scope), [])
-    return uncapped if uncapped.stats[0] - result.stats[0] >= noticeable else None
+    scope = result.matching.scope
+    is_estimate = left_out > MOST_MATCHED_AGAIN and scope.images.sum() > FEWEST_IMAGES
+    if is_estimate:
+        step = min(left_out // SAMPLED, scope.images.sum() // FEWEST_IMAGES)
+        scope = replace(scope, images=scope.images & (scope.images.cumsum() % step == 0))
+    elif _most_to_gain(result) < noticeable:
+        return None
 
+    def score(max_dets: int) -> float:
+        rules: RuleOptions = {"max_dets": max_dets, "area_ranges": {}}
+        protocol = choose_protocol(result.protocol, result.iou_type, rules)
+        sides = Sides(result.truth, result.detections, result.iou_type)
+        return DetectionResult(sides, match(sides, protocol, scope), []).stats[0]
 
-def cost_of_cap(result: DetectionResult, uncapped: DetectionResult) -> Finding:
-    name, limit = next(iter(result.metrics)), result.protocol.summary[0].max_dets
+    capped = result.stats[0]
+    gain = score(_most_in_an_image(result)) - (score(limit) if is_estimate else capped)
+    if not gain >= noticeable:
+        return None
+    uncapped = f"about {capped + gain:.2f}" if is_estimate else f"{capped + gain:.3f}"
     message = (
-        f"the limit of {limit} detections leaves out some that find an object. {name} is "
-        f"{result.stats[0]:.3f} with it, and {uncapped.stats[0]:.3f} without"
+        f"the limit of {limit} detections leaves out some that find an object. "
+        f"{next(iter(result.metrics))} is {capped:.3f} with it, and {uncapped} without"
     )
-    return finding("cap-cuts-objects", message, _left_out(result))
+    return finding("cap-cuts-objects", message, left_out)
+
+
+def _most_in_an_image(result: DetectionResult) -> int:
+    return int(np.bincount(result.detections.images + 1)[1:].max())
 
 
 def _left_out(result: DetectionResult) -> int:

@@ -136,14 +136,16 @@ def _about_classes(result: DetectionResult, boxes: F64Grid, sample: Sample) -> I
 
 
 def _class_advice(truth: GroundTruth, detections: Detections) -> str:
-    are_numbers = "class_numbers" in detections.record or detections.record["format"] == "coco"
-    if not are_numbers:
-        return ""
-    advice = f"; list the model's own names in its order with {option_name('classes')}"
-    lists = truth.record.get("class_names", ""), detections.record.get("class_names")
-    if truth.catalogue.keyed_by == "bare numbers" or lists[0] == lists[1]:
-        advice += f", and the ground truth's with {option_name('gt_classes')}"
-    return advice
+    """For each side whose classes are numbers."""
+    lists = []
+    if (
+        "class_numbers" in detections.record
+        or truth.record["format"] == detections.record["format"] == "coco"
+    ):
+        lists.append(f"the model's own names in its order with {option_name('classes')}")
+    if truth.catalogue.keyed_by in ("bare numbers", "listed numbers"):
+        lists.append(f"the names of the ground truth's numbers with {option_name('gt_classes')}")
+    return f"; list {', and '.join(lists)}" if lists else ""
 
 
 def shifted_images(truth: GroundTruth, detections: Detections, sample: Sample) -> str | None:

@@ -1,7 +1,9 @@
 """The look at a detector's outcome speaks of mistakes, and not of weakness."""
 
 import random
+import re
 
+import numpy as np
 import pytest
 
 import detmetrics
@@ -167,3 +169,16 @@ def test_a_repair_without_labels_is_not_said_to_pass(tmp_path, capsys):
         main(["check", str(SAMPLE / "results_xyxy.json"), "--fix", str(tmp_path / "a.json")]) == 0
     )
     assert capsys.readouterr().out.endswith("Repaired, but not confirmed.\n")
+
+
+def test_the_cost_of_the_limit_is_estimated_on_large_inputs():
+    rng, count = np.random.default_rng(0), 300
+    images, places = np.divmod(np.arange(600 * count), count)
+    boxes = np.column_stack([20 * places, *np.tile([[0], [10], [10]], len(places))])
+    results = np.column_stack([images, boxes, rng.random(len(boxes)), np.ones(len(boxes))])
+    kept = results[rng.random(len(boxes)) < 0.05].tolist()
+    gt = {"images": [{"id": id_} for id_ in range(600)], "categories": [{"id": 1}]}
+    gt["annotations"] = [{"image_id": row[0], "category_id": 1, "bbox": row[1:5]} for row in kept]
+    (cost,) = [each for each in quietly(gt, results).findings if each.code == "cap-cuts-objects"]
+    estimate = float(re.search(r"about ([\d.]+) without", cost.message)[1])
+    assert estimate == pytest.approx(quietly(gt, results, max_dets=count).stats[0], abs=0.01)

@@ -142,7 +142,9 @@ def _by_number(
             )
         ]
     )
-    chosen, *rivals = standing_numberings(numberings, _likely(numberings), evidence)
+    chosen, *rivals = standing_numberings(numberings, likely := _likely(numberings), evidence)
+    if not (chosen.is_complete or rivals or lenient):  # so it may fit by chance
+        rivals = [each for each in likely if each.is_complete]
     if rivals:
         raise _unclear(audit, _question([chosen, *rivals], sorted(numbers)))
     record: InputRecord = {"class_numbers": chosen.name}

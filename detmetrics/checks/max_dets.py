@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from detmetrics.detection.matching import match
-from detmetrics.detection.protocol import RuleOptions, choose_protocol
+from detmetrics.detection.matching import Matching, match
+from detmetrics.detection.protocol import choose_protocol
 from detmetrics.detection.result import DetectionResult
+from detmetrics.detection.summary import summarise
 from detmetrics.findings import Finding, finding
 from detmetrics.native import I32, I64
 from detmetrics.tables import Instances, Sides
@@ -49,14 +50,18 @@ def cost_of_cap(result: DetectionResult, noticeable: float) -> Finding | None:
     elif _most_to_gain(result) < noticeable:
         return None
 
-    def score(max_dets: int) -> float:
-        rules: RuleOptions = {"max_dets": max_dets, "area_ranges": {}}
-        protocol = choose_protocol(result.protocol, result.iou_type, rules)
-        sides = Sides(result.truth, result.detections, result.iou_type)
-        return DetectionResult(sides, match(sides, protocol, scope), []).stats[0]
-
-    capped = result.stats[0]
-    gain = score(_most_in_an_image(result)) - (score(limit) if is_estimate else capped)
+    sides = Sides(result.truth, result.detections, result.iou_type)
+    limited, unlimited = (
+        choose_protocol(result.protocol, result.iou_type, {"max_dets": each, "area_ranges": {}})
+        for each in (limit, _most_in_an_image(result))
+    )
+    matching, capped = match(sides, unlimited, scope), result.stats[0]
+    if not is_estimate:
+        gain = _first_metric(matching) - capped
+    elif limited.max_dets_per_image:
+        gain = _first_metric(matching) - _first_metric(match(sides, limited, scope))
+    else:  # later detections change no earlier match
+        gain = _first_metric(matching) - _first_metric(replace(matching, protocol=limited))
     if not gain >= noticeable:
         return None
     uncapped = f"about {capped + gain:.2f}" if is_estimate else f"{capped + gain:.3f}"
@@ -65,6 +70,10 @@ def cost_of_cap(result: DetectionResult, noticeable: float) -> Finding | None:
         f"{next(iter(result.metrics))} is {capped:.3f} with it, and {uncapped} without"
     )
     return finding("cap-cuts-objects", message, left_out)
+
+
+def _first_metric(matching: Matching) -> float:
+    return summarise(matching)[matching.protocol.summary[0]].overall
 
 
 def _most_in_an_image(result: DetectionResult) -> int:

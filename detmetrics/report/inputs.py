@@ -1,6 +1,7 @@
 """How each input was read, in a line or two."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from detmetrics.findings import listing
 from detmetrics.report.text import printable
@@ -17,8 +18,15 @@ PHRASES = {
 
 
 def input_lines(inputs: Mapping[str, InputRecord]) -> Iterator[str]:
+    shown: set[str] = set()
     for side, record in inputs.items():
         facts = {key: value for key, value in record.items() if isinstance(value, str)}
+        shown.add(facts.get("source", ""))
+        if (
+            names := facts.get("class_names", "")
+        ) and names in shown:  # its whole path is there already
+            facts["class_names"] = Path(names).name
+        shown.add(names)
         how = "; ".join(
             phrase.format(facts[key]) for key, phrase in PHRASES.items() if key in facts
         )

@@ -15,6 +15,7 @@ from detmetrics.native import F64
 AGREEMENT = 0.5  # the fit from which the two sides agree on an item
 CLOSE_AGREEMENT = 0.75  # which chance hardly gives, even where all objects are large and centred
 CLEAR_CHANGE = 0.25
+TINY_SAMPLE = 15  # items, too few for a sign test to tell
 LEAST_SHARE = 0.05  # of a large sample, in which chance wins more than a few
 
 
@@ -45,8 +46,11 @@ def judge(fits: Mapping[Reading, F64], likely: Collection[Reading]) -> list[Read
 
     def is_doubt(rival: Reading, reading: Reading) -> bool:
         own, theirs = hits(fits[reading]), hits(fits[rival])
-        alone_fits = own == 0 and theirs >= LEAST_SHARE * len(fits[rival])
-        return theirs > own and (alone_fits or _wins(fits[rival], fits[reading], TELLING))
+        is_thin = len(fits[rival]) <= TINY_SAMPLE or (
+            own == 0 and theirs >= LEAST_SHARE * len(fits[rival])
+        )
+        wins = theirs >= own and _wins(fits[rival], fits[reading], TELLING)
+        return wins or (is_thin and theirs > own)
 
     standing = list(filter(stands, fits))
     favoured = [reading for reading in standing if reading in likely] or standing

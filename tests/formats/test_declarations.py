@@ -214,3 +214,12 @@ def test_a_track_id_is_no_score(tmp_path):
             ),
         )
     assert "unclear-scores" in codes(quietly(gt, run))
+
+
+def test_a_listed_split_without_labels_does_not_hinder_the_others(tmp_path):
+    scene = random_scene(1, "small", "weak")
+    exports.yolo_gt(scene, tmp_path)
+    save(tmp_path / "test-dev.txt", "./images/test/a.jpg\n")
+    gt = save(tmp_path / "data.yaml", "val: images/val\ntest: test-dev.txt\n")
+    result = quietly(gt, exports.yolo_predictions(scene, tmp_path / "runs" / "a"))
+    assert result.metrics["AP"] == pytest.approx(pycocotools(*as_coco(scene)).stats[0])

@@ -5,17 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from detmetrics.findings import input_error
+from detmetrics.findings import InputError, bad_option, input_error
 from detmetrics.formats.class_lists import declared_classes, declared_keypoint_numbers
 from detmetrics.formats.coco.ground_truth import CocoTruth, read_coco_truth
 from detmetrics.formats.coco.results import CocoResults, read_results
-from detmetrics.formats.data_sets import (
-    DataSet,
-    find_data_set,
-    named_split,
-    only_split,
-    results_of_run,
-)
+from detmetrics.formats.data_sets import DataSet, find_data_set, only_split, results_of_run
 from detmetrics.formats.joining.images import presumed_images
 from detmetrics.formats.joining.layouts import LayoutTrial, with_note
 from detmetrics.formats.joining.splits import choose_split
@@ -50,8 +44,8 @@ class LabelledSplits:
             readings = read_shapes(labels, GT, options, (), keypoints)
             if isinstance(readings, Path):
                 return readings
-            if not split and "split" not in readings[0].record and options.split is not None:
-                named_split(options.split, (), str(data_set.source))
+            if options.split is not None and not (split or "split" in readings[0].record):
+                raise bad_option(f"split is given, but {data_set.source} has no splits")
             readings = [
                 replace(each, record=each.record | data_set.record(split)) for each in readings
             ]
@@ -110,7 +104,10 @@ class LabelledSplits:
         """Without reading its labels."""
         if split in self._truths:
             return self._truths[split].image_names
-        labels = self._data_set.labels_of(split)
+        try:
+            labels = self._data_set.labels_of(split)
+        except InputError:  # such as COCO's test-dev, which lists images but has no labels
+            return []
         return (find_label_files(labels, ".txt", GT) if isinstance(labels, Path) else labels).stems
 
 

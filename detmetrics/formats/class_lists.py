@@ -57,8 +57,8 @@ def read_class_list(given: ClassNames) -> ClassList:
 
 
 def declared_classes(path: Path) -> ClassList | None:
-    """Those of a data YAML, which need not have any."""
-    return read_class_list(path) if "names" in read_yaml(path) else None
+    """A data YAML need not have any."""
+    return None if _is_yaml(path) and "names" not in read_yaml(path) else read_class_list(path)
 
 
 def declared_keypoint_numbers(*sources: Any) -> int:
@@ -78,7 +78,7 @@ def nearby_class_list(folder: Path | None, option: str) -> ClassList | None:
         if not os.access(place, os.R_OK):
             continue
         paths = [entry.path for entry in list_folder(place) if _USUAL_NAME.fullmatch(entry.name)]
-        lists = [read_class_list(path) for path in sorted(paths)]
+        lists = list(filter(None, map(declared_classes, map(Path, sorted(paths)))))
         for other in lists[1:]:
             if other.names != lists[0].names:
                 problem = f"it lists other classes than {other.source}; choose one with"

@@ -74,11 +74,9 @@ class PixelCounts:
                 progress.report("reading label maps", len(self.cells) / len(tasks))
 
     def _note(self, counted: list[Counted]) -> None:
-        for values, declared in zip(
-            self.no_data, zip(*(each.no_data for each in counted), strict=True), strict=True
-        ):
-            values |= set(declared) - {None}
-        for side, rows in itertools.product(range(2), (each.rows for each in counted)):
+        for side, each in itertools.product(range(2), counted):
+            if (declared := each.no_data[side]) is not None:
+                self.no_data[side].add(declared)
             if not self.one_beside_white[side]:
-                held = set(LabelMapping().values(rows[:, side]).tolist())
-                self.one_beside_white[side] = not held <= {0, WHITE} and not held <= {0, 1}
+                values = set(LabelMapping().values(each.rows[:, side]).tolist())
+                self.one_beside_white[side] = not values <= {0, WHITE} and not values <= {0, 1}

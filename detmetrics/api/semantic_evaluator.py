@@ -17,7 +17,7 @@ from detmetrics.checks.label_maps import CountedMaps
 from detmetrics.findings import InputError, input_error
 from detmetrics.formats.images.label_maps import load_label_map
 from detmetrics.formats.repeats import repeated_id
-from detmetrics.native import I64Grid
+from detmetrics.native import F64, I64Grid
 from detmetrics.semantic.counting import aligned
 from detmetrics.semantic.mapping import labelled
 from detmetrics.semantic.pairs import PIXELS_AT_A_TIME, PairCounter, summed
@@ -178,12 +178,18 @@ class SemanticEvaluator(Mergeable):
 
 def _require_same(image_id: Id, first: NamedImage, second: NamedImage) -> None:
     """Few pixels may change, and few of any one label, lest a small object be overlooked."""
-    both = np.concatenate([first.rows, second.rows])
+    both = summed([first.rows, second.rows])
     changes = summed([first.rows, second.rows * np.array([1, 1, -1])])
     same_counts = not summed([changes * np.array([1, 0, 1])])[:, 2].any()
     same_targets, flips = same_counts and first.checksum == second.checksum, np.abs(changes[:, 2])
-    sizes = [(changes[:, side, None] == both[:, side]) @ both[:, 2] / 2 for side in range(2)]
-    are_few = (flips <= FEW_PIXELS + ROUNDING_OF_A_LABEL * np.minimum(*sizes)).all()
+
+    def label_sizes(side: int) -> F64:
+        """For each change, the mean pixels of its value on that side."""
+        values, places = np.unique(both[:, side], return_inverse=True)
+        return np.bincount(places, both[:, 2])[values.searchsorted(changes[:, side])] / 2
+
+    smaller = np.minimum(label_sizes(0), label_sizes(1))
+    are_few = (flips <= FEW_PIXELS + ROUNDING_OF_A_LABEL * smaller).all()
     if not (same_targets and are_few and flips.sum() <= ROUNDING * both[:, 2].sum()):
         raise repeated_id(image_id, same_targets)
 

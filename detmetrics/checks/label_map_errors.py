@@ -68,8 +68,9 @@ def out_of_range(maps: CountedMaps) -> Iterator[Finding]:
         values = distinct(maps.mappings.side(side).values(raw)).tolist()
         limit = f"the {count} classes" if count else f"the limit of {MAX_CLASSES:,} classes"
         options = f"{option_name('num_classes')} and {option_name('ignore')}"
-        advice = renumbering_of(maps) or f"see {options}"
-        if side and values == [count] and not renumbering_of(maps):
+        renumbering = renumbering_of(maps)
+        advice = renumbering or f"see {options}"
+        if side and values == [count] and not renumbering:
             voiding = option_name("pred_remap", {count: WHITE})
             advice = f"if {count} stands for no class, pass {voiding}, and else {advice}"
         problem = f"labels outside {limit}: {listing(values)}; {advice}"

@@ -53,8 +53,9 @@ def _boxes(truth: GroundTruth) -> Iterator[tuple[Code, str]]:
         problem = (
             "the true boxes look like corners, x1, y1, x2, y2, and are taken as x, y, width, height"
         )
-        is_batch = truth.record["format"] == BATCHES
-        yield "boxes-xyxy", problem + "; if so, pass box_format='xyxy'" * is_batch
+        if truth.record["format"] == BATCHES:
+            problem += "; if so, pass box_format='xyxy'"
+        yield "boxes-xyxy", problem
 
 
 def _repeats(truth: GroundTruth) -> Iterator[tuple[Code, str]]:

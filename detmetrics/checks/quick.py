@@ -72,7 +72,7 @@ def _problems(result: DetectionResult) -> Iterator[Problem]:
     if not result.protocol.class_agnostic:
         misplaced += (about_classes := list(_about_classes(result, boxes, sample)))
         yield from about_classes
-    if not misplaced and (problem := unmatched(result) or _no_better_elsewhere(result, sample)):
+    if not misplaced and (problem := unmatched(result) or _as_good_elsewhere(result, sample)):
         yield Problem("nothing-matches", problem)
     if symptoms.are_copied_labels(detections, sample):
         problem = (
@@ -181,7 +181,7 @@ def unmatched(result: DetectionResult) -> str | None:
     return f"hardly a detection touches any object, and none matches. {UNRELATED}"
 
 
-def _no_better_elsewhere(result: DetectionResult, sample: Sample) -> str | None:
+def _as_good_elsewhere(result: DetectionResult, sample: Sample) -> str | None:
     """What to say if the boxes suit other objects as well, as in a split with the same names."""
     is_ruined = result.detections.paired_by_name and result.stats[0] < CHANCE_AP
     if not is_ruined or len(sample.rows) < FEWEST_FOR_CHANCE:

@@ -40,7 +40,8 @@ def _unmatched_scores(own: ImageRows, other: ImageRows) -> float:
         extent = np.tile(box[2:], 2)
         room = BOX_ROUNDING * extent + np.minimum(PIXEL_ROUNDING, extent / 10)
         room += PLACE_ROUNDING * np.abs(extent + np.tile(box[:2], 2))
-        alike &= np.abs(other.areas - area) <= 2 * room[2:] @ box[:1:-1]
+        (width, height), (width_room, height_room) = box[2:], room[2:]
+        alike &= np.abs(other.areas - area) <= 2 * (width_room * height + height_room * width)
         if not (np.abs(other.boxes[alike] - box) <= room).all(axis=1).any():
             total += abs(score)
     return total

@@ -22,9 +22,8 @@ def input_lines(inputs: Mapping[str, InputRecord]) -> Iterator[str]:
     for side, record in inputs.items():
         facts = {key: value for key, value in record.items() if isinstance(value, str)}
         shown.add(facts.get("source", ""))
-        if (
-            names := facts.get("class_names", "")
-        ) and names in shown:  # its whole path is there already
+        names = facts.get("class_names", "")
+        if names and names in shown:  # its whole path is there already
             facts["class_names"] = Path(names).name
         shown.add(names)
         how = "; ".join(

@@ -10,6 +10,7 @@ from detmetrics.formats.coco.fields import check_types, require
 from detmetrics.formats.coco.records import Records
 from detmetrics.formats.regions import RegionReader, with_own_areas
 from detmetrics.geometry.boxes import Boxes
+from detmetrics.geometry.iou_types import Geometry
 from detmetrics.geometry.masks import Masks, size_text
 from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.quads import Quads, four_cornered
@@ -193,13 +194,11 @@ def outer_boxes(records: Records, rows: I64, sizes: F64Grid) -> F64Grid:
     own, order = records.take(occurs(rows.astype(np.int32), len(records))), rows.argsort()
     images = np.arange(len(rows), dtype=np.int32)
     reader = CocoRegions(own, Audit(own.source, own.name), images, sizes[order])
-    read = (
-        reader.poses
-        if "keypoints" in own.columns
-        else reader.quads
-        if "poly" in own.columns
-        else reader.boxes
-    )
+    kind: type[Geometry] = Boxes
+    if "keypoints" in own.columns:
+        kind = Poses
+    elif "poly" in own.columns:
+        kind = Quads
     with contextlib.suppress(InputError, KeyError):
-        return read().geometry.boxes[order.argsort()]
+        return reader.read(kind).geometry.boxes[order.argsort()]
     return np.zeros((len(rows), 4))

@@ -109,8 +109,13 @@ def without_one_hot(array: NDArray[Any], name: str, num_classes: int | None) -> 
         if not _may_be_class_axis(array.shape, axis, num_classes):
             continue
         by_class, is_batch = np.moveaxis(array, axis, -1), array.ndim > 3
-        may_be = by_class[(0,) * (array.ndim - 1)].sum() == 1  # most arrays end here
-        if not ((may_be or is_batch) and _is_binary(array)):
+        is_declared = is_batch and bool(num_classes) and axis == -3
+        # Most arrays end here, after a look at one pixel, or at one image of a batch.
+        if is_batch:
+            may_be = is_declared or np.count_nonzero(by_class[0], axis=-1).max() <= 1
+        else:
+            may_be = by_class[0, 0].sum() == 1
+        if not (may_be and _is_binary(array)):
             continue
         ones = np.count_nonzero(by_class, axis=-1)
         if (ones == 1).all():
@@ -118,7 +123,7 @@ def without_one_hot(array: NDArray[Any], name: str, num_classes: int | None) -> 
         # The slices of a volume overlap, and the channels of classes hardly do.
         channels_in_use = by_class.any(axis=tuple(range(array.ndim - 1))).sum()
         are_apart = ones.max() == 1 and channels_in_use > 1
-        if is_batch and (are_apart or (num_classes and axis == -3)):
+        if is_declared or (is_batch and are_apart):
             problem = f"its shape is {array.shape}, with a binary mask for each class"
             advice = "give one label for each pixel, and 255 where it does not count"
             raise input_error(

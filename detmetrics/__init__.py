@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from detmetrics.analysis.slices import slices as slices
     from detmetrics.analysis.thresholds import Thresholds as Thresholds
     from detmetrics.analysis.thresholds import choose_threshold as choose_threshold
+    from detmetrics.api.conversion import Conversion as Conversion
+    from detmetrics.api.conversion import convert as convert
     from detmetrics.api.detection import evaluate as evaluate
     from detmetrics.api.detection import evaluate_protocols as evaluate_protocols
     from detmetrics.api.detection import load_ground_truth as load_ground_truth
@@ -68,6 +70,7 @@ _PUBLIC = {
     "analysis.images": ["worst_images"],
     "analysis.slices": ["Slices", "slices"],
     "analysis.thresholds": ["Thresholds", "choose_threshold"],
+    "api.conversion": ["Conversion", "convert"],
     "api.detection": ["evaluate", "evaluate_protocols", "load_ground_truth"],
     "api.evaluator": ["Evaluator"],
     "api.masks": ["decode_mask", "encode_mask", "encode_polygons", "mask_iou"],

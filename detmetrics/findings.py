@@ -15,8 +15,9 @@ OUR_FRAMES = ("detmetrics.", "contextlib")  # the second wraps some of our funct
 ErrorCode = Literal[
     "ambiguous-image", "bad-area", "bad-class-list", "bad-id", "bad-mask-size", "bad-option",
     "bad-polygon", "bad-record", "bad-rle", "below-limit", "box-too-large", "broken-json",
-    "broken-xml", "byte-order-mark", "images-renumbered", "label-out-of-range", "mask-not-a-string",
-    "mask-too-large", "missing-extra", "missing-field", "missing-image-size", "missing-prediction",
+    "broken-xml", "byte-order-mark", "gzip-upload", "images-renumbered", "label-out-of-range",
+    "mask-not-a-string", "mask-too-large", "missing-extra", "missing-field", "missing-image-size",
+    "missing-prediction",
     "negative-size", "no-metadata", "no-scores", "not-a-list", "not-coco", "not-comparable",
     "not-finite", "not-labels", "not-lvis", "out-of-memory", "palettes-differ", "repeated-id",
     "segment-mismatch", "several-models", "too-large", "unclear-boxes", "unclear-classes",
@@ -37,12 +38,13 @@ WarningCode = Literal[
     "no-keypoints", "no-objects", "nothing-matches", "odd-polygon", "predicted-void",
     "pycocotools-needs-field", "quoted-id", "repeated-images", "self-intersecting-polygon",
     "several-annotations", "short-polygon", "unclear-scores", "unlabelled-task",
-    "unlisted-category", "unlisted-image", "void-scored", "white-ignored", "zero-areas",
+    "unlisted-category", "unlisted-image", "upload-name", "void-scored", "white-ignored",
+    "zero-areas",
 ]  # fmt: skip
 NoteCode = Literal[
     "cap-of-ap", "difficult-counted", "few-images", "image-not-shown", "narrow-interval",
-    "no-image-sizes", "not-checked", "not-probabilities", "read-as", "score-cut", "sized-by-box",
-    "undefined-score",
+    "no-image-sizes", "not-checked", "not-probabilities", "other-protocol", "read-as", "score-cut",
+    "sized-by-box", "undefined-score",
 ]  # fmt: skip
 Code = ErrorCode | WarningCode | NoteCode
 SEVERITIES: dict[str, Severity] = {

@@ -1,6 +1,7 @@
 """From two inputs to the result of a detection protocol."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from detmetrics.checks.label_mistakes import about_labels
 from detmetrics.checks.max_dets import about_max_dets
@@ -11,6 +12,7 @@ from detmetrics.detection.protocol import Protocol, RuleOptions, choose_protocol
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.scope import Scope
 from detmetrics.findings import Finding, bad_option, warn_of
+from detmetrics.formats.class_lists import declared_sigmas
 from detmetrics.formats.coco.inputs import Input
 from detmetrics.formats.joining import pairing
 from detmetrics.formats.joining.pairing import LoadedGroundTruth
@@ -127,8 +129,9 @@ def evaluate_protocols(
     0.671
     """
     geometry = geometry_of(iou_type)
+    rules = with_declared_sigmas(gt, iou_type, options)
     given = [] if isinstance(protocols, str) else protocols
-    chosen = [choose_protocol(protocol, iou_type, options) for protocol in given]
+    chosen = [choose_protocol(protocol, iou_type, rules) for protocol in given]
     if not chosen or len({protocol.name for protocol in chosen}) < len(chosen):
         raise bad_option("protocols must be a list of one or more, each with a name of its own")
     reading, point_count = ReadOptions(**options_among(options, ReadOptions)), len(chosen[0].sigmas)
@@ -136,11 +139,18 @@ def evaluate_protocols(
         raise bad_option("the protocols must have equally many sigmas")
     keep_freed_arrays()
     with limited_to(options.get("threads")), noting_reads():
-        truth, detections = pairing.read_pair(gt, predictions, geometry, point_count, reading)
+        truth, detections = pairing.read_pair(gt, predictions, geometry, point_count, reading)[:2]
         scope, findings = _choose_scope(truth.catalogue, options)
         results = score_sides(Sides(truth, detections, iou_type), chosen, scope, findings)
     warn_of(findings_of(results))
     return {result.protocol.name: result for result in results}
+
+
+def with_declared_sigmas(gt: Any, iou_type: IouTypeName, options: Mapping[str, Any]) -> Any:
+    """The options, with a data YAML's kpt_oks_sigmas unless they have their own."""
+    if iou_type != "keypoints" or options.get("sigmas") is not None:
+        return options
+    return {**options, "sigmas": declared_sigmas(options.get("gt_classes"), gt)}
 
 
 def score_sides(
@@ -169,7 +179,7 @@ def _choose_scope(catalogue: Catalogue, options: EvaluateOptions) -> tuple[Scope
     classes = select("only_classes", class_keys, catalogue.class_ids, catalogue.class_names)
     if (image_set := options.get("image_set")) is None:
         return Scope.of(catalogue, images, classes), []
-    from detmetrics.formats.image_sets import read_image_set
+    from detmetrics.formats.data_sets.image_sets import read_image_set
 
     in_set, findings = read_image_set(image_set, catalogue)
     return Scope.of(catalogue, images & in_set, classes), findings

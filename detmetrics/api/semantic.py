@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,11 @@ from detmetrics.api.label_options import LabelOptions, make_settings
 from detmetrics.api.pixel_counts import PixelCounts, count_images, names_of
 from detmetrics.checks.label_map_errors import label_errors
 from detmetrics.checks.label_maps import CountedMaps, label_warnings
-from detmetrics.findings import InputError, input_error, warn_of
+from detmetrics.findings import InputError, bad_option, input_error, warn_of
+from detmetrics.formats.data_sets.masks import declared_lists
 from detmetrics.formats.images.label_maps import without_one_hot
-from detmetrics.formats.joining.label_maps import pair_folders, pair_lists
+from detmetrics.formats.joining.label_maps import pair_folders, pair_lists, true_masks
+from detmetrics.formats.source.places import is_folder
 from detmetrics.semantic.presets import LABEL_IDS, TRAIN_IDS, Numbering
 from detmetrics.semantic.readings import Hints, standing_readings
 from detmetrics.semantic.result import SemanticResult
@@ -29,13 +30,16 @@ from detmetrics.util.outputs import note_read, noting_reads
 from detmetrics.util.threads import limited_to
 
 IMAGES_SAMPLED = 3
+# With any of these the user says what the labels mean, and the data set's own lists do not count.
+OWN_MEANINGS = ("preset", "classes", "colors", "gt_remap", "reduce_zero_label", "threshold")
 CITYSCAPES_FILES = {
     re.compile(r"_gt(Fine|Coarse)_labelIds\.\w+$", re.I): LABEL_IDS,
-    re.compile(r"_gt(Fine|Coarse)_labelTrainIds\.\w+$", re.I): TRAIN_IDS,
+    re.compile(r"_gt(Fine|Coarse)_(labelTrainIds|color)\.\w+$", re.I): TRAIN_IDS,
 }
 
 
 class SemanticOptions(LabelOptions, total=False):
+    split: str | None
     only_common: bool
     gt_suffix: str | None
     pred_suffix: str | None
@@ -63,6 +67,7 @@ def evaluate_semantic(
         pred_offset: A number to add to the predicted labels.
         threshold: The predictions are probabilities of one class, and this is the cut-off.
         resize: Sample each prediction at its ground truth's size.
+        split: Which of a data set's splits; by default, the one that the predictions are about.
         only_common: Leave out ground-truth files that have no prediction.
         gt_suffix, pred_suffix: Read only the files whose names end so, and pair them without it.
         executor: Reads and counts the images, in place of threads. Its workers must see the files.
@@ -81,12 +86,19 @@ def evaluate_semantic(
         options_among(options, LabelOptions),
         bool(options.get("only_common")),
     )
+    masks, split = None, options.get("split")
+    if _is_folder(gt) and _is_folder(predictions):
+        masks = true_masks(gt, predictions, split, options.get("pred_suffix"))
+        if not (num_classes or any(map(label_options.get, OWN_MEANINGS))):
+            label_options |= declared_lists(masks.folder)
+    elif split is not None:
+        raise bad_option("split is for the root folder of a data set")
     unignored: dict[str, Any] = label_options | {"ignore": None}  # a preset may yet name classes
     settings = make_settings(num_classes, **unignored)
-    if _is_folder(gt) and _is_folder(predictions):
+    if masks:
         suffixes = options.get("gt_suffix"), options.get("pred_suffix")
         prefers = "trainids" if options.get("preset") == "cityscapes_train_ids" else "labelids"
-        images = pair_folders(gt, predictions, suffixes, only_common, prefers)
+        images = pair_folders(masks, predictions, suffixes, only_common, prefers)
     else:
         truth = _items(gt, "the ground truth", settings)
         images = _pair_items(truth, _items(predictions, "the predictions", settings), only_common)
@@ -123,13 +135,13 @@ def _declared_numbering(images: ImagePairs) -> Numbering | None:
 
 
 def _is_folder(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike) and Path(data).is_dir()
+    return isinstance(data, str | os.PathLike) and is_folder(data)
 
 
 def _items(data: Any, name: str, settings: LabelSettings) -> list[Any]:
     """One path or array for each image."""
     if isinstance(data, str | os.PathLike):
-        if Path(data).is_dir():
+        if is_folder(data):
             problem = "it is a folder, and the other input is not"
             raise input_error("unknown-format", f"{data}: {problem}")
         return [data]

@@ -10,21 +10,37 @@ from detmetrics.checks import fixing
 from detmetrics.checks.box_mistakes import AS_WRITTEN
 from detmetrics.checks.diagnoses import Diagnosis
 from detmetrics.checks.ground_truth import check_ground_truth
-from detmetrics.checks.reference import Reference, read_coco, read_reference
+from detmetrics.checks.reference import Reference, read_reference
 from detmetrics.checks.repairs import Repairs, Trials
-from detmetrics.checks.submission import FIELD_OF, check_packaging, iou_types_of, read_submission
+from detmetrics.checks.submission import (
+    FIELD_OF,
+    check_packaging,
+    check_upload_name,
+    iou_types_of,
+    read_submission,
+)
 from detmetrics.detection.protocol import choose_protocol
-from detmetrics.findings import Finding, InputError, OptionError, Severity, bad_option, finding
+from detmetrics.findings import (
+    Finding,
+    InputError,
+    OptionError,
+    Severity,
+    bad_option,
+    finding,
+    input_error,
+)
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.records import EVERY_FIELD
 from detmetrics.formats.coco.results import records_of
+from detmetrics.formats.joining.pairing import other_than_coco
+from detmetrics.formats.options import ClassNames, GroundTruthOptions, ReadOptions
 from detmetrics.geometry.iou_types import IouTypeName
 from detmetrics.results import Result
 from detmetrics.util.audit import Audit
 from detmetrics.util.export import Row, plain
 from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS
 from detmetrics.util.memory import keep_freed_arrays
-from detmetrics.util.options import FilePath, check_choice, checked_options, option_name
+from detmetrics.util.options import FilePath, Unpack, check_choice, checked_options, option_name
 from detmetrics.util.outputs import noting_reads, protect, saving
 from detmetrics.util.threads import limited_to
 
@@ -72,7 +88,12 @@ class _Examination(NamedTuple):
     diagnosis: Diagnosis
 
 
-@checked_options()
+class CheckOptions(GroundTruthOptions, total=False):
+    classes: ClassNames | None
+    first_class_id: int | None
+
+
+@checked_options(ReadOptions)
 def check(
     results: inputs.Input,
     gt: inputs.Input | None = None,
@@ -82,19 +103,22 @@ def check(
     fix: FilePath | None = None,
     force: bool = False,
     threads: int | None = None,
+    **options: Unpack[CheckOptions],
 ) -> CheckResult:
-    """Say what is wrong with COCO results, or with a ground-truth file that is given alone.
+    """Say what is wrong with COCO results, or with ground truth that is given alone.
 
     Faulty input is not refused: its faults are the findings. Nothing that is given is changed.
 
     Args:
         results: A path (.json or .zip), or the same in memory.
-        gt: COCO ground truth, or a test set's list of images. Without it, fewer checks are made.
+        gt: Labels in any format, or a test set's list of images. Without it, fewer checks are made.
         iou_type: "bbox", "segm" or "keypoints"; by default, all that the results have.
         sigmas: For other keypoints than COCO's 17.
         fix: Where to save a repaired copy: a .json file, or a .zip for uploading.
         force: Let that replace a file that exists. An input is never replaced.
         threads: How many to use; by default, one for each available core.
+        split, images, classes, gt_classes, first_class_id, gt_format, gt_box_format: As for
+            `evaluate`, where the labels are not a COCO file.
 
     Returns:
         A list of findings, which also has `passed()`.
@@ -112,29 +136,35 @@ def check(
         raise bad_option(f"{option_name('fix')} {problem}")
     point_count = len(choose_protocol("coco", "keypoints", {"sigmas": sigmas}).sigmas)
 
+    reading = ReadOptions(**options)
+
     def examine(contents: inputs.Contents) -> _Examination:
         records = records_of(contents)
         audit = Audit(records.source, records.name)
         iou_types = [iou_type] if iou_type else iou_types_of(records)
         check_packaging(contents, audit)
-        reference = read_reference(gt, records, iou_types, point_count, findings := audit.findings)
+        reference = _reference(
+            gt, contents, iou_types, point_count, reading, findings := audit.findings
+        )
+        if reference.is_cocos_test_set:
+            check_upload_name(contents, iou_types, audit)
         submission = read_submission(contents, records, reference, iou_types, point_count, findings)
         diagnosis = Diagnosis(Trials(submission, reference, sigmas))
         findings += [*diagnosis.findings, *_not_checked(reference)]
         result = CheckResult(findings, diagnosis.metrics)
-        if reference.source:
-            result.inputs[GROUND_TRUTH] = {"source": reference.source, "format": "coco"}
+        if reference.record:
+            result.inputs[GROUND_TRUTH] = reference.record
         result.inputs[PREDICTIONS] = {"source": contents.source, "format": "coco"}
         return _Examination(result, diagnosis)
 
     keep_freed_arrays()
     with limited_to(threads), noting_reads(set(map(os.path.abspath, paths))):
         try:
-            contents = read_coco(results, "predictions", "result", EVERY_FIELD)
+            if other := other_than_coco(results, "gt_format", None if gt else reading.gt_format):
+                return _check_other(other, gt, fix, reading)
+            contents = inputs.read(results, "predictions", "result", EVERY_FIELD)
             if gt is None and _is_ground_truth(contents):
-                if fix is not None:
-                    problem = f"repairs results, and {contents.source} is ground truth"
-                    raise bad_option(f"{option_name('fix')} {problem}")
+                _refuse_fix(fix, contents.source)
                 records = contents.records and replace(contents.records, noun="annotation")
                 result = CheckResult(check_ground_truth(replace(contents, records=records)))
                 result.inputs[GROUND_TRUTH] = {"source": contents.source, "format": "coco"}
@@ -147,6 +177,46 @@ def check(
         if fix is not None and len(examination.diagnosis.trials.submission.records):
             _repair(results, contents, examination, examine, Path(fix))
     return examination.result
+
+
+def _check_other(path: Path, gt: Any, fix: FilePath | None, options: ReadOptions) -> CheckResult:
+    from detmetrics.checks.other_labels import check_labels
+
+    if gt is not None:
+        problem = "the results that `check` takes are one COCO file, and this is not"
+        advice = "score it with `detmetrics eval`, or make it one with `detmetrics convert`"
+        raise input_error("not-coco", f"{path}: {problem}; {advice}")
+    _refuse_fix(fix, path)
+    findings, records = check_labels(path, options)
+    result = CheckResult(findings)
+    result.inputs = records
+    return result
+
+
+def _refuse_fix(fix: FilePath | None, source: FilePath) -> None:
+    if fix is not None:
+        raise bad_option(f"{option_name('fix')} repairs COCO results, and {source} is ground truth")
+
+
+def _reference(
+    gt: Any,
+    contents: inputs.Contents,
+    iou_types: list[IouTypeName],
+    point_count: int,
+    options: ReadOptions,
+    findings: list[Finding],
+) -> Reference:
+    try:
+        if path := other_than_coco(gt, "gt_format", options.gt_format):
+            from detmetrics.checks.other_labels import other_reference
+
+            return other_reference(path, contents, iou_types, point_count, options, findings)
+    except OptionError:
+        raise
+    except InputError as error:
+        findings += error.findings
+        gt = None
+    return read_reference(gt, records_of(contents), iou_types, point_count, findings)
 
 
 def _is_ground_truth(contents: inputs.Contents) -> bool:
@@ -184,6 +254,7 @@ def _repair(
     with saving(path):
         fixing.save(records, path)
     packaging = {
+        "unpacked the gzip file": contents.is_gzip,
         "dropped the byte order mark": contents.has_byte_order_mark,
         'kept only the list under "annotations"': contents.lists is not None,
     }

@@ -18,7 +18,7 @@ from detmetrics.checks.quick import shifted_images, unmatched
 from detmetrics.checks.repairs import Repairs, Trials, extents_of
 from detmetrics.checks.submission import FIELD_OF
 from detmetrics.findings import Code, Finding, Severity, finding
-from detmetrics.formats.joining.numberings import COCO_GAPS, COCO_IDS
+from detmetrics.formats.coco_classes import COCO_GAPS, COCO_IDS
 from detmetrics.formats.joining.sample import (
     Sample,
     images_with_objects,

@@ -19,8 +19,9 @@ from detmetrics.checks.repairs import Repairs, Trials
 from detmetrics.checks.submission import Submission
 from detmetrics.findings import input_error
 from detmetrics.formats.coco.inputs import Input, array_as_dicts, plain_value
-from detmetrics.formats.files import refusing, require_unchanged
-from detmetrics.formats.source import open_json
+from detmetrics.formats.source.pipes import is_pipe
+from detmetrics.formats.source.refusals import refusing, require_unchanged
+from detmetrics.formats.source.streams import open_json
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.poses import Poses
 from detmetrics.util.options import option_name
@@ -42,13 +43,14 @@ def load_document(results: Input, opened: os.stat_result | None) -> Any:
         except (TypeError, ValueError) as error:
             problem = f"predictions: they cannot be saved as JSON: {error}"
             raise input_error("wrong-type", problem) from None
-    if not Path(results).is_file():
+    if is_pipe(os.fspath(results)):
         problem = "a pipe cannot be read again for the repair; save it first"
         raise input_error("unreadable", f"{results}: {problem}")
     with open_json(results) as source:
         with refusing(source.name, source.failures):
             text = source.stream.read()
-            require_unchanged(source.file, opened or source.opened)
+            if opened:
+                require_unchanged(source.descriptor, opened)
         try:
             return json.loads(text)
         except ValueError as error:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from detmetrics.checks.bad_rows import as_errors, skip_bad_rows
+from detmetrics.checks.label_mistakes import box_mistakes
+from detmetrics.checks.symptoms import repeats_among
 from detmetrics.findings import Finding, finding
 from detmetrics.formats.coco.catalogue import read_catalogue
 from detmetrics.formats.coco.ground_truth import check_own_ids, check_scalars, place_objects
@@ -16,13 +18,14 @@ from detmetrics.geometry.iou_types import Geometry
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.shape_kernels import POLYGONS
-from detmetrics.native import F64, I64, Bools, F64Grid
-from detmetrics.tables import Regions
+from detmetrics.native import F64, I32, I64, Bools, F64Grid
+from detmetrics.tables import GroundTruth, Regions
 from detmetrics.util.arrays import lengths_of, ranges
 from detmetrics.util.audit import Audit
 
 RUINOUS = ("duplicate-annotation-id", "duplicate-image-id", "duplicate-category-id")
 OVERHANG = 1.5  # pixels, which rounding and counting from 1 explain
+RELATIVE_OVERHANG = 0.01  # beyond which Ultralytics drops the whole image
 AREA_FACTOR, AREA_SLACK = 1.5, 50  # rasterising changes the area of a small shape a lot
 
 
@@ -44,13 +47,18 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
     rows, placed = skip_bad_rows(
         records, lambda own, audit, _: place_objects(own, catalogue, audit), findings
     )
-    images[rows] = placed[0]
+    classes = images.copy()
+    images[rows], classes[rows] = placed
     rows, regions = skip_bad_rows(
         records, lambda own, audit, _: boxes_as_written(own, audit), findings
     )
     boxes = np.full((len(records), 4), np.nan)
     boxes[rows] = regions.geometry.boxes
-    _check_boxes(boxes, np.vstack([sizes[:, ::-1], np.full(2, np.nan)])[images], audit)
+    extents = np.vstack([sizes[:, ::-1], np.full(2, np.nan)])[images]
+    _check_boxes(boxes, extents, audit)
+    _check_repeats(images, classes, boxes, audit)
+    for code, problem in box_mistakes(boxes[rows], extents[rows]):
+        audit.add(code, problem)
 
     def read(chosen: Bools, geometry: type[Geometry]) -> tuple[I64, Regions]:
         """The sound ones among the chosen rows, and their regions."""
@@ -76,14 +84,36 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
     return as_errors(findings + audit.findings, RUINOUS)
 
 
+def check_objects(truth: GroundTruth, audit: Audit) -> None:
+    """Of labels in another format, once they are read."""
+    extents = truth.catalogue.image_sizes[truth.images, ::-1]
+    _check_boxes(truth.boxes, extents, audit)
+    _check_repeats(truth.images, np.where(truth.crowd, -1, truth.classes), truth.boxes, audit)
+
+
+def _check_repeats(images: I32, classes: I32, boxes: F64Grid, audit: Audit) -> None:
+    rows = np.flatnonzero((images >= 0) & (classes >= 0) & ~np.isnan(boxes[:, 0]))
+    repeats = np.zeros(len(images), bool)
+    repeats[rows[repeats_among(np.column_stack([images, classes, boxes])[rows])]] = True
+    problem = "has the image, class and box of an earlier one, and each has to be found"
+    audit.flag("duplicate-objects", repeats, problem)
+
+
 def _check_boxes(boxes: F64Grid, extents: F64Grid, audit: Audit) -> None:
+    """An image of unknown size, whose boxes are fractions, has the extent 1."""
     flat = boxes[:, 2] * boxes[:, 3] == 0
     problem = "has a box without area, which nothing can match"
     audit.flag("degenerate-box", flat, lambda row: f"{problem}: {boxes[row].tolist()}")
     overhang = np.fmax(-boxes[:, :2], boxes[:, :2] + boxes[:, 2:] - extents)
-    most, outside = np.maximum(*overhang.T), "has the box {}, which leaves its image by {:g} pixels"
-    far = most > OVERHANG
-    audit.flag("box-outside-image", far, lambda row: outside.format(boxes[row].tolist(), most[row]))
+    most, is_relative = np.maximum(*overhang.T), extents[:, 0] == 1
+
+    def outside(row: int) -> str:
+        amount = f"{most[row]:.0%}" if is_relative[row] else f"{most[row]:g} pixels"
+        return f"has the box {boxes[row].round(6).tolist()}, which leaves its image by {amount}"
+
+    audit.flag(
+        "box-outside-image", most > np.where(is_relative, RELATIVE_OVERHANG, OVERHANG), outside
+    )
 
 
 def _check_areas(records: Records, box_areas: F64, mask_areas: F64, audit: Audit) -> None:

@@ -9,6 +9,7 @@ from detmetrics.findings import Code, Finding, finding
 from detmetrics.formats.joining.sample import DETECTIONS, rows_of_some_images
 from detmetrics.geometry.box_formats import are_fractions, possible_formats, sample_of
 from detmetrics.geometry.boxes import Boxes
+from detmetrics.native import F64Grid
 from detmetrics.tables import GroundTruth
 from detmetrics.util.input_records import BATCHES
 
@@ -47,15 +48,19 @@ def _boxes(truth: GroundTruth) -> Iterator[tuple[Code, str]]:
         return
     rows = sample_of(truth.images, DETECTIONS)
     boxes, extents = truth.boxes[rows], truth.catalogue.image_sizes[truth.images[rows], ::-1]
-    if are_fractions(boxes):
+    for code, problem in box_mistakes(boxes, extents):
+        has_option = code == "boxes-xyxy" and truth.record["format"] == BATCHES
+        yield code, problem + "; if so, pass box_format='xyxy'" * has_option
+
+
+def box_mistakes(boxes: F64Grid, extents: F64Grid) -> Iterator[tuple[Code, str]]:
+    """Of true boxes that should be x, y, width and height in pixels."""
+    rows = sample_of(boxes, DETECTIONS)
+    if are_fractions(boxes[rows]):
         yield "boxes-normalised", "the true boxes look normalised to 0..1, and are taken as pixels"
-    elif possible_formats(boxes, extents) == ["xyxy"]:
-        problem = (
-            "the true boxes look like corners, x1, y1, x2, y2, and are taken as x, y, width, height"
-        )
-        if truth.record["format"] == BATCHES:
-            problem += "; if so, pass box_format='xyxy'"
-        yield "boxes-xyxy", problem
+    elif possible_formats(boxes[rows], extents[rows]) == ["xyxy"]:
+        problem = "the true boxes look like corners, x1, y1, x2, y2"
+        yield "boxes-xyxy", f"{problem}, and are taken as x, y, width, height"
 
 
 def _repeats(truth: GroundTruth) -> Iterator[tuple[Code, str]]:

@@ -1,19 +1,18 @@
 """What results are checked against: labels, a list of images, or nothing."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
-from detmetrics.findings import Finding, InputError, finding, input_error
+from detmetrics.findings import Finding, InputError, finding
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.ground_truth import NEEDS, CocoTruth
-from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records
-from detmetrics.formats.files import looks_like_coco
+from detmetrics.formats.coco_classes import COCO_IDS
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.iou_types import IouTypeName, geometry_of
 from detmetrics.tables import GroundTruth
 from detmetrics.util.ids import as_ids
+from detmetrics.util.input_records import InputRecord
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Reference:
     tables: dict[IouTypeName, GroundTruth]
     knows_images: bool
     knows_classes: bool
-    source: str | None = None
+    record: InputRecord | None = None
 
     @property
     def any_table(self) -> GroundTruth:
@@ -32,6 +31,12 @@ class Reference:
     @property
     def has_labels(self) -> bool:
         return len(self.any_table.images) > 0
+
+    @property
+    def is_cocos_test_set(self) -> bool:
+        """So that the results are meant for its server."""
+        are_cocos = self.any_table.catalogue.class_ids == COCO_IDS
+        return self.knows_classes and are_cocos and not self.has_labels
 
 
 def read_reference(
@@ -47,7 +52,7 @@ def read_reference(
     if gt is not None:
         try:
             needs = NEEDS[geometry_of(iou_types[0]) if len(iou_types) == 1 else None]
-            contents = read_coco(gt, source, "annotation", needs)
+            contents = inputs.read(gt, source, "annotation", needs)
             source, lists = contents.source, contents.lists or {}
             if contents.records or not lists.get("images"):
                 tables = _tables(CocoTruth(contents), iou_types, point_count, findings)
@@ -69,15 +74,8 @@ def read_reference(
         except InputError as error:
             findings += error.findings
             return read_reference(None, results, iou_types, point_count, findings)
-    return Reference(tables, knows[0], knows[1], source if any(knows) else None)
-
-
-def read_coco(data: inputs.Input, label: str, noun: str, needs: Needs) -> inputs.Contents:
-    """The other formats that `evaluate` reads are not broken JSON, and must not be called so."""
-    if isinstance(data, str | os.PathLike) and not looks_like_coco(data):
-        problem = "`check` takes only COCO JSON, and this is not; other formats go to `eval`"
-        raise input_error("not-coco", f"{data}: {problem}")
-    return inputs.read(data, label, noun, needs)
+    record: InputRecord = {"source": source, "format": "coco"}
+    return Reference(tables, knows[0], knows[1], record if any(knows) else None)
 
 
 def _tables(

@@ -1,9 +1,10 @@
 """A results file, judged record by record as the COCO server's pycocotools would take it."""
 
 import contextlib
+import re
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,9 @@ def iou_types_of(records: Records) -> list[IouTypeName]:
 
 
 def check_packaging(contents: Contents, audit: Audit) -> None:
-    """What we read without complaint, and pycocotools does not."""
+    """What we read without complaint, and pycocotools or the server does not."""
+    if contents.is_gzip:
+        audit.add("gzip-upload", "it is a gzip file, and the server takes a zip archive")
     if contents.has_byte_order_mark:
         audit.add("byte-order-mark", "it starts with a byte order mark, on which pycocotools fails")
     if contents.lists is not None:
@@ -73,6 +76,16 @@ def check_packaging(contents: Contents, audit: Audit) -> None:
         advice = "it should hold the JSON file alone, in no folder"
         problem = f"the archive holds {listing(contents.archived)}; {advice}"
         audit.add("zip-layout", problem)
+
+
+def check_upload_name(contents: Contents, iou_types: list[IouTypeName], audit: Audit) -> None:
+    """Of an archive of results on COCO itself. Other servers have other rules."""
+    task = "person_keypoints" if "keypoints" in iou_types else "detections"
+    stem = Path(contents.source).stem
+    is_prescribed = re.fullmatch(rf"{task}_(val|test-dev|test-challenge)20\d\d_.+_results", stem)
+    if contents.archived and not (is_prescribed and f"{stem}.json" in contents.archived):
+        rule = f"{task}_test-dev2017_NAME_results.zip, holding a .json file with the same stem"
+        audit.add("upload-name", f"the COCO server asks for a name such as {rule}")
 
 
 def read_submission(
@@ -148,9 +161,11 @@ def _masks(
     not_a_string = has_mask.copy()
     not_a_string[has_mask] = records.columns["kinds"] != STRING
     problem = (
-        "has polygons or a list of runs, and pycocotools takes only the RLE string of mask.encode"
+        'has polygons or a list of runs, and without a "bbox" pycocotools takes only the RLE '
+        "string of mask.encode"
     )
-    audit.flag("mask-not-a-string", not_a_string, problem)
+    if not records.has("bbox").all():
+        audit.flag("mask-not-a-string", not_a_string, problem)
 
     def masks(sizes: F64Grid, own: Records, audit: Audit, rows: I64) -> tuple[Regions, F64Grid]:
         reader = CocoRegions(own, audit, images[rows], sizes)

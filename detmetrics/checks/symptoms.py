@@ -11,7 +11,7 @@ from detmetrics.findings import Finding, Severity, about_names, finding
 from detmetrics.formats.joining.sample import DETECTIONS, Sample
 from detmetrics.geometry.box_formats import sample_of
 from detmetrics.geometry.masks import Masks, reread_sideways
-from detmetrics.native import F64, I32, I64, Bools
+from detmetrics.native import F64, I32, I64, Bools, F64Grid
 from detmetrics.stats.judge import agrees_mostly, is_far_better
 from detmetrics.tables import Catalogue, Detections, Instances
 from detmetrics.util.arrays import distinct, occurs
@@ -66,16 +66,22 @@ def repeated_rows(table: Instances, rows: I64) -> I64:
     rows = rows[(table.images[rows] >= 0) & (table.classes[rows] >= 0)]
     scores = [table.scores] if isinstance(table, Detections) else []
     scalars: list[NDArray[Any]] = [table.images, table.classes, table.areas, *scores]
-    values = np.column_stack([*(column[rows] for column in scalars), table.boxes[rows]])
-    hashes = np.zeros(len(rows), np.uint64)
+    return rows[
+        repeats_among(np.column_stack([*(column[rows] for column in scalars), table.boxes[rows]]))
+    ]
+
+
+def repeats_among(values: F64Grid) -> I64:
+    """The rows that equal an earlier one."""
+    hashes = np.zeros(len(values), np.uint64)
     for column in values.view(np.uint64).T:
         hashes = (hashes ^ hashes >> np.uint64(32) ^ column) * GOLDEN_RATIO
     if len(distinct(hashes)) == len(hashes):  # which is quicker to see
-        return rows[:0]
+        return np.empty(0, np.int64)
     order = np.argsort(hashes, kind="stable")
     same = np.flatnonzero(hashes[order[1:]] == hashes[order[:-1]])
     same = same[(values[order[same]] == values[order[same + 1]]).all(axis=1)]
-    return np.sort(rows[order[same + 1]])
+    return np.sort(order[same + 1])
 
 
 def repeats(count: int, total: int, tolerated: float = MANY_REPEATS) -> str | None:

@@ -10,8 +10,8 @@ from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.geometry.iou_types import IOU_TYPES
 from detmetrics.stats.average_precision import INTEGRATORS
 
-GT_HELP = "a file or folder: COCO, VOC, YOLO, CVAT, LabelMe, CSV, DOTA, ..."
-PREDICTIONS_HELP = "a file or folder with scores: COCO, YOLO, text or CSV"
+GT_HELP = "a data YAML, a data set, or labels in any format: a file, folder or archive"
+PREDICTIONS_HELP = "a run's folder, or predictions with scores in any format; - is standard input"
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -39,20 +39,27 @@ def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
     add("--only-images", type=items, metavar="A,B", help="image ids or file names")
     add("--only-classes", type=items, metavar="A,B", help="class ids or names")
     add("--image-set", metavar="FILE", help="image names, one on each line")
-    unknown = "leave out results whose image or class the ground truth lacks"
-    add("--ignore-unknown", action="store_true", help=unknown)
+    add_reading_options(parser)
 
+
+def add_reading_options(parser: argparse.ArgumentParser, *, results_are_coco: bool = False) -> None:
     add = parser.add_argument_group("detection: what the files may not tell").add_argument
     add("--split", metavar="NAME", help="of a data set that has several, such as val or test")
     add("--images", metavar="DIR_OR_CSV", help="the images, or a table of image, width, height")
-    add("--classes", metavar="FILE", help="names for class numbers: a list, data.yaml or COCO file")
+    lists = "names for class numbers: a list, data.yaml, a COCO file, coco80 or coco91"
+    add("--classes", metavar="FILE", help=lists)
     add("--gt-classes", metavar="FILE", help="the same, for the ground truth alone")
     add("--first-class-id", type=int, choices=(0, 1), help="where the predictions' classes start")
-    add("--gt-format", choices=get_args(GtFormat), help="default: recognised from the content")
-    add("--pred-format", choices=get_args(PredFormat))
+    recognised = "default: recognised from the content; one of %(choices)s"
+    add("--gt-format", choices=get_args(GtFormat), metavar="NAME", help=recognised)
     add("--gt-box-format", choices=get_args(BoxFormat), help="for text files and tables")
+    if results_are_coco:
+        return
+    add("--pred-format", choices=get_args(PredFormat), metavar="NAME", help=recognised)
     add("--pred-box-format", choices=get_args(BoxFormat))
     add("--score-place", choices=get_args(ScorePlace), help="among the numbers of a line of text")
+    unknown = "leave out results whose image or class the ground truth lacks"
+    add("--ignore-unknown", action="store_true", help=unknown)
 
 
 def ranges(text: str) -> dict[str, tuple[float, ...]]:

@@ -24,6 +24,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--resize", action="store_true", help="sample predictions at the ground truth's size")
 
     add = parser.add_argument_group("label maps: pairing the files").add_argument
+    add("--split", metavar="NAME", help="of a data set that has several, such as val or test")
     add("--only-common", action="store_true", help="leave out files that have no prediction")
     add("--gt-suffix", metavar="TEXT", help="read only names that end in this, and drop it")
     add("--pred-suffix", metavar="TEXT")

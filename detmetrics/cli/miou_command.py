@@ -7,7 +7,9 @@ from detmetrics.cli.arguments import Output, call
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("gt", metavar="GT_DIR", help="a folder of label maps, or one file")
+    parser.add_argument(
+        "gt", metavar="GT_DIR", help="a folder of label maps, a data set, or one file"
+    )
     parser.add_argument("predictions", metavar="PRED_DIR", help="likewise")
     gates.add_scoring_options(parser)
     label_map_options.add_options(parser)

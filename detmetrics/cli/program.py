@@ -20,7 +20,8 @@ from detmetrics.util.outputs import noting_reads, saving
 from detmetrics.util.threads import limited_to
 
 COMMANDS = (
-    "eval", "check", "miou", "panoptic", "threshold", "errors", "compare", "report", "score",
+    "eval", "check", "convert", "miou", "panoptic", "threshold", "errors", "compare", "report",
+    "score",
 )  # fmt: skip
 DONE, REFUSED, BAD_USAGE = 0, 1, 2
 

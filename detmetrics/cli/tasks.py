@@ -3,14 +3,13 @@
 import argparse
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from detmetrics.api.detection import evaluate
 from detmetrics.cli import detection_options, label_map_options
 from detmetrics.cli.arguments import call
 from detmetrics.findings import bad_option
-from detmetrics.formats.files import files_under
+from detmetrics.formats.source.places import files_under, is_folder
 
 DETECTION, LABEL_MAPS = "detection", "segmentation"
 OPTIONS: dict[str, Callable[[argparse.ArgumentParser], None]] = {
@@ -52,7 +51,7 @@ def _recognise(gt: str, predictions: str) -> str:
     from detmetrics.formats.images.label_maps import SUFFIXES
 
     def names(path: str) -> list[str]:
-        return files_under(path) if Path(path).is_dir() else [path]
+        return files_under(path) if is_folder(path) else [path]
 
     def pictures(names: list[str]) -> int:
         return sum(name.lower().endswith(SUFFIXES) for name in names)

@@ -13,15 +13,18 @@ from detmetrics.formats.annotations import IdColumn, whole_numbers
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.catalogue import entries_by_id, read_class_names
 from detmetrics.formats.coco.record_kernels import Needs
+from detmetrics.formats.coco_classes import BUILT_IN
 from detmetrics.formats.csv_tables import read_table
-from detmetrics.formats.files import list_folder, read_text, read_yaml
 from detmetrics.formats.options import ClassNames
+from detmetrics.formats.source.files import read_text, read_yaml, suffix_of
+from detmetrics.formats.source.places import in_archive, is_file, is_folder, list_folder
+from detmetrics.formats.source.refusals import refusing
 from detmetrics.util.audit import Audit
 from detmetrics.util.ids import Id
 from detmetrics.util.options import option_name
 
 YAML_SUFFIXES = (".yaml", ".yml")
-_USUAL_NAME = re.compile(r"classes\.txt|[^.].*\.names|_darknet\.labels|data(set)?\.ya?ml", re.I)
+_USUAL_NAME = re.compile(r"_?classes\.txt|[^.].*\.names|_darknet\.labels|data(set)?\.ya?ml", re.I)
 _REMARK = re.compile(r"#\D.*|//.+|.+:|__ignore__")  # LabelMe's lists have the last as number -1
 COLUMNS = {
     "number": ("pixelvalue", "classid", "labelid", "categoryid", "id", "index", "value", "number"),
@@ -47,7 +50,10 @@ def read_class_list(given: ClassNames) -> ClassList:
             raise bad_option(f"class names are a path, a list or a dict, not {excerpt(given)}")
         return ClassList("the list of class names", names)
     path, source = Path(given), os.fspath(given)
-    if path.suffix.lower() == ".json":
+    if source.lower() in BUILT_IN and not is_file(path):
+        names = dict(BUILT_IN[source.lower()])
+        return ClassList(source, names, None if 0 in names else names)
+    if suffix_of(path.name) == ".json":
         return _from_coco(path, source)
     settings = read_yaml(path) if _is_yaml(path) else {"names": _from_text(path)}
     if not (names := _by_number(settings.get("names"))):
@@ -63,9 +69,23 @@ def declared_classes(path: Path) -> ClassList | None:
 
 def declared_keypoint_numbers(*sources: Any) -> int:
     """By the first of these that is a YAML file with a kpt_shape."""
-    paths = [Path(each) for each in sources if isinstance(each, str | os.PathLike)]
-    counts = (_keypoint_numbers(str(path), read_yaml(path)) for path in paths if _is_yaml(path))
+    counts = (_keypoint_numbers(str(path), read_yaml(path)) for path in _yaml_files(sources))
     return next(filter(None, counts), 0)
+
+
+def declared_sigmas(*sources: Any) -> list[float] | None:
+    """By the first of these that is a YAML file with kpt_oks_sigmas."""
+    for path in _yaml_files(sources):
+        if sigmas := read_yaml(path).get("kpt_oks_sigmas"):
+            with refusing(f"{path}: kpt_oks_sigmas", (TypeError, ValueError)):
+                return list(map(float, sigmas))
+    return None
+
+
+def _yaml_files(sources: Sequence[Any]) -> list[Path]:
+    return list(
+        filter(_is_yaml, (Path(each) for each in sources if isinstance(each, str | os.PathLike)))
+    )
 
 
 def nearby_class_list(folder: Path | None, option: str) -> ClassList | None:
@@ -75,10 +95,10 @@ def nearby_class_list(folder: Path | None, option: str) -> ClassList | None:
     last_parts = os.path.abspath(folder).lower().split(os.sep)[-2:]  # noqa: PTH100, PTH206
     for steps in range(3 if "labels" in last_parts else 2):
         place = Path(os.path.normpath(folder.joinpath(*[".."] * steps)))  # links are not followed
-        if not os.access(place, os.R_OK):
+        if not is_folder(place) or not (in_archive(place) or os.access(place, os.R_OK)):
             continue
-        paths = [entry.path for entry in list_folder(place) if _USUAL_NAME.fullmatch(entry.name)]
-        lists = list(filter(None, map(declared_classes, map(Path, sorted(paths)))))
+        paths = [place / name for name in list_folder(place)[1] if _USUAL_NAME.fullmatch(name)]
+        lists = list(filter(None, map(declared_classes, paths)))
         for other in lists[1:]:
             if other.names != lists[0].names:
                 problem = f"it lists other classes than {other.source}; choose one with"
@@ -105,7 +125,7 @@ def check_listed(
 
 
 def _is_yaml(path: Path) -> bool:
-    return path.suffix.lower() in YAML_SUFFIXES
+    return suffix_of(path.name) in YAML_SUFFIXES
 
 
 def _keypoint_numbers(source: str, settings: dict[str, Any]) -> int:

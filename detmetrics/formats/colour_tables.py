@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from detmetrics.findings import excerpt, input_error
 from detmetrics.formats.csv_tables import read_table
-from detmetrics.formats.files import read_json, read_text
+from detmetrics.formats.source.files import read_json, read_text
 from detmetrics.util.colours import Rgb, packed
 from detmetrics.util.options import FilePath
 

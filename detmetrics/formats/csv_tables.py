@@ -4,14 +4,14 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from detmetrics.findings import InputError, excerpt, input_error
-from detmetrics.formats.files import read_text
+from detmetrics.formats.source.files import read_text
 from detmetrics.native import F64
 from detmetrics.util.input_records import InputRecord, leaving_out
 
@@ -22,6 +22,10 @@ LAST_ROWS_KEPT = 8
 IMAGE_HEADINGS = (
     "filename", "imagename", "imagepath", "imagefile", "filepath", "image", "file", "path", "img",
     "imageid", "imgid", "stem",
+)  # fmt: skip
+CLASS_HEADINGS = (
+    "labelname", "classname", "categoryname", "label", "name", "class", "category", "cls",
+    "classid", "labelid", "categoryid",
 )  # fmt: skip
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
@@ -83,18 +87,32 @@ def read_table(
     aliases: Aliases,
     is_header: Callable[[set[str]], bool],
     delimiters: str = DELIMITERS,
+    vital: Collection[str] = (),
 ) -> CsvTable | None:
-    """The columns that have a role, if some line near the top is a header with enough of them."""
+    """The columns that have a role, if some line near the top is a header with enough of them.
+
+    Where the header has none of the `vital` roles, its other columns come too, as "?" and heading.
+    """
 
     def choose(header: list[str]) -> dict[str, int]:
         columns = _roles(path, header, aliases)
-        return columns if is_header(set(columns)) else {}
+        if not is_header(set(columns)):
+            return {}
+        if vital and columns.keys().isdisjoint(vital):
+            others = (
+                at for at, own in enumerate(header) if own.strip() and at not in columns.values()
+            )
+            return columns | {f"?{header[at].strip()}": at for at in others}
+        return columns
 
     return read_columns(path, choose, delimiters)
 
 
 def read_columns(
-    path: Path, choose: Callable[[list[str]], dict[str, int]], delimiters: str = DELIMITERS
+    path: Path,
+    choose: Callable[[list[str]], dict[str, int]],
+    delimiters: str = DELIMITERS,
+    has_header: bool = True,
 ) -> CsvTable | None:
     """The header is the first line near the top in which `choose` finds columns for its roles."""
     text = io.StringIO(read_text(path), newline="")
@@ -105,11 +123,24 @@ def read_columns(
                 header = next(csv.reader(start, delimiter=delimiter, skipinitialspace=True), [])
                 if columns := choose(header):
                     last_needed = max(columns.values())
-                    rows = _rows(path, text, delimiter, above + 1, len(header), last_needed)
+                    rest = text if has_header else itertools.chain([line], text)
+                    rows = _rows(
+                        path, rest, delimiter, above + has_header, len(header), last_needed
+                    )
+                    header = header if has_header else [f"column {role}" for role in columns]
                     return replace(_collect(path, rows, header, columns), delimiter=delimiter)
     except csv.Error as error:
         raise input_error("bad-record", f"{path}: not valid CSV: {error}") from None
     return None
+
+
+def read_bare_columns(path: Path, is_row: Callable[[list[str]], bool]) -> CsvTable | None:
+    """Of a table without a header, by their numbers. It starts at the first line that is a row."""
+
+    def choose(cells: list[str]) -> dict[str, int]:
+        return {str(at + 1): at for at in range(len(cells))} if is_row(cells) else {}
+
+    return read_columns(path, choose, has_header=False)
 
 
 def plain_heading(heading: str) -> str:
@@ -128,7 +159,7 @@ def _roles(path: Path, header: list[str], aliases: Aliases) -> dict[str, int]:
 
 
 def _rows(
-    path: Path, text: io.StringIO, delimiter: str, above: int, width: int, last_needed: int
+    path: Path, text: Iterable[str], delimiter: str, above: int, width: int, last_needed: int
 ) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
     for row in reader:

@@ -14,7 +14,8 @@ from detmetrics.formats.coco.catalogue import entries_by_id
 from detmetrics.formats.coco.ground_truth import NEEDS
 from detmetrics.formats.coco.inputs import read
 from detmetrics.formats.csv_tables import IMAGE_HEADINGS, plain_heading, read_table
-from detmetrics.formats.files import looks_like_coco
+from detmetrics.formats.source.places import is_folder
+from detmetrics.formats.table import looks_like_coco
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.util.ids import Id
 from detmetrics.util.names import find_images, find_names
@@ -51,7 +52,7 @@ class Field(NamedTuple):
 
 def read_field(path: FilePath, name: str) -> Field:
     source = os.fspath(path)
-    if Path(path).is_dir():
+    if is_folder(path) and not looks_like_coco(path):
         raise input_error("no-metadata", f"{source}: give the metadata as a table or a COCO file")
     return _from_coco(source, name) if looks_like_coco(path) else _from_table(source, name)
 

@@ -10,8 +10,15 @@ from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.util.options import FilePath, check_choice
 
 ClassNames = FilePath | Sequence[str] | Mapping[int, str]
-GtFormat = Literal["coco", "voc", "yolo", "cvat", "labelme", "labelstudio", "csv", "dota", "txt"]
-PredFormat = Literal["coco", "ultralytics", "yolo", "devkit", "txt", "csv"]
+GtFormat = Literal[
+    "coco", "voc", "yolo", "cvat", "cvatvideo", "labelme", "labelstudio", "labelstudiomin",
+    "createml", "supervisely", "via", "bdd100k", "crowdhuman", "csv", "retinanet", "keras", "kitti",
+    "visdrone", "dota", "xywhr", "txt",
+]  # fmt: skip
+PredFormat = Literal[
+    "coco", "ultralytics", "yolo", "darknet", "createml", "supervisely", "bdd100k", "crowdhuman",
+    "csv", "retinanet", "kitti", "visdrone", "devkit", "xywhr", "txt",
+]  # fmt: skip
 ScorePlace = Literal["first", "last"]
 SizeBy = Literal["box", "mask"]
 
@@ -33,6 +40,8 @@ class ReadOptions:
     pred_box_format: BoxFormat | None = None
     score_place: ScorePlace | None = None
     executor: Executor | None = None
+    image_set: FilePath | None = None  # which takes the place of a data set's own
+    needs_labels: bool = True  # which a test set's list of images has not
 
     def __post_init__(self) -> None:
         check_choice("size_by", self.size_by, get_args(SizeBy))

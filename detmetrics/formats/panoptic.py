@@ -9,8 +9,9 @@ import numpy as np
 
 from detmetrics.findings import Finding, InputError, about_names, excerpt, input_error
 from detmetrics.formats.coco.catalogue import entries_by_id, read_class_names
-from detmetrics.formats.files import read_json
 from detmetrics.formats.joining.label_maps import about_unpaired_images
+from detmetrics.formats.source.files import read_json
+from detmetrics.formats.source.places import is_folder
 from detmetrics.native import Bools
 from detmetrics.tables import SEGMENT_ID_BITS, Segments
 from detmetrics.util.arrays import starts_of
@@ -76,7 +77,7 @@ def read_segments(
 ) -> Segments:
     """By default the PNG files are in the folder that is named like the JSON file."""
     folder = Path(path).with_suffix("") if folder is None else Path(folder)
-    if annotations and not folder.is_dir():
+    if annotations and not is_folder(folder):
         problem = f"no such folder of PNG files; give it with {option_name(option)}"
         raise input_error("unreadable", f"{folder}: {problem}")
     infos = [info for annotation in annotations.values() for info in annotation["segments_info"]]

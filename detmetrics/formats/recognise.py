@@ -1,84 +1,67 @@
-"""The formats other than COCO, and choosing among them by content unless one is forced.
-
-Each has a module whose `read(source)` lists every reading that the files allow, and none if
-they are in another format. It does not choose among them.
-"""
+"""Choosing among the formats other than COCO by content, unless one is forced."""
 
 import importlib
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from detmetrics.findings import bad_option, input_error
+from detmetrics.findings import InputError, bad_option, excerpt, finding, input_error, listing
 from detmetrics.formats.annotations import NO_SCORES
-from detmetrics.formats.files import looks_like_coco, read_head
 from detmetrics.formats.options import ReadOptions
 from detmetrics.formats.shapes.folders import LabelFiles, find_label_files
-from detmetrics.formats.shapes.lines import LabelSource
+from detmetrics.formats.shapes.ignore_regions import with_ignore_regions
+from detmetrics.formats.shapes.lines import Expectations, LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.formats.source.files import suffix_of
+from detmetrics.formats.source.places import files_under
+from detmetrics.formats.table import (
+    FORMATS,
+    GT,
+    JSON,
+    PREDICTIONS,
+    TABLE,
+    TEXT,
+    XML,
+    json_format,
+    keys_in,
+    looks_like_coco,
+    what_is_read,
+)
 from detmetrics.geometry.box_formats import MEANINGS
-from detmetrics.util.ids import Id
 from detmetrics.util.input_records import InputRecord, leaving_out
+from detmetrics.util.memory import collector_paused
 
-GT, PREDICTIONS = "gt_format", "pred_format"  # the options that force a format
 LAYOUT_OPTIONS = {  # and the part of the layout that each gives
     GT: {"gt_box_format": "box_format"},
     PREDICTIONS: {"pred_box_format": "box_format", "score_place": "score"},
 }
 
 
-class Format(NamedTuple):
-    module: str  # imported when it is met
-    suffix: str
-    sides: tuple[str, ...]
-
-
-# They are tried in this order, and the last of each suffix takes whatever the others leave.
-FORMATS = {
-    "cvat": Format("cvat", ".xml", (GT,)),
-    "voc": Format("voc", ".xml", (GT,)),
-    "labelstudio": Format("label_studio", ".json", (GT,)),
-    "labelme": Format("labelme", ".json", (GT,)),
-    "csv": Format("csv_boxes", ".csv", (GT, PREDICTIONS)),
-    "dota": Format("dota", ".txt", (GT,)),
-    "devkit": Format("devkit", ".txt", (PREDICTIONS,)),
-    "yolo": Format("yolo", ".txt", (GT, PREDICTIONS)),
-    "txt": Format("text", ".txt", (GT, PREDICTIONS)),
-}
-
-
 def read_shapes(
-    labels: Path | LabelFiles,
-    side: str,
-    options: ReadOptions,
-    known_images: Sequence[Id] = (),
-    keypoint_numbers: int = 0,
+    labels: Path | LabelFiles, side: str, options: ReadOptions, expected: Expectations
 ) -> list[ParsedShapes] | Path:
     """A folder may turn out to hold a single COCO file, whose path is then returned."""
     forced = getattr(options, side)
     files = (
-        find_label_files(labels, suffix_of(forced), side) if isinstance(labels, Path) else labels
+        find_label_files(labels, forced_kind(forced), side) if isinstance(labels, Path) else labels
     )
-    if side == GT and not files.names:
-        raise input_error("unknown-format", f"{files.folder}: it holds no label files")
+    if not files.names and (side == GT or files_under(files.folder)):
+        raise _no_label_files(files.folder, side)
     if not forced and len(files.names) == 1 and looks_like_coco(files.path(0)):
         return files.only_path()
-    source = LabelSource(
-        files, bool(forced), side == PREDICTIONS, known_images, keypoint_numbers, options.split
-    )
-    for name in [forced] if forced else _candidates(files, side):
-        reader = importlib.import_module(f"detmetrics.formats.{FORMATS[name].module}")
-        if readings := reader.read(source):
-            return [_labelled(each, name, files) for each in _as_told(readings, side, options)]
-    problem = f"an annotation tool's {_suffixes(files)[0]} gives no score{NO_SCORES}"
-    raise input_error(
-        "no-scores", f"{files.source}: {problem}. Are ground truth and predictions swapped?"
-    )
+    source = LabelSource(files, bool(forced), side == PREDICTIONS, expected, options.split)
+    for name in [forced] if forced else _candidates(source, side):
+        reader = importlib.import_module(f"detmetrics.formats.readers.{FORMATS[name].module}")
+        with collector_paused():
+            readings = reader.read(source)
+        if readings:
+            readings = _as_told(readings, side, options)
+            return [_labelled(each, name, source) for each in readings]
+    raise _unknown(source, side)
 
 
-def suffix_of(forced: str | None) -> str | None:
-    return FORMATS[forced].suffix if forced else None
+def forced_kind(forced: str | None) -> str | None:
+    return FORMATS[forced].kinds[0] if forced else None
 
 
 def _as_told(readings: list[ParsedShapes], side: str, options: ReadOptions) -> list[ParsedShapes]:
@@ -106,24 +89,64 @@ def _as_told(readings: list[ParsedShapes], side: str, options: ReadOptions) -> l
     return readings
 
 
-def _labelled(shapes: ParsedShapes, name: str, files: LabelFiles) -> ParsedShapes:
+def _labelled(shapes: ParsedShapes, name: str, source: LabelSource) -> ParsedShapes:
     unit = "fractions" if shapes.relative else "pixels"
     regions, _, more = str(shapes.layout).partition(",")
     layout = f"{regions} in {unit},{more}".rstrip(",")
     record: InputRecord = {"source": shapes.source, "format": name, "layout": layout}
-    record = leaving_out(record | shapes.record, files=files.passed_over)
-    return replace(shapes, findings=[*files.findings, *shapes.findings], record=record)
+    record = leaving_out(record | shapes.record, files=source.files.passed_over)
+    findings = [*source.files.findings, *shapes.findings]
+    if (own := FORMATS[name]).protocol and not source.scored:
+        message = (
+            f"{own.title}'s own protocol is not applied, so its numbers differ: it {own.protocol}"
+        )
+        findings.append(finding("other-protocol", f"{shapes.source}: {message}"))
+    shapes = replace(shapes, findings=findings, record=record)
+    return shapes if source.scored else with_ignore_regions(shapes)
 
 
-def _candidates(files: LabelFiles, side: str) -> list[str]:
-    suffixes = _suffixes(files)
-    return [
-        name for name, each in FORMATS.items() if side in each.sides and each.suffix in suffixes
-    ]
+def _candidates(source: LabelSource, side: str) -> list[str]:
+    kind = _kind(source)
+    names = [name for name, each in FORMATS.items() if side in each.sides and kind in each.kinds]
+    return [name for name in names if kind != JSON or name == json_format(source.head)]
 
 
-def _suffixes(files: LabelFiles) -> tuple[str, ...]:
-    """The one that the files have, or for a single file those that its content suggests."""
-    first = read_head(files.path(0))[:1] if len(files.names) == 1 else b""
-    suffix = {b"<": ".xml", b"[": ".json", b"{": ".json"}.get(first, files.suffix)
-    return (suffix,) if suffix in (".xml", ".json") else (".csv", ".txt")
+def _kind(source: LabelSource) -> str:
+    """The one that the files' names say, or for a single file the one that its content does."""
+    first = source.head[:1] if len(source.files.names) == 1 else ""
+    return {"<": XML, "[": JSON, "{": JSON}.get(first, source.files.kind or TEXT)
+
+
+def _no_label_files(folder: Path, side: str) -> InputError:
+    suffixes = sorted(set(map(suffix_of, files_under(folder))) - {""})
+    held = f", only {listing(suffixes)} files" if suffixes else ""
+    advice = "Ultralytics saves them with save_json=True, or save_txt=True and save_conf=True"
+    if side == GT:
+        return input_error(
+            "unknown-format", f"{folder}: it holds no label files{held}. {what_is_read(GT)}"
+        )
+    return input_error("unknown-format", f"{folder}: it holds no predictions{held}; {advice}")
+
+
+def _unknown(source: LabelSource, side: str) -> InputError:
+    files, kind = source.files, _kind(source)
+    name = json_format(source.head) if kind == JSON else None
+    if side == PREDICTIONS and (kind == XML or name in FORMATS):
+        tool = FORMATS[name].title if name else "an annotation tool"
+        return input_error(
+            "no-scores", f"{files.source}: {tool}'s {kind} gives no score{NO_SCORES}"
+        )
+    if name == "coco":
+        found = f"it holds {listing(files.names)}; give one COCO file itself"
+        return input_error("unknown-format", f"{files.source}: {found}")
+    if name:
+        found = f"it has the predictions of {FORMATS[name].title}, and no labels"
+    elif kind == JSON:
+        found = f"JSON with the keys {listing(keys_in(source.head))} is in no known format"
+    elif kind == TABLE or len(files.names) == 1:
+        first_line = source.head.partition("\n")[0].strip()
+        found = f"it starts with {excerpt(first_line)}, which is in no known format"
+    else:
+        lines = source.lines
+        found = f"{lines.name(0)} is {excerpt(lines.texts[0])}, which is in no known format"
+    return input_error("unknown-format", f"{files.source}: {found}. {what_is_read(side)}")

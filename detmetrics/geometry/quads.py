@@ -13,6 +13,8 @@ from detmetrics.native import F64, I32, Bools, F64Cube, F64Grid
 from detmetrics.util.arrays import gather, lengths_of
 from detmetrics.util.audit import Audit
 
+UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+
 
 class Quads(NamedTuple):
     corners: F64Cube  # N x 4 x 2, with the inside on the left of each side
@@ -34,6 +36,14 @@ class Quads(NamedTuple):
 
     def bounds(self, rows: I32, terms: Terms, are_objects: bool) -> Bounds:
         return Bounds(boxes_at(self.boxes, rows), gather(self.areas, rows))
+
+
+def turned_corners(centres: F64Grid, sides: F64Grid, angles: F64) -> F64Cube:
+    """Of boxes that are turned about their centres, in radians clockwise on the screen."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        across, down = np.moveaxis((UNIT_SQUARE - 0.5) * sides[:, None], 2, 0)
+        offsets = (across + 1j * down) * np.exp(1j * angles)[:, None]
+        return centres[:, None] + np.stack([offsets.real, offsets.imag], axis=2)
 
 
 def four_cornered(shapes: Shapes) -> tuple[Bools, F64Cube]:

@@ -10,6 +10,7 @@ from detmetrics.util.input_records import InputRecord
 PHRASES = {
     "format": "{}",
     "split": "split {}",
+    "labels": "in {}",
     "layout": "{}",
     "paired_by": "paired by {}",
     "class_numbers": "classes {}",

@@ -58,6 +58,10 @@ _CITYSCAPES = {  # by label id
     32: ("motorcycle", (0, 0, 230)),
     33: ("bicycle", (119, 11, 32)),
 }
+_CITYSCAPES_VOID: tuple[Rgb, ...] = (  # the colours of the classes that are not scored
+    (0, 0, 0), (111, 74, 0), (81, 0, 81), (250, 170, 160), (230, 150, 140), (180, 165, 180),
+    (150, 100, 100), (150, 120, 90), (0, 0, 90), (0, 0, 110),
+)  # fmt: skip
 _ADE20K = _names(
     """wall, building, sky, floor, tree, ceiling, road, bed, windowpane, grass, cabinet, sidewalk,
     person, earth, door, table, mountain, plant, curtain, chair, car, water, painting, sofa, shelf,
@@ -86,7 +90,8 @@ LABEL_IDS = Numbering(
 
 def _cityscapes(*numberings: Numbering) -> Preset:
     names, colours = zip(*_CITYSCAPES.values(), strict=True)
-    return Preset(names, {(0, 0, 0): VOID} | {rgb: i for i, rgb in enumerate(colours)}, numberings)
+    labels = dict.fromkeys(_CITYSCAPES_VOID, VOID) | {rgb: i for i, rgb in enumerate(colours)}
+    return Preset(names, labels, numberings)
 
 
 PRESETS = {

@@ -13,6 +13,7 @@ class InputRecord(TypedDict, total=False):
     source: str
     format: str
     split: str
+    labels: str
     layout: str
     paired_by: str
     class_names: str

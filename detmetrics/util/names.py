@@ -17,13 +17,16 @@ IMAGE_SUFFIXES = (
     ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif", ".heic",
     ".jp2", ".mpo", ".pgm", ".ppm",
 )  # fmt: skip
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio adds it to each file
+# Label Studio puts 8 hexadecimal digits before a name. Without a letter they may as well be a date.
+_UPLOAD_PREFIX = re.compile(r"^([0-9a-f]{8}(-|__))+")
+_SURE_UPLOAD_PREFIX = re.compile(r"^((?!\d{8})[0-9a-f]{8}(-|__))+")
+
+Spelling = Callable[[str], str]
 
 
 def find_images(names: Sequence[Id], listed: Sequence[Id]) -> I32:
     """Each name's index in the list, or UNLISTED or AMBIGUOUS. The closest spelling decides."""
-    spellings = (str, _path, _folder_and_stem, stem_of, _loose_stem, _bare_stem)
-    return find_names(names, listed, spellings)
+    return find_names(names, listed, _IMAGE_SPELLINGS)
 
 
 def find_classes(names: Sequence[Id], listed: Sequence[Id]) -> I32:
@@ -40,14 +43,18 @@ def stem_of(name: str) -> str:
 
 
 def find_names(
-    names: Sequence[Id], listed: Sequence[Id], spellings: Sequence[Callable[[str], str]]
+    names: Sequence[Id],
+    listed: Sequence[Id],
+    spellings: Sequence[Spelling | tuple[Spelling, Spelling]],
 ) -> I32:
+    """A pair of spellings has one for the names and one for the list."""
     indices = np.full(len(names), UNLISTED, np.int32)
-    for spell in spellings:
+    for spelling in spellings:
+        spell, spell_listed = spelling if isinstance(spelling, tuple) else (spelling, spelling)
         if not (missing := np.flatnonzero(indices == UNLISTED).tolist()):
             break
         index_of: dict[str, int] = {}
-        for index, key in enumerate(map(spell, map(str, listed))):
+        for index, key in enumerate(map(spell_listed, map(str, listed))):
             index_of[key] = AMBIGUOUS if key in index_of else index
         indices[missing] = [index_of.get(spell(str(names[place])), UNLISTED) for place in missing]
     return indices
@@ -67,10 +74,29 @@ def _loose_stem(name: str) -> str:
     return folded(stem_of(name))
 
 
-def _bare_stem(name: str) -> str:
+def _flattened(name: str) -> str:
+    """Ultralytics saves the labels of seq0/0001.jpg as seq0_0001.txt."""
+    return _path(name).replace("/", "_")
+
+
+def _flattened_end(name: str) -> str:
+    return _folder_and_stem(name).replace("/", "_")
+
+
+def _bare_stem(name: str, prefix: re.Pattern[str] = _SURE_UPLOAD_PREFIX) -> str:
     """Ultralytics and spreadsheets turn the stem 007 into the number 7."""
-    stem = _UPLOAD_PREFIX.sub("", _loose_stem(name))
+    stem = prefix.sub("", _loose_stem(name))
     return stem.lstrip("0") if stem.isdecimal() else stem
+
+
+def _barest_stem(name: str) -> str:
+    return _bare_stem(name, _UPLOAD_PREFIX)
+
+
+_IMAGE_SPELLINGS: tuple[Spelling | tuple[Spelling, Spelling], ...] = (
+    str, _path, _folder_and_stem, stem_of, (_path, _flattened), (_path, _flattened_end),
+    _loose_stem, _bare_stem, (_bare_stem, _barest_stem), (_barest_stem, _bare_stem),
+)  # fmt: skip
 
 
 def folded(name: str) -> str:

@@ -5,28 +5,36 @@ import os
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from detmetrics.findings import bad_option, input_error
 from detmetrics.util.atomic import write_atomically
 from detmetrics.util.options import FilePath
 
 _files_read: ContextVar[set[str]] = ContextVar("files_read")
+_pipes_read: ContextVar[dict[str, Any]] = ContextVar("pipes_read")
 
 
 @contextlib.contextmanager
 def noting_reads(*earlier: set[str]) -> Iterator[None]:
     """Keep track of the files that are read, after any that `earlier` work has read."""
-    token = _files_read.set(files_read())
+    token, pipes_token = _files_read.set(files_read()), _pipes_read.set(pipes_read())
     files_read().update(*earlier)
     try:
         yield
     finally:
         _files_read.reset(token)
+        _pipes_read.reset(pipes_token)
 
 
 def files_read() -> set[str]:
     """The absolute paths so far. The set grows until the outermost `noting_reads` ends."""
     return _files_read.get(set())
+
+
+def pipes_read() -> dict[str, Any]:
+    """By path, for as long. What has been taken from a pipe cannot be read from it again."""
+    return _pipes_read.get({})
 
 
 def note_read(path: FilePath) -> None:

@@ -18,12 +18,12 @@ import detmetrics
 from detmetrics import InputError, evaluate
 from detmetrics.checks import fixing
 from detmetrics.cli import main
-from detmetrics.formats import files
 from detmetrics.formats.coco import records
 from detmetrics.formats.images import label_maps
 from detmetrics.formats.json import chunks
 from detmetrics.formats.shapes.folders import LabelFiles
 from detmetrics.formats.shapes.lines import Lines
+from detmetrics.formats.source import files
 from detmetrics.util import atomic, progress
 from tests.support.pngs import png_file
 from tests.support.scenes import SAMPLE
@@ -308,7 +308,7 @@ def test_text_shrinks_while_it_is_read(write, monkeypatch):
             os.truncate(path, 12)
             return super().read()
 
-    monkeypatch.setattr(files, "open", lambda name, *_, **__: Shrinking(name), raising=False)
+    monkeypatch.setattr(files.io, "FileIO", Shrinking)
     with pytest.raises(InputError, match=r"a\.txt: .*changed while it was being read"):
         files.read_text(path)
 

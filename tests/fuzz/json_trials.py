@@ -12,7 +12,7 @@ from detmetrics.formats.coco.batches import scan
 from detmetrics.formats.coco.record_kernels import FIELDS, Needs
 from detmetrics.formats.json import chunks
 from detmetrics.formats.json.document import Document
-from detmetrics.formats.source import open_json
+from detmetrics.formats.source.streams import open_json
 from detmetrics.util import threads
 from detmetrics.util.memory import Recycler
 from tests.fuzz.tools import must_accept, mutated

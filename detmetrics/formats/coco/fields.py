@@ -16,7 +16,7 @@ EXPECTED = {
     "num_keypoints": "a number",
     "keypoints": "one flat list of numbers: x, y and visibility for each point",
     "poly": "one flat list of numbers: x and y for each of four corners",
-    "bbox": "four numbers: x, y, width, height",
+    "bbox": "four numbers: x, y, width, height; a fifth is an angle only for the IoU type obb",
     "segmentation": 'a list of polygons, [[x, y, x, y, ...]], or an RLE with "size" and "counts"',
 }
 

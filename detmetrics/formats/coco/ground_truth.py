@@ -12,7 +12,9 @@ from detmetrics.formats.coco.fields import check_types, distinct_ids
 from detmetrics.formats.coco.record_kernels import NO_ID, Needs
 from detmetrics.formats.coco.records import Records, bits
 from detmetrics.formats.coco.regions import CocoObjectRegions
+from detmetrics.formats.coco.rotated import with_corners
 from detmetrics.formats.options import ReadOptions
+from detmetrics.formats.table import GT, what_is_read
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.iou_types import Geometry
 from detmetrics.geometry.masks import Masks
@@ -21,7 +23,7 @@ from detmetrics.geometry.quads import Quads
 from detmetrics.native import I32
 from detmetrics.tables import Catalogue, GroundTruth
 from detmetrics.util.audit import Audit
-from detmetrics.util.ids import UNLISTED
+from detmetrics.util.ids import UNLISTED, Id
 from detmetrics.util.options import FilePath
 
 _FIELDS = bits("id", "image_id", "category_id", "area", "iscrowd", "ignore", "difficult")
@@ -42,7 +44,7 @@ class CocoTruth:
             raise input_error(
                 "not-coco",
                 f'{contents.source}: COCO ground truth is an object with "images", "annotations" '
-                'and "categories", and this is not. Are ground truth and predictions swapped?',
+                f'and "categories", and this is a list. {what_is_read(GT)}',
             )
         if contents.records is None:
             problem = 'it has no "annotations" list, so there is nothing to score against'
@@ -65,6 +67,10 @@ class CocoTruth:
             audit.findings += self._findings
             self._tables[key] = _table(self._records, self._catalogue, *key, audit)
         return dataclasses.replace(self._tables[key], record=self.record)
+
+    @property
+    def image_names(self) -> list[Id]:
+        return self._catalogue.image_labels
 
     def counts(self) -> tuple[int, int, int]:
         return len(self._catalogue.image_ids), len(self._records), len(self._catalogue.class_ids)
@@ -141,8 +147,17 @@ def check_own_ids(records: Records, audit: Audit) -> None:
 
 
 def read_coco_truth(
-    data: inputs.Input, only_for: type[Geometry] | None, options: ReadOptions
+    data: inputs.Input,
+    only_for: type[Geometry] | None,
+    options: ReadOptions,
+    geometry: type[Geometry],
 ) -> CocoTruth:
+    """`geometry` is what will be compared first."""
     inputs.require_xywh("gt_box_format", options.gt_box_format)
     contents = inputs.read(data, "ground truth", "annotation", NEEDS[only_for], lean=True)
+    if contents.records is None and contents.lists and not options.needs_labels:
+        nothing = inputs.from_dicts([], contents.source, "annotation", NEEDS[only_for])
+        contents = dataclasses.replace(contents, records=nothing)
+    if geometry is Quads:
+        contents = with_corners(data, contents, NEEDS[only_for])
     return CocoTruth(contents, options.images)

@@ -18,7 +18,7 @@ from detmetrics.formats.coco.records import Records, bits, collect, no_columns
 from detmetrics.formats.json.chunks import padded
 from detmetrics.formats.json.document import PROBLEMS, Document
 from detmetrics.formats.json.failure_kernels import place_and_reason
-from detmetrics.formats.source import Source, open_json
+from detmetrics.formats.source.streams import Source, open_json
 from detmetrics.util import threads
 from detmetrics.util.input_records import InputRecord
 from detmetrics.util.memory import GrowingArray, Recycler
@@ -38,6 +38,7 @@ class Contents:
     has_byte_order_mark: bool = False
     archived: Sequence[str] = ()  # the names in its zip file
     opened: os.stat_result | None = None  # of its file
+    is_gzip: bool = False
 
 
 def read(data: Input, label: str, noun: str, needs: Needs, *, lean: bool = False) -> Contents:
@@ -113,7 +114,8 @@ def _read_source(source: Source, noun: str, needs: Needs, lean: bool) -> Content
         return collect(source.name, noun, needs, batches)
 
     with document.reading():
-        packaging = document.has_byte_order_mark, source.archived, source.opened
+        is_gzip = source.gzip_bytes_read is not None
+        packaging = document.has_byte_order_mark, source.archived, source.opened, is_gzip
         if document.peek() != b"{":
             return Contents(source.name, read_records(), None, *packaging)
         records = None

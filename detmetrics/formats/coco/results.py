@@ -12,6 +12,7 @@ from detmetrics.formats.coco.fields import check_types, distinct_ids, require
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import Records, bits
 from detmetrics.formats.coco.regions import CocoRegions, outer_boxes
+from detmetrics.formats.coco.rotated import with_corners
 from detmetrics.formats.coco.shards import are_shards, read_shards
 from detmetrics.formats.options import ReadOptions
 from detmetrics.geometry.boxes import Boxes
@@ -60,6 +61,7 @@ def read_results(data: Any, geometry: type[Geometry], options: ReadOptions) -> C
         contents = inputs.Contents(joined.source, joined, None)
     else:
         contents = inputs.read(data, "predictions", "result", NEEDS[geometry])
+        contents = with_corners(data, contents, NEEDS[Quads]) if geometry is Quads else contents
     records = records_of(contents)
     audit = Audit(records.source, records.name)
     ids = check_records(records, audit)

@@ -9,15 +9,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics.findings import InputError, input_error
-from detmetrics.formats.files import read_bytes, refusing
 from detmetrics.formats.images import png
 from detmetrics.formats.images.pillow import any_image_size
+from detmetrics.formats.source.files import read_bytes
+from detmetrics.formats.source.refusals import refusing
+from detmetrics.formats.source.streams import ZIP_MAGICS, open_source
 from detmetrics.tables import LabelMap
 from detmetrics.util.arrays import as_array
 from detmetrics.util.options import option_name
 
 MAX_PIXELS = 1 << 28
-SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".npy", ".gif", ".pgm", ".webp", ".jpg", ".jpeg")
+SUFFIXES = (
+    ".png",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".npy",
+    ".npz",
+    ".gif",
+    ".pgm",
+    ".webp",
+    ".jpg",
+    ".jpeg",
+)
 PILLOW_FORMATS = ["PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG"]
 NPY_MAGIC = b"\x93NUMPY"
 TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -54,6 +68,9 @@ def read_label_map(path: str, cut: float | None = None) -> LabelMap:
             if image.depth == 16:
                 raise ValueError("16-bit PNG files are read only if they are plain grey")
             return _read_with_pillow(path, content, cut, image.depth)
+        if content.startswith(ZIP_MAGICS):  # .npz is an archive of .npy files
+            with open_source(path) as source:
+                content = source.read_whole()
         if content.startswith(NPY_MAGIC):
             return _read_npy(path, content, cut)
         if content.startswith(TIFF_MAGICS):

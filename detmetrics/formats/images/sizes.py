@@ -2,21 +2,24 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from detmetrics.findings import input_error
 from detmetrics.formats.csv_tables import IMAGE_HEADINGS, read_table
-from detmetrics.formats.files import files_under, refusing
+from detmetrics.formats.data_sets.locating import twin_of
 from detmetrics.formats.images.pillow import any_image_size
+from detmetrics.formats.source.places import files_under, is_file, is_folder
+from detmetrics.formats.source.refusals import refusing
+from detmetrics.formats.source.streams import open_source
 from detmetrics.native import F64Grid
 from detmetrics.util import progress
+from detmetrics.util.arrays import occurs
 from detmetrics.util.ids import Id
 from detmetrics.util.names import IMAGE_SUFFIXES, find_images
 from detmetrics.util.options import FilePath
-from detmetrics.util.outputs import note_read
 
 EXIF_ORIENTATION = 274
 QUARTER_TURNS = (5, 6, 7, 8)
@@ -30,10 +33,11 @@ SIZE_COLUMNS = {
 class ImageList:
     """The images of a folder, whose headers are read when needed, or those of a table."""
 
-    def __init__(self, path: FilePath) -> None:
-        self.source = os.fspath(path)
-        if Path(path).is_dir():
-            self.names = [n for n in files_under(Path(path)) if n.lower().endswith(IMAGE_SUFFIXES)]
+    def __init__(self, path: FilePath, names: list[str] | None = None) -> None:
+        """`names` are those of a folder that count, whether or not they are here."""
+        self.source, self._may_be_absent = os.fspath(path), names is not None
+        if names is not None or is_folder(path):
+            self.names = images_under(path) if names is None else names
             self._sizes = np.full((len(self.names), 2), np.nan)
         elif table := read_table(Path(path), SIZE_COLUMNS, lambda roles: len(roles) == 3):
             sizes = np.column_stack([table.numbers("height"), table.numbers("width")])
@@ -49,8 +53,8 @@ class ImageList:
             problem = "expected a folder of images, or a CSV with the columns image, width, height"
             raise input_error("unknown-format", f"{self.source}: {problem}")
 
-    def keep(self, is_wanted: Callable[[str], bool]) -> None:
-        kept = [index for index, name in enumerate(self.names) if is_wanted(name)]
+    def keep(self, names: Sequence[Id]) -> None:
+        kept = np.flatnonzero(occurs(find_images(names, self.names).clip(-1), len(self.names)))
         self.names, self._sizes = [self.names[index] for index in kept], self._sizes[kept]
 
     def complete(self, names: Sequence[Id], sizes: F64Grid) -> F64Grid:
@@ -60,19 +64,24 @@ class ImageList:
         unread = [index for index in found[wanted].tolist() if np.isnan(self._sizes[index, 0])]
         with any_image_size() if unread else contextlib.nullcontext():
             for done, index in enumerate(unread):
-                self._sizes[index] = _upright_size(f"{self.source}{os.sep}{self.names[index]}")
+                path = f"{self.source}{os.sep}{self.names[index]}"
+                if not self._may_be_absent or is_file(path):
+                    self._sizes[index] = _upright_size(path)
                 progress.report(f"reading {self.source}", done / len(unread))
         sizes[wanted] = self._sizes[found[wanted]]
         return sizes
 
 
+def images_under(folder: FilePath) -> list[str]:
+    return [name for name in files_under(folder) if name.lower().endswith(IMAGE_SUFFIXES)]
+
+
 def nearby_images(folder: Path, names: Sequence[Id]) -> ImageList | None:
     """The images that belong to a folder of labels, in the places where YOLO's tools keep them."""
     folder = Path(os.path.abspath(folder))  # noqa: PTH100 (links are not followed)
-    places = [folder.parent / "images", folder.parent / "JPEGImages", folder]
-    if folder.parent.name.lower() == "labels":
-        places.insert(0, folder.parent.parent / "images" / folder.name)
-    for place in filter(Path.is_dir, places):
+    beside = (folder.parent / name for name in ("images", "JPEGImages", "image_2"))
+    places = [twin_of(folder, ("labels", "annotations"), "images"), *beside, folder]
+    for place in filter(is_folder, dict.fromkeys(filter(None, places))):
         images = ImageList(place)
         if (find_images(names, images.names) >= 0).any():
             return images
@@ -83,8 +92,11 @@ def _upright_size(path: str) -> tuple[int, int]:
     """Height and width as a viewer shows the image, from its header alone."""
     from PIL import Image
 
-    note_read(path)
-    with refusing(path, (OSError, ValueError, SyntaxError)), Image.open(path) as image:
+    with (
+        open_source(path) as source,
+        refusing(path, (*source.failures, ValueError, SyntaxError)),
+        Image.open(source.stream) as image,
+    ):
         width, height = image.size
         # Pillow turns a TIFF's size itself, and would decode a whole PNG in search of EXIF data.
         turned = "exif" in image.info and image.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS

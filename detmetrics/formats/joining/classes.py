@@ -153,7 +153,7 @@ def _by_number(
     if own := chosen.class_list:
         record["class_names"] = own.source
         if not lenient:
-            advice = f"{CLASSES}, which for COCO's own ids is a COCO file"
+            advice = f"{CLASSES}, which for COCO's own ids is coco91 or a COCO file"
             check_listed(IdColumn(chosen.keys, classes.codes), own.names, own.source, advice, audit)
         if not options.classes and own.names != _own_names(catalogue):
             audit.add("read-as", f"the class numbers take their names from {own.source}")
@@ -179,7 +179,7 @@ def _class_lists(
         return [ClassList(source, dict(enumerate(catalogue.class_names)))]
     if not lists:
         problem = f"its classes are numbers, not names such as {listing(catalogue.class_names)}"
-        kinds = "a file with a name on each line, data.yaml, or a COCO file"
+        kinds = "a file with a name on each line, data.yaml, a COCO file, coco80 or coco91"
         raise _unclear(audit, f"{problem}; name the numbers with {CLASSES}: {kinds}")
     return lists
 
@@ -224,7 +224,7 @@ def _question(rivals: list[ClassNumbering], numbers: list[int]) -> str:
         return f"{problem}; list their names with {CLASSES}"
     advice = f"say where they start with {FIRST_CLASS_ID}"
     if any(each.name == BY_COCO_ID for each in rivals):
-        advice += f", or for COCO's ids give a COCO file as {CLASSES}"
+        advice += f", or for COCO's ids give coco91 as {CLASSES}"
     choices = " or ".join(each.name for each in rivals)
     return f"its category ids, {listing(numbers)}, could be {choices}; {advice}"
 

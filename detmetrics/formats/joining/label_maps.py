@@ -1,17 +1,21 @@
 """Which prediction file belongs to which ground-truth file."""
 
 import collections
+import itertools
 import os
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from detmetrics.findings import Finding, InputError, about_names, input_error, listing
-from detmetrics.formats.files import files_under, read_head
+from detmetrics.formats.data_sets.masks import MaskFolder, find_masks
 from detmetrics.formats.images.label_maps import SUFFIXES
+from detmetrics.formats.source.files import read_head
+from detmetrics.formats.source.places import files_under
 from detmetrics.tables import ImagePairs
-from detmetrics.util.ids import Id
+from detmetrics.util.ids import UNLISTED, Id
 from detmetrics.util.input_records import InputRecord, nonzero
 from detmetrics.util.names import AMBIGUOUS, find_images
 from detmetrics.util.options import FilePath, option_name
@@ -26,15 +30,38 @@ _LAST_WORD = re.compile(r"[-_. ][^\W\d_][^\W_]*$")
 _SIDE_FILE = re.compile(r"(_(color|instanceids)\.\w+|\.jpe?g)$", re.I)
 
 
+def true_masks(
+    gt: FilePath, predictions: FilePath, split: str | None, suffix: str | None
+) -> MaskFolder:
+    """Those that the predictions are about, if `gt` is the root of a data set."""
+
+    def held_by(names: list[str]) -> int:
+        stems = [_stem(name) for name in names if name.lower().endswith(SUFFIXES)]
+        predicted = [
+            _stem(name).removesuffix(_stem(suffix or "")) for name in _masks_in(predictions, suffix)
+        ]
+        bare = map(_without_shared_ending, (_without_roles(predicted), _without_roles(stems)))
+        return max(
+            np.count_nonzero(find_images(*sides) != UNLISTED)
+            for sides in ((predicted, stems), bare)
+        )
+
+    return find_masks(Path(gt), Path(predictions), split, held_by)
+
+
 def pair_folders(
-    gt: FilePath,
+    masks: MaskFolder,
     predictions: FilePath,
     suffixes: tuple[str | None, str | None],
     only_common: bool,
     prefers: str,
 ) -> ImagePairs:
     """`prefers` picks between Cityscapes' two kinds of label file, where both are there."""
+    gt = masks.folder
     truth, predicted = listed = _masks_in(gt, suffixes[0]), _masks_in(predictions, suffixes[1])
+    if masks.image_set is not None:
+        in_set = find_images(_without_roles(list(map(_stem, truth))), masks.image_set) != UNLISTED
+        truth = list(itertools.compress(truth, in_set))
     findings: list[Finding] = []
     if truth != predicted or any(map(_SIDE_FILE.search, truth)):
         truth_keys = _keyed(gt, truth, suffixes[0], "gt_suffix", prefers)
@@ -46,6 +73,7 @@ def pair_folders(
     records = [
         _record(names, len(own), "name") | {"source": str(folder)} for folder, names, own in sides
     ]
+    records[0] |= {"split": masks.split} if masks.split else {}
     true_paths, paths = ([f"{folder}{os.sep}{name}" for name in own] for folder, own, _ in sides)
     return ImagePairs(truth, true_paths, paths, findings, records)
 
@@ -101,14 +129,14 @@ def _masks_in(folder: FilePath, suffix: str | None) -> list[str]:
     names = [name for name in files if name.lower().endswith(SUFFIXES)]
     drawn = {_stem(name): name for name in files if name.lower().endswith(".json")}
     beside = [drawn[_stem(name)] for name in names if _stem(name) in drawn] if drawn else []
-    if 2 * len(beside) > len(names) and b'"shapes"' in read_head(f"{folder}{os.sep}{beside[0]}"):
+    if 2 * len(beside) > len(names) and '"shapes"' in read_head(f"{folder}{os.sep}{beside[0]}"):
         problem = "it holds photos with LabelMe's JSON files, and no label maps"
         advice = "draw the shapes into PNG masks, as labelme2voc.py does"
         raise input_error("unknown-format", f"{folder}: {problem}; {advice}")
     if suffix:
         names = [name for name in names if name.endswith(suffix) or _stem(name).endswith(suffix)]
     if not names:
-        kind = f"that end in {suffix!r}" if suffix else f"({', '.join(SUFFIXES[:5])})"
+        kind = f"that end in {suffix!r}" if suffix else f"({', '.join(SUFFIXES[:6])})"
         raise input_error("unknown-format", f"{folder}: it holds no label maps {kind}")
     return names
 

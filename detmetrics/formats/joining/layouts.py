@@ -99,7 +99,7 @@ class LayoutTrial:
         truth, found = self._truth[pair[0]], self._found[pair[1]]
         if not (isinstance(truth, ParsedShapes) and isinstance(found, ParsedShapes)):
             return False
-        return truth.layout._replace(score=place) == found.layout
+        return truth.layout._replace(score=place, columns=found.layout.columns) == found.layout
 
     def _fit(self, pair: Pair) -> F64:
         if pair not in self._fits:
@@ -203,7 +203,7 @@ def _count_misfits(shapes: ParsedShapes, rows: I64, extents: F64Grid) -> int:
 
 def _question(layouts: list[ShapeLayout], prefix: str) -> str:
     """What is unclear about one side, and how to tell us. `prefix` starts its options."""
-    formats, regions, angles, score_places = (
+    formats, regions, angles, score_places, orders = (
         list(dict.fromkeys(each)) for each in zip(*layouts, strict=True)
     )
     questions = []
@@ -224,7 +224,9 @@ def _question(layouts: list[ShapeLayout], prefix: str) -> str:
             f"its angles could be {' or '.join(angles)}; "
             "write them clockwise, under the heading angle_deg or angle_rad"
         )
-    if len(score_places) > 1:
+    if len(orders) > 1:
+        questions.append(f"its columns could be {' or '.join(orders)}; add a header")
+    elif len(score_places) > 1:
         option = option_name("score_place")
         questions.append(
             f"the score could be the first number or the last; say which with {option}"

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from detmetrics.formats.class_lists import ClassList
+from detmetrics.formats.coco_classes import COCO_IDS
 from detmetrics.formats.joining.evidence import JoinEvidence
 from detmetrics.native import I32
 from detmetrics.stats.judge import judge
 from detmetrics.tables import Catalogue
 from detmetrics.util.ids import UNLISTED, Id, locate
 
-COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
-COCO_IDS = tuple(id_ for id_ in range(1, 91) if id_ not in COCO_GAPS)
 AS_WRITTEN, AS_COCO = "the ground truth's ids", "COCO's ids 1..90"
 BY_ID, BY_COCO_ID = "by id", f"by {AS_COCO}"
 
@@ -62,6 +61,8 @@ def numberings_of_list(
     if class_list and class_list.names_by_id and are_ids and first is None:
         by_id = ClassList(class_list.source, class_list.names_by_id)
         yield BY_ID, None, list(numbers), by_id
+        if class_list.names == class_list.names_by_id:  # it has no other way of counting
+            return
     for start in [first] if first is not None else [0, 1] if are_ids else [0]:
         yield f"counted from {start}", start, [number - start for number in numbers], class_list
     may_be_coco = not class_list or len(class_list.names) == len(COCO_IDS)

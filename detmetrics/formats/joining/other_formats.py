@@ -1,166 +1,239 @@
-"""Two inputs of which one is not COCO's. Each may need the other before it can be understood."""
+"""Two inputs of which one is not a COCO file. Each may need the other to be understood."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from detmetrics.findings import InputError, bad_option, input_error
+from detmetrics.findings import InputError, bad_option
 from detmetrics.formats.class_lists import declared_classes, declared_keypoint_numbers
 from detmetrics.formats.coco.ground_truth import CocoTruth, read_coco_truth
 from detmetrics.formats.coco.results import CocoResults, read_results
-from detmetrics.formats.data_sets import DataSet, find_data_set, only_split, results_of_run
+from detmetrics.formats.data_sets.image_sets import smallest_set
+from detmetrics.formats.data_sets.roots import find_data_set
+from detmetrics.formats.data_sets.runs import split_of_run
 from detmetrics.formats.joining.images import presumed_images
 from detmetrics.formats.joining.layouts import LayoutTrial, with_note
+from detmetrics.formats.joining.predictions import Predictions, read_predictions
 from detmetrics.formats.joining.splits import choose_split
+from detmetrics.formats.joining.unnamed_classes import labels_with_classes, with_classes
 from detmetrics.formats.options import ReadOptions
-from detmetrics.formats.recognise import GT, PREDICTIONS, read_shapes, suffix_of
+from detmetrics.formats.recognise import forced_kind, read_shapes
 from detmetrics.formats.shapes.folders import find_label_files
 from detmetrics.formats.shapes.ground_truth import ImageFrame, ShapeTruth
+from detmetrics.formats.shapes.lines import Expectations
 from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.formats.table import GT
 from detmetrics.geometry.iou_types import Geometry
-from detmetrics.native import F64, Bools
+from detmetrics.native import F64, I32, Bools
 from detmetrics.tables import GroundTruth
-from detmetrics.util.ids import Id
-from detmetrics.util.input_records import leaving_out
+from detmetrics.util.arrays import distinct
+from detmetrics.util.ids import UNLISTED, Id
+from detmetrics.util.names import find_images
 
 
 class LabelledSplits:
     """Ground truth with each split that may be meant. A split is read when it is first needed."""
 
-    def __init__(self, data_set: DataSet, options: ReadOptions, split: str) -> None:
-        self._data_set, self._options, self._usual = data_set, options, split
-        declaration = data_set.source if data_set.is_declared else None
-        self._classes = declared_classes(declaration) if declaration else None
-        self._keypoint_numbers = declared_keypoint_numbers(options.gt_classes, declaration)
-        self._truths: dict[str, ShapeTruth] = {}
+    def __init__(self, path: Path, geometry: type[Geometry], options: ReadOptions) -> None:
+        self.data_set = data_set = find_data_set(
+            path, forced_kind(options.gt_format), options.split
+        )
+        self._options = options
+        self._classes = declared_classes(data_set.class_list) if data_set.class_list else None
+        self._keypoint_numbers = declared_keypoint_numbers(options.gt_classes, data_set.declaration)
+        self._expected = Expectations(
+            geometry, self._keypoint_numbers or declared_keypoint_numbers(options.classes)
+        )
+        self._found: dict[str, ShapeTruth | Path] = {}
+        self._coco: dict[str, CocoTruth] = {}
 
-    def read(self, split: str) -> ShapeTruth | Path:
-        """A folder may turn out to hold a single COCO file."""
-        if split not in self._truths:
-            data_set, options = self._data_set, self._options
-            keypoints = self._keypoint_numbers or declared_keypoint_numbers(options.classes)
-            labels = data_set.labels_of(split)
-            readings = read_shapes(labels, GT, options, (), keypoints)
-            if isinstance(readings, Path):
-                return readings
-            if options.split is not None and not (split or "split" in readings[0].record):
-                raise bad_option(f"split is given, but {data_set.source} has no splits")
-            readings = [
-                replace(each, record=each.record | data_set.record(split)) for each in readings
-            ]
-            selection = None if isinstance(labels, Path) else labels.selection
-            self._truths[split] = ShapeTruth(readings, options, self._classes, selection)
-        return self._truths[split]
+    def find(self, split: str) -> ShapeTruth | Path:
+        """A folder may turn out to hold a single COCO file, which is not read yet."""
+        if split not in self._found:
+            self._found[split] = self._read_shapes(split)
+        return self._found[split]
+
+    def read(self, split: str, only_for: type[Geometry] | None = None) -> ShapeTruth | CocoTruth:
+        if not isinstance(found := self.find(split), Path):
+            return found
+        if split not in self._coco:
+            truth = read_coco_truth(found, only_for, self._options, self._expected.geometry)
+            truth.record |= {"split": split} if split else {}
+            self._coco[split] = truth
+        return self._coco[split]
 
     def counts(self) -> tuple[int, int, int]:
-        return self._truths[self._usual].counts()
+        splits = self.data_set.splits
+        usual = self.data_set.usual
+        return self.read(usual if usual in splits else next(iter(splits), usual)).counts()
 
     def beside(
         self,
         predictions: CocoResults | Path,
         geometry: type[Geometry],
+        point_count: int,
         options: ReadOptions,
         run: Path | None,
-    ) -> tuple[GroundTruth, CocoResults | ParsedShapes]:
+    ) -> tuple[GroundTruth, Predictions]:
         """Both sides, in the split and the layouts in which they belong together."""
-        found: Sequence[CocoResults | ParsedShapes]
+        found: Sequence[Predictions]
         if isinstance(predictions, Path):
-            known = self._truths[self._usual].image_names
-            found = _read_predictions(predictions, geometry, options, known, self._keypoint_numbers)
+            expected = Expectations(
+                geometry, self._keypoint_numbers, self._images_of(self.data_set.usual)
+            )
+            found = read_predictions(predictions, options, expected)
         else:
             found = [predictions]
+        meeting = _Meeting(found, geometry, point_count, options)
+        return meeting.settle(self.read(self._choose(meeting, run)))[:2]
+
+    def alone(
+        self, split: str, geometry: type[Geometry], point_count: int = 0
+    ) -> tuple[GroundTruth, Callable[[int], str]]:
+        """A split without predictions to tell its layout, and how to name its records."""
+        nothing = [read_results([], geometry, self._options)]
+        truth, _, shapes = _Meeting(nothing, geometry, point_count, self._options).settle(
+            self.read(split)
+        )
+        return truth, shapes.name_record if shapes else str
+
+    def _read_shapes(self, split: str) -> ShapeTruth | Path:
+        data_set, options = self.data_set, self._options
+        labels = data_set.labels_of(split)
+        readings = read_shapes(labels, GT, options, self._expected)
+        if isinstance(readings, Path):
+            return readings
+        if options.split is not None and not (split or "split" in readings[0].record):
+            raise bad_option(f"split is given, but {data_set.source} has no splits")
+        readings = [
+            replace(each, record=each.record | data_set.record(split, each.source))
+            for each in readings
+        ]
+        return ShapeTruth(
+            readings, options, self._classes, None if isinstance(labels, Path) else labels
+        )
+
+    def _choose(self, meeting: "_Meeting", run: Path | None) -> str:
+        data_set, predicted = self.data_set, meeting.found[0].images.keys
+        if data_set.image_sets:
+            known = find_images(predicted, self._images_of("")) != UNLISTED
+            wanted = [name for name, is_known in zip(predicted, known, strict=True) if is_known]
+            if meeting.options.image_set or not wanted:
+                return ""
+            return smallest_set(
+                data_set.image_sets, lambda own: UNLISTED not in find_images(wanted, own)
+            )
+        stated = split_of_run(run) if run else None
+        first = stated if stated and stated in data_set.splits else data_set.usual
+        if len(order := list(dict.fromkeys([first, *data_set.splits]))) == 1:
+            return first
 
         @functools.cache
-        def frame_of(split: str) -> ImageFrame:
-            return self._shape_truth(split).frame(geometry, found[0], options.ignore_unknown)
+        def places_in(split: str) -> tuple[I32, int]:
+            names = self._images_of(split)
+            if split not in self._coco:
+                return find_images(predicted, names).clip(UNLISTED), len(names)
+            return meeting.trial_sides(self._coco[split])[1].of_predicted, len(names)
 
         def fit_of(split: str, images: Bools) -> F64:
-            readings = self._shape_truth(split).readings
-            return LayoutTrial(readings, found, frame_of(split), images).best_fit()
+            readings, frame = meeting.trial_sides(self.read(split))
+            return LayoutTrial(readings, meeting.found, frame, images).best_fit()
 
-        split = self._usual
-        if len(splits := self._data_set.splits) > 1:
-            first, is_stated = self._data_set.first_split(run)
-            order = [first, *(other for other in splits if other != first)]
-            source, predicted = str(self._data_set.source), found[0].images.keys
-            split = choose_split(source, order, is_stated, predicted, self._images_of, fit_of)
-        truth, frame = self._shape_truth(split), frame_of(split)
-        own, theirs = LayoutTrial(truth.readings, found, frame).choose()
-        shapes, chosen = (
-            with_note(truth.readings[own], truth.readings),
-            with_note(found[theirs], found),
-        )
-        if chosen.relative != found[0].relative:
-            frame = truth.frame(geometry, chosen, options.ignore_unknown)
-        return truth.table(shapes, frame, geometry, chosen, options), chosen
-
-    def _shape_truth(self, split: str) -> ShapeTruth:
-        if isinstance(truth := self.read(split), Path):
-            raise input_error("unknown-format", f"{truth}: give this COCO file itself")
-        return truth
+        return choose_split(str(data_set.source), order, first == stated, places_in, fit_of)
 
     def _images_of(self, split: str) -> Sequence[Id]:
-        """Without reading its labels."""
-        if split in self._truths:
-            return self._truths[split].image_names
-        try:
-            labels = self._data_set.labels_of(split)
-        except InputError:  # such as COCO's test-dev, which lists images but has no labels
-            return []
-        return (find_label_files(labels, ".txt", GT) if isinstance(labels, Path) else labels).stems
+        """Without reading its labels, if each image has a file of them."""
+        if split not in self._found:
+            try:
+                labels = self.data_set.labels_of(split)
+            except InputError:  # such as COCO's test-dev, which lists images but has no labels
+                return []
+            kind = forced_kind(self._options.gt_format)
+            files = find_label_files(labels, kind, GT) if isinstance(labels, Path) else labels
+            if len(files.names) != 1:
+                return files.images.names if files.images else files.stems
+        return self.read(split).image_names
+
+
+class _Meeting:
+    """The readings of the predictions, as they meet one split or another."""
+
+    def __init__(
+        self,
+        found: Sequence[Predictions],
+        geometry: type[Geometry],
+        point_count: int,
+        options: ReadOptions,
+    ) -> None:
+        self.found, self.options = found, options
+        self._geometry, self._point_count = geometry, point_count
+        self._frames: dict[ShapeTruth, ImageFrame] = {}
+
+    def trial_sides(
+        self, truth: ShapeTruth | CocoTruth
+    ) -> tuple[Sequence[ParsedShapes] | Sequence[GroundTruth], ImageFrame]:
+        if isinstance(truth, CocoTruth):
+            table = truth.table(self._geometry, self._point_count)
+            return [table], _frame_of(table, self.found[0], self.options)
+        if truth not in self._frames:
+            self._frames[truth] = self._frame(truth, self.found[0])
+        return truth.readings, self._frames[truth]
+
+    def settle(
+        self, truth: ShapeTruth | CocoTruth
+    ) -> tuple[GroundTruth, Predictions, ParsedShapes | None]:
+        found, options = self.found, self.options
+        if isinstance(truth, CocoTruth):
+            table = truth.table(self._geometry, self._point_count)
+            return table, _fitting(table, found, options), None
+        _, frame = self.trial_sides(truth)
+        own, theirs = LayoutTrial(truth.readings, found, frame).choose()
+        chosen = with_note(found[theirs], found)
+        shapes = labels_with_classes(with_note(truth.readings[own], truth.readings), chosen)
+        if chosen.relative != found[0].relative:
+            frame = self._frame(truth, chosen)
+        table = truth.table(shapes, frame, self._geometry, self._point_count, chosen, options)
+        return table, _with_classes_of(table, chosen), shapes
+
+    def _frame(self, truth: ShapeTruth, found: Predictions) -> ImageFrame:
+        return truth.frame(self._geometry, found, self.options.ignore_unknown)
 
 
 def read_labels(
-    path: Path, only_for: type[Geometry] | None, options: ReadOptions, run: Path | None
+    path: Path, geometry: type[Geometry], only_for: type[Geometry] | None, options: ReadOptions
 ) -> CocoTruth | LabelledSplits:
-    data_set = find_data_set(path, suffix_of(options.gt_format), options.split)
-    split, _ = data_set.first_split(run)
-    splits = LabelledSplits(data_set, options, split)
-    if isinstance(coco_file := splits.read(split), Path):
-        truth = read_coco_truth(coco_file, only_for, options)
-        truth.record |= {"split": split} if split else {}
-        return truth
-    return splits
+    splits = LabelledSplits(path, geometry, options)
+    if list(splits.data_set.splits) not in ([usual := splits.data_set.usual], []):
+        return splits
+    return truth if isinstance(truth := splits.read(usual, only_for), CocoTruth) else splits
 
 
-def predictions_beside(
-    truth: GroundTruth, path: Path, options: ReadOptions
-) -> CocoResults | ParsedShapes:
+def predictions_beside(truth: GroundTruth, path: Path, options: ReadOptions) -> Predictions:
     """In the layout that fits COCO ground truth."""
+    expected = Expectations(type(truth.geometry), images=truth.catalogue.image_labels)
+    return _fitting(truth, read_predictions(path, options, expected), options)
+
+
+def _fitting(truth: GroundTruth, found: Sequence[Predictions], options: ReadOptions) -> Predictions:
+    chosen = found[0]
+    if len(found) > 1:
+        trial = LayoutTrial([truth], found, _frame_of(truth, chosen, options))
+        chosen = with_note(found[trial.choose()[1]], found)
+    return _with_classes_of(truth, chosen)
+
+
+def _frame_of(truth: GroundTruth, found: Predictions, options: ReadOptions) -> ImageFrame:
     catalogue = truth.catalogue
-    found = _read_predictions(path, type(truth.geometry), options, catalogue.image_labels, 0)
-    if len(found) == 1:
-        return found[0]
-    predicted = presumed_images(found[0].images, catalogue, options)
-    frame = ImageFrame(catalogue.image_labels, catalogue.image_sizes, truth.images, predicted)
-    return with_note(found[LayoutTrial([truth], found, frame).choose()[1]], found)
+    predicted = presumed_images(found.images, catalogue, options)
+    return ImageFrame(catalogue.image_labels, catalogue.image_sizes, truth.images, predicted)
 
 
-def _read_predictions(
-    path: Path,
-    geometry: type[Geometry],
-    options: ReadOptions,
-    known_images: Sequence[Id],
-    keypoint_numbers: int,
-) -> Sequence[CocoResults | ParsedShapes]:
-    """Of a run that saved both text and JSON, the text counts, unless it outlines masks."""
-    keypoint_numbers = declared_keypoint_numbers(options.classes) or keypoint_numbers
-    run_results = None if options.pred_format else results_of_run(path)
-    labels = path / "labels" if run_results else path
-    if labels.is_dir():
-        labels = only_split(labels, suffix_of(options.pred_format), options.split)
-    readings = read_shapes(labels, PREDICTIONS, options, known_images, keypoint_numbers)
-    if isinstance(readings, Path):
-        return [read_results(readings, geometry, options)]
-    if not run_results:
-        return readings
-    if not len(readings[0].scores) or all(map(_outlines_masks, readings)):
-        results = read_results(run_results, geometry, options)
-        record = leaving_out(results.record, files=len(readings[0].images.keys))
-        return [replace(results, folder=path, record=record)]
-    return [replace(each, record=leaving_out(each.record, files=1)) for each in readings]
-
-
-def _outlines_masks(shapes: ParsedShapes) -> bool:
-    return bool(shapes.outlines and (shapes.outlines.point_counts != 4).any())
+def _with_classes_of(truth: GroundTruth, found: Predictions) -> Predictions:
+    if not isinstance(found, ParsedShapes) or found.class_choices is None:
+        return found
+    catalogue = truth.catalogue
+    names = catalogue.class_ids if catalogue.keyed_by == "bare numbers" else catalogue.class_names
+    return with_classes(
+        found, [names[index] for index in distinct(truth.classes[truth.classes >= 0])]
+    )

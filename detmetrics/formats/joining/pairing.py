@@ -1,19 +1,21 @@
 """From two inputs, in any two formats, to two tables about the same images and classes."""
 
+import contextlib
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from detmetrics.findings import bad_option
+from detmetrics.findings import InputError, bad_option
 from detmetrics.formats.annotations import check_scores
 from detmetrics.formats.coco.ground_truth import CocoTruth, read_coco_truth
 from detmetrics.formats.coco.inputs import Input
 from detmetrics.formats.coco.results import CocoResults, read_results
-from detmetrics.formats.files import looks_like_coco
 from detmetrics.formats.joining.classes import join_classes
 from detmetrics.formats.joining.evidence import class_evidence, image_evidence
 from detmetrics.formats.joining.images import join_images
 from detmetrics.formats.options import GroundTruthOptions, ReadOptions
+from detmetrics.formats.table import WHAT_IS_READ, looks_like_coco
 from detmetrics.geometry.iou_types import Geometry
 from detmetrics.tables import Detections, GroundTruth
 from detmetrics.util import outputs
@@ -21,6 +23,8 @@ from detmetrics.util import outputs
 if TYPE_CHECKING:  # the other formats are imported only when they are met
     from detmetrics.formats.joining.other_formats import LabelledSplits
     from detmetrics.formats.shapes.parsed import ParsedShapes
+
+SIGNS_OF_A_SWAP = ("not-coco", "no-scores", "unknown-format", "bad-record", "missing-field")
 
 
 class LoadedGroundTruth:
@@ -40,10 +44,18 @@ class LoadedGroundTruth:
         return "<LoadedGroundTruth: {:,} images, {:,} objects, {:,} classes>".format(*counts)
 
 
+class ReadPair(NamedTuple):
+    truth: GroundTruth
+    detections: Detections
+    found: "CocoResults | ParsedShapes"  # the predictions as they were written
+
+
 def load(gt: Input, geometry: type[Geometry], options: ReadOptions) -> LoadedGroundTruth:
-    contents = _read_ground_truth(gt, None, options, None)
-    if isinstance(contents, CocoTruth):  # other formats may need the predictions to be understood
+    contents = read_ground_truth(gt, geometry, None, options)
+    if isinstance(contents, CocoTruth):
         contents.table(geometry)
+    else:  # other formats may need the predictions to be understood
+        contents.counts()
     return LoadedGroundTruth(contents)
 
 
@@ -53,10 +65,35 @@ def read_pair(
     geometry: type[Geometry],
     point_count: int,
     options: ReadOptions,
-) -> tuple[GroundTruth, Detections]:
-    run = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
+) -> ReadPair:
+    try:
+        return _read_pair(gt, predictions, geometry, point_count, options)
+    except InputError as error:
+        first, *others = error.findings
+        if first.code not in SIGNS_OF_A_SWAP or not _can_be_read(
+            predictions, gt, geometry, point_count, options
+        ):
+            raise
+    question = "Are ground truth and predictions swapped? They can be read the other way round"
+    message = f"{first.message.partition(WHAT_IS_READ)[0].rstrip('. ')}. {question}"
+    raise InputError(replace(first, message=message), *others)
+
+
+def _can_be_read(gt: Any, *others: Any) -> bool:
+    with contextlib.suppress(InputError):
+        return len(_read_pair(gt, *others).truth.images) > 0
+    return False
+
+
+def _read_pair(
+    gt: Input | LoadedGroundTruth,
+    predictions: Any,
+    geometry: type[Geometry],
+    point_count: int,
+    options: ReadOptions,
+) -> ReadPair:
     if not isinstance(gt, LoadedGroundTruth):
-        contents = _read_ground_truth(gt, geometry, options, run)
+        contents = read_ground_truth(gt, geometry, geometry, options)
     elif any(getattr(options, name) for name in GroundTruthOptions.__annotations__):
         raise bad_option(f"give {', '.join(GroundTruthOptions.__annotations__)} when loading")
     else:
@@ -64,20 +101,21 @@ def read_pair(
         outputs.files_read().update(gt.files_read)
 
     found: CocoResults | ParsedShapes
-    is_coco = not _other_than_coco(predictions, "pred_format", options.pred_format)
+    path = other_than_coco(predictions, "pred_format", options.pred_format)
     if not isinstance(contents, CocoTruth):
-        results = read_results(predictions, geometry, options) if is_coco else None
-        truth, found = contents.beside(results or Path(predictions), geometry, options, run)
-        return truth, _joined(found, truth, options)
+        run = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
+        given = path or read_results(predictions, geometry, options)
+        truth, found = contents.beside(given, geometry, point_count, options, run)
+        return ReadPair(truth, _joined(found, truth, options), found)
     truth = contents.table(geometry, point_count)
     del contents  # frees the polygons, unless the caller keeps them
-    if is_coco:
-        found = read_results(predictions, geometry, options)
-    else:
+    if path:
         from detmetrics.formats.joining.other_formats import predictions_beside
 
-        found = predictions_beside(truth, Path(predictions), options)
-    return truth, _joined(found, truth, options)
+        found = predictions_beside(truth, path, options)
+    else:
+        found = read_results(predictions, geometry, options)
+    return ReadPair(truth, _joined(found, truth, options), found)
 
 
 def _joined(
@@ -91,7 +129,12 @@ def _joined(
     evidence = image_evidence(found, truth)
     images, by_name = join_images(found.images, truth.catalogue, options, audit, evidence)
     audit.stop_on_errors()
-    regions, areas = found.regions(images, truth, options, audit)
+    if isinstance(found, CocoResults):
+        regions, areas = found.regions(images, truth, options, audit)
+    else:
+        from detmetrics.formats.shapes.regions import regions_like
+
+        regions, areas = regions_like(truth, found, images, audit)
     evidence = class_evidence(found, images, regions.boxes, truth)
     classes, how = join_classes(found, truth, options, by_name, audit, evidence)
     audit.stop_on_errors()
@@ -102,20 +145,20 @@ def _joined(
     )
 
 
-def _read_ground_truth(
-    data: Input, only_for: type[Geometry] | None, options: ReadOptions, run: Path | None
+def read_ground_truth(
+    data: Input, geometry: type[Geometry], only_for: type[Geometry] | None, options: ReadOptions
 ) -> "CocoTruth | LabelledSplits":
-    path = _other_than_coco(data, "gt_format", options.gt_format)
-    if path:
+    """`geometry` is what will be compared first, and `only_for` all that ever will, if known."""
+    if path := other_than_coco(data, "gt_format", options.gt_format):
         from detmetrics.formats.joining.other_formats import read_labels
 
-        return read_labels(path, only_for, options, run)
+        return read_labels(path, geometry, only_for, options)
     if options.split is not None:
         raise bad_option("split is for a data YAML or a folder of splits; a COCO file is one split")
-    return read_coco_truth(data, only_for, options)
+    return read_coco_truth(data, only_for, options, geometry)
 
 
-def _other_than_coco(data: Input, option: str, forced: str | None) -> Path | None:
+def other_than_coco(data: Any, option: str, forced: str | None) -> Path | None:
     if forced in ("coco", "ultralytics"):
         return None
     if isinstance(data, str | os.PathLike):

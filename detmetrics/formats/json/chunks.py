@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detmetrics.formats.json.syntax_kernels import PADDING
-from detmetrics.formats.source import Source
+from detmetrics.formats.source.streams import Source
 from detmetrics.native import U8
 from detmetrics.util.memory import Recycler
 

@@ -16,7 +16,7 @@ from detmetrics.formats.json import failure_kernels as failures
 from detmetrics.formats.json.chunks import Chunk, padded, read_chunks
 from detmetrics.formats.json.failure_kernels import failure, place_and_reason
 from detmetrics.formats.json.syntax_kernels import MAX_DEPTH, end_of_items, end_of_value, skip_space
-from detmetrics.formats.source import Source
+from detmetrics.formats.source.streams import Source
 from detmetrics.native import U8
 from detmetrics.util import progress, threads
 from detmetrics.util.memory import collector_paused
@@ -74,8 +74,6 @@ class Document(Generic[AnyScan]):
             while self._chunk.length < len(codecs.BOM_UTF8) and self._extend():
                 pass
             start = self._chunk.text[:3].tobytes()
-            if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise self._broken(failure(0, failures.BAD_UTF8))
             self.has_byte_order_mark = start == codecs.BOM_UTF8
             self._at = len(start) * self.has_byte_order_mark
             if not self.peek():

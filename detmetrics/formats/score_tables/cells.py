@@ -17,6 +17,7 @@ from detmetrics.util.options import option_name
 YES_OR_NO = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
 MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL")
 _WHOLE = re.compile(r"([+-]?\d{1,18})(?:\.0*|,(?!000$)0+)?(?:[eE]\+00)?")
+_CODE = re.compile("[A-Z]{2}")
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d+(?:[eE][+-]?\d+)?")
 
 
@@ -44,10 +45,11 @@ def labels_in(table: CsvTable, columns: list[HeaderColumn], *others: list[str]) 
     """The columns and other lists of labels, with one spelling for each number, yes and no."""
     lists = [*(table.cells[column.key] for column in columns), *others]
     spellings: dict[str, Any] = {}
+    missing = set(MISSING) - ({"NA"} if _is_code_among(lists[: len(columns)]) else set())
     for cells, column in zip(lists, [*columns, *[None] * len(others)], strict=True):
         for cell in dict.fromkeys(cells):
             spellings[cell] = _spelling(cell)
-            if column and cell in MISSING:
+            if column and cell in missing:
                 raise table.fault(cells.index(cell), column.key, "the label is missing")
             if column and _FRACTION.fullmatch(spellings[cell]):
                 problem = f"not a label; probabilities go in {option_name('scores')}"
@@ -59,6 +61,14 @@ def labels_in(table: CsvTable, columns: list[HeaderColumn], *others: list[str]) 
     if all(map(_WHOLE.fullmatch, spellings.values())):
         spellings = {cell: int(spelling) for cell, spelling in spellings.items()}
     return [list(map(spellings.__getitem__, cells)) for cells in lists]
+
+
+def _is_code_among(columns: list[list[str]]) -> bool:
+    """NA is North America or Namibia where every label is such a code, and each column has it."""
+    if not all("NA" in cells for cells in columns):
+        return False
+    others = set().union(*columns) - {"NA"}
+    return len(others) > 1 and all(map(_CODE.fullmatch, others)) and not all_yes_or_no(others)
 
 
 def _spelling(cell: str) -> str:

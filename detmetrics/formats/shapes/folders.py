@@ -8,19 +8,26 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from detmetrics.findings import Finding, finding, input_error, listing
-from detmetrics.formats.files import files_under, list_folder, read_head
+from detmetrics.formats.data_sets.split_names import SPLIT
+from detmetrics.formats.images.sizes import ImageList
+from detmetrics.formats.source.files import read_head, without_suffix
+from detmetrics.formats.source.places import files_under, is_folder, list_folder
+from detmetrics.formats.table import FORMATS, JSON, TABLE, TEXT, XML, json_format, kind_of
 from detmetrics.util import progress
 from detmetrics.util.options import option_name
 
-SUFFIXES = (".txt", ".xml", ".json", ".csv", ".tsv")
-LABEL_FOLDERS = ("annotations", "labels", "labeltxt", "obj_train_data")
 CLEAR_MAJORITY = 10
-_SPLIT = re.compile(r"(train|val|valid|validation|trainval|test)\d*", re.I)
+FILES_SAMPLED = 20
 _STRAY = re.compile(
-    rf"(.*/)?(((predefined_)?classes|labels|readme.*|licen[cs]e|notes|{_SPLIT.pattern})\.txt|notes\.json)",
+    r"(.*/)?("
+    rf"((.*_)?classes|labels|label_?(map|list)|class_names|readme.*|licen[cs]e|notes|{SPLIT.pattern})\.txt"
+    r"|(notes|meta|key_id_map|obj_class_to_machine_color)\.json|(_?classes|results)\.csv"
+    r"|(img_info|meta)/[^/]*\.json|imagesets/.*"
+    r")",
     re.I,
 )
-_FOUR_NUMBERS = re.compile(rb"(?:[ \t,;]+[-+]?[\d.][\d.e+-]{0,40}){4}")
+_FOUR_NUMBERS = re.compile(r"(?:[ \t,;]+[-+]?[\d.][\d.e+-]{0,40}){4}")
+_RECORD = re.compile(rf"(#.*\n|imagesource:.*\n|gsd:.*\n)*[^\n:/]*?{_FOUR_NUMBERS.pattern}")
 
 
 @dataclass(frozen=True)
@@ -30,16 +37,22 @@ class LabelFiles:
     names: Sequence[str]  # relative to the folder, all with the same suffix
     findings: Sequence[Finding] = ()
     passed_over: int = 0  # other files that might have been labels
-    # If they are only some of a folder's: the stems, and the folders, of the images that count.
-    selection: frozenset[str] | None = None
+    image_names: Sequence[str] | None = None  # of each, where a declaration tells
+    images: ImageList | None = None  # all that it lists, with or without labels
+    image_set: Sequence[str] | None = None  # if these are only the labels of those images
 
     @property
-    def suffix(self) -> str:
-        return _suffix(self.names[0]) if self.names else ""
+    def kind(self) -> str | None:
+        return kind_of(self.names[0]) if self.names else None
+
+    @property
+    def are_one_table(self) -> bool:
+        """A file that is given by itself may be one, whatever it is called."""
+        return self.kind == TABLE or self.source != self.folder
 
     @property
     def stems(self) -> list[str]:
-        return [name.rpartition(".")[0] or name for name in self.names]
+        return list(self.image_names or map(without_suffix, self.names))
 
     def path(self, index: int) -> str:
         return f"{self.folder}{os.sep}{self.names[index]}"
@@ -58,57 +71,48 @@ class LabelFiles:
             yield name, stem, prefix + name
 
 
-def find_label_files(path: Path, suffix: str | None, option: str) -> LabelFiles:
-    """`suffix` is that of a forced format, and `option` the one that forces it."""
-    if not path.is_dir():
+def find_label_files(path: Path, kind: str | None, option: str) -> LabelFiles:
+    """`kind` is that of a forced format, and `option` the one that forces it."""
+    if not is_folder(path):
         return LabelFiles(path, path.parent, [path.name])
-    kinds = collections.defaultdict(list)
-    candidates = [name for name in files_under(path) if _suffix(name) in SUFFIXES]
-    for name in candidates:
-        if not _is_stray(path, name):
-            kinds[_suffix(name)].append(name)
-    names = kinds[suffix] if suffix else max(kinds.values(), key=len, default=[])
-    files = LabelFiles(path, path, names, passed_over=len(candidates) - len(names))
-    others = [name for kind in kinds.values() if kind is not names for name in kind]
-    if suffix or not others:
+    kinds: dict[str, list[str]] = collections.defaultdict(list)
+    strays = 0
+    for name in files_under(path):
+        if own := kind_of(name):
+            strays += (is_stray := _is_stray(path, name))
+            kinds[own] += [] if is_stray else [name]
+    names = kinds[kind] if kind else max(kinds.values(), key=len, default=kinds[TEXT])
+    others = [name for own in kinds.values() if own is not names for name in own]
+    files = LabelFiles(path, path, names, passed_over=strays + len(others))
+    if kind or not others:
         return files
     if CLEAR_MAJORITY * len(others) > len(names):
         advice = f"name the format with {option_name(option)}"
-        problem = f"it holds {' and '.join(kinds)} files; {advice}"
+        problem = f"it holds {' and '.join(own for own in kinds if kinds[own])} files; {advice}"
         raise input_error("unknown-format", f"{path}: {problem}, or give a single file")
-    message = f"{path}: only the {_suffix(names[0])} files are read, and not {listing(others)}"
+    message = f"{path}: only the {files.kind} files are read, and not {listing(others)}"
     return replace(files, findings=[finding("read-as", message)])
 
 
-def label_folders(folder: Path, suffix: str | None) -> dict[str, Path]:
-    """From the root of a data set to the labels of each split. Without splits, the key is empty."""
-    inner = {entry.name: Path(entry.path) for entry in list_folder(folder) if entry.is_dir()}
-    usual = sorted(name for name in inner if name.lower() in LABEL_FOLDERS)
-    if len(usual) > 1 and suffix:
-        usual = [name for name in usual if (name.lower() == "annotations") != (suffix == ".txt")]
-    if len(usual) > 1:
-        problem = f"it holds {listing(usual)}; give one of them"
-        raise input_error("unknown-format", f"{folder}: {problem}")
-    splits = sorted(filter(_SPLIT.fullmatch, inner))
-    is_root = len(splits) > 1 and not usual
-    if not is_root and (not (usual or splits) or _holds_labels(folder)):
-        return {"": folder}
-    if usual:
-        return label_folders(inner[usual[0]], suffix)
-    return {
-        f"{split}/{part}".rstrip("/"): labels
-        for split in splits
-        for part, labels in label_folders(inner[split], suffix).items()
-    }
+def holds_labels(folder: Path, kind: str | None = None) -> bool:
+    """Whether some lie right in it, and not only logs, notes and lists."""
+    names = [name for name in list_folder(folder)[1] if kind_of(name) in (TEXT, XML, JSON)]
+    names = [
+        name for name in names if kind in (None, kind_of(name)) and not _is_stray(folder, name)
+    ]
+    return len(names) > FILES_SAMPLED or any(_starts_as_labels(folder / name) for name in names)
 
 
-def _holds_labels(folder: Path) -> bool:
-    return any(_is_label_file(folder, entry) for entry in list_folder(folder))
+def _starts_as_labels(path: Path) -> bool:
+    head = read_head(path)
+    if kind_of(path.name) == TEXT:
+        return bool(_RECORD.match(head[:4096]))
+    return "<annotation" in head or json_format(head) is not None
 
 
-def _is_label_file(folder: Path, entry: os.DirEntry[str]) -> bool:
-    is_labels = _suffix(entry.name) in (".txt", ".xml", ".json")
-    return is_labels and entry.is_file() and not _is_stray(folder, entry.name)
+def lists_names(path: Path) -> bool:
+    head = read_head(path)
+    return bool(head) and not _FOUR_NUMBERS.search(head)
 
 
 def _is_stray(folder: Path, name: str) -> bool:
@@ -117,8 +121,7 @@ def _is_stray(folder: Path, name: str) -> bool:
         return False
     if not (head := read_head(folder / name)):  # such as test17.txt, for an image without objects
         return not any(map(str.isdecimal, Path(name).stem))
-    return b'"shapes"' not in head and not _FOUR_NUMBERS.search(head)
-
-
-def _suffix(name: str) -> str:
-    return name[name.rfind(".") :].lower()
+    if kind_of(name) == JSON:
+        return json_format(head) not in FORMATS
+    is_about_others = head.startswith(("epoch", "# label")) or "imagesets/" in name.lower()
+    return is_about_others or not _FOUR_NUMBERS.search(head)

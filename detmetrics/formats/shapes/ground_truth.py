@@ -15,12 +15,14 @@ from detmetrics.findings import Code, Finding, Severity, about_names, input_erro
 from detmetrics.formats import class_lists
 from detmetrics.formats.annotations import RawAnnotations
 from detmetrics.formats.class_lists import ClassList
-from detmetrics.formats.data_sets import is_selected
 from detmetrics.formats.images.sizes import ImageList, nearby_images
 from detmetrics.formats.options import ReadOptions
-from detmetrics.formats.shapes.parsed import SIZES_ADVICE, ParsedShapes, ShapeRegions
+from detmetrics.formats.shapes.folders import LabelFiles
+from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.formats.shapes.regions import SIZES_ADVICE, ShapeRegions
 from detmetrics.geometry.iou_types import Geometry
 from detmetrics.geometry.masks import Masks
+from detmetrics.geometry.poses import Poses
 from detmetrics.native import I32, Bools, F64Grid
 from detmetrics.tables import Catalogue, GroundTruth, KeyedBy
 from detmetrics.util.arrays import occurs
@@ -51,15 +53,16 @@ class ShapeTruth:
         readings: list[ParsedShapes],
         options: ReadOptions,
         declared: ClassList | None,
-        selection: frozenset[str] | None,
+        files: LabelFiles | None,
     ) -> None:
         self.readings, self._options, self._declared = readings, options, declared
         self._shapes = shapes = readings[0]  # for what they all share
         self._images = None if options.images is None else ImageList(options.images)
         if not self._images and shapes.relative:
-            self._images = nearby_images(shapes.folder, shapes.images.keys)
-            if self._images and selection:
-                self._images.keep(lambda image: is_selected(image, selection))
+            declared_images = files.images if files else None
+            self._images = declared_images or nearby_images(shapes.folder, shapes.images.keys)
+        if self._images and files and files.image_set is not None:
+            self._images.keep(files.image_set)
 
     @property
     def image_names(self) -> list[Id]:
@@ -81,7 +84,7 @@ class ShapeTruth:
         if shapes.relative:
             unknown = np.isnan(sizes.sum(axis=1))
             detected = occurs(predicted[found.images.codes], len(names))
-            stays_relative = found.relative and geometry is not Masks
+            stays_relative = found.relative and geometry not in (Masks, Poses)
             in_pixels = not (stays_relative and (unknown & detected).any())
             if lacking := _where(names, unknown & (detected | occurs(images, len(names)))):
                 message = (
@@ -97,6 +100,7 @@ class ShapeTruth:
         shapes: ParsedShapes,
         frame: ImageFrame,
         geometry: type[Geometry],
+        point_count: int,
         found: RawAnnotations,
         options: ReadOptions,
     ) -> GroundTruth:
@@ -115,7 +119,8 @@ class ShapeTruth:
         else:  # without objects, any will do
             keys = in_order(shapes.classes.keys) or in_order(found.classes.keys) or [0]
             class_names, keyed_by = {key: str(key) for key in keys}, "bare numbers"
-        reader = ShapeRegions(shapes, audit, images, frame.sizes if frame.in_pixels else None)
+        sizes = frame.sizes if frame.in_pixels else None
+        reader = ShapeRegions(shapes, audit, images, sizes, point_count)
         crowd, ignore, difficult = (
             np.zeros(len(images), bool) if flags is None else flags
             for flags in (shapes.crowd, shapes.ignore, shapes.difficult)

@@ -5,26 +5,23 @@ from typing import Any
 from detmetrics.formats.annotations import NO_SCORES, IdColumn
 from detmetrics.formats.options import ScorePlace
 from detmetrics.formats.shapes.lines import Lines, is_number, trailing_numbers
-from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes, ShapeLayout
+from detmetrics.formats.shapes.outlines import Outlines
+from detmetrics.formats.shapes.parsed import ParsedShapes, ShapeLayout
 from detmetrics.geometry.box_formats import look_relative
 from detmetrics.native import F64, F64Grid
 
 BOX, QUAD = 4, 8  # numbers
 
 
-def start_with_corners(sample: list[list[str]]) -> bool:
-    def fits(words: list[str]) -> bool:
-        are_numbers = list(map(is_number, words[: QUAD + 1]))
-        return are_numbers == [True] * QUAD + [False]
-
-    return 2 * sum(map(fits, sample)) > len(sample)
+def starts_with_corners(words: list[str]) -> bool:
+    return list(map(is_number, words[: QUAD + 1])) == [True] * QUAD + [False]
 
 
 def scored_lines(lines: Lines, head: str) -> tuple[list[str], F64Grid]:
     """What each line is about, and its score with a box or with four corners."""
     counts = sorted(map(trailing_numbers, lines.sample())) or [1 + BOX]
     usual = counts[len(counts) // 2]
-    if usual in (BOX, QUAD) or start_with_corners(lines.sample()):
+    if usual in (BOX, QUAD) or 2 * sum(map(starts_with_corners, lines.sample())) > len(counts):
         raise lines.fault(0, f"a score as well{NO_SCORES}", "no-scores")
     length = 1 + (QUAD if usual > QUAD else BOX)
     expected = f"{head}, a score, and the {length - 1} numbers of a box"

@@ -2,15 +2,17 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from detmetrics.findings import Code, InputError, excerpt, input_error
-from detmetrics.formats.files import read_text
 from detmetrics.formats.shapes.folders import LabelFiles
+from detmetrics.formats.source.files import read_head, read_text
+from detmetrics.geometry.iou_types import Geometry
 from detmetrics.native import I32, I64, Bools, F64Grid
 from detmetrics.util.ids import Id
 
@@ -108,6 +110,14 @@ def _name_line(files: LabelFiles, file_of: I32, row: int) -> str:
     return f"line {numbers[from_end]} of {files.names[file]}"
 
 
+class Expectations(NamedTuple):
+    """What is known beforehand, and may tell one format or layout from another."""
+
+    geometry: type[Geometry]
+    keypoint_numbers: int = 0  # of each pose, where a data YAML declares them
+    images: Sequence[Id] = ()  # the ground truth's, for predictions
+
+
 @dataclass(frozen=True)
 class LabelSource:
     """What the reader of a format is given."""
@@ -115,11 +125,19 @@ class LabelSource:
     files: LabelFiles
     forced: bool  # the user named the format, so it need not be recognised
     scored: bool  # predictions, and not ground truth
-    known_images: Sequence[Id] = ()  # the ground truth's, for predictions
-    keypoint_numbers: int = 0  # of each pose, where a data YAML declares them
+    expected: Expectations
     split: str | None = None  # as the user named it
+
+    @cached_property
+    def head(self) -> str:
+        """Of the first file."""
+        return read_head(self.files.path(0)) if self.files.names else ""
 
     @cached_property
     def lines(self) -> Lines:
         """Read once, however many of the text formats look at them."""
         return Lines(self.files)
+
+    def most_lines(self, fit: Callable[[list[str]], bool]) -> bool:
+        """Whether the format is forced, or the words of most lines fit it."""
+        return self.forced or 2 * sum(map(fit, sample := self.lines.sample())) > len(sample)

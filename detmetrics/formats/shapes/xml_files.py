@@ -5,7 +5,7 @@ from typing import Any
 from lxml import etree
 
 from detmetrics.findings import input_error
-from detmetrics.formats.files import read_bytes
+from detmetrics.formats.source.files import read_bytes
 
 
 def parse_xml(path: str, parser: etree.XMLParser | None = None) -> Any:

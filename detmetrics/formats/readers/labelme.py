@@ -1,15 +1,19 @@
 """LabelMe: a JSON file for each image."""
 
+import base64
 import math
+from functools import partial
 from typing import Any
 
-from detmetrics.findings import excerpt, input_error
-from detmetrics.formats.files import read_json
-from detmetrics.formats.shapes.builder import Corners, Point, ShapeBuilder, ellipse, flag, number
-from detmetrics.formats.shapes.lines import LabelSource
-from detmetrics.formats.shapes.parsed import ParsedShapes
+from numpy.typing import NDArray
 
-IGNORE_LABEL = "__ignore__"  # which LabelMe reserves
+from detmetrics.findings import excerpt, input_error
+from detmetrics.formats.shapes.builder import Corners, Point, ShapeBuilder, ellipse, flag, pairs
+from detmetrics.formats.shapes.lines import LabelSource
+from detmetrics.formats.shapes.outlines import png_bitmap
+from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.formats.source.files import read_json
+
 POLYGONS = ("polygon", "oriented_rectangle", "rotation", "quadrilateral")
 NO_REGIONS = ("point", "points", "line", "linestrip")
 
@@ -20,27 +24,27 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         for name, image, path in source.files:
             builder.place, document = name, read_json(path)
             if not isinstance(document, dict) or "shapes" not in document:
-                problem = (
-                    'LabelMe files have "shapes"; for another format, give the one file itself'
-                )
+                problem = 'it has no "shapes", unlike LabelMe\'s files; move it out of their folder'
                 raise input_error("unknown-format", f"{path}: {problem}")
             builder.start_image(image, document.get("imageHeight"), document.get("imageWidth"))
             for count, shape in enumerate(document["shapes"], 1):
                 builder.place = f"shape {count} of {name}"
                 _add_shape(builder, shape)
-    return [builder.finish(regions_to_ignore=IGNORE_LABEL)]
+    return [builder.finish()]
 
 
 def _add_shape(builder: ShapeBuilder, shape: dict[str, Any]) -> None:
     kind, label = (shape.get("shape_type") or "polygon").strip().lower(), shape["label"]
-    points = [(number(x), number(y)) for x, y in shape["points"]]
-    difficult = flag(shape.get("difficult") or (shape.get("flags") or {}).get("difficult"))
+    points = pairs(shape["points"])
+    marked = shape.get("difficult") or (shape.get("flags") or {}).get("difficult")
+    difficult = bool(marked) and flag(marked)
     group = shape.get("group_id")
     if kind == "rectangle":
         builder.add_box(label, _corners(kind, points), difficult)
     elif kind == "mask":  # its corners are pixels, both of them inside
-        left, top, right, bottom = _corners(kind, points)
-        builder.add_bitmap(label, (left, top, right + 1, bottom + 1), difficult, group)
+        left, top, right, bottom = map(int, _corners(kind, points))
+        bitmap = partial(_decoded, shape.get("mask") or "")
+        builder.add_bitmap(label, (left, top, right + 1, bottom + 1), bitmap, difficult, group)
     elif kind in POLYGONS:
         builder.add_outline(label, points, difficult, group)
     elif kind == "circle":
@@ -59,3 +63,7 @@ def _corners(kind: str, points: list[Point]) -> Corners:
         raise ValueError(f"a {kind} needs 2 corners, not {len(points)}")
     xs, ys = zip(*points, strict=True)
     return min(xs), min(ys), max(xs), max(ys)
+
+
+def _decoded(mask: str) -> NDArray[Any]:
+    return png_bitmap(base64.b64decode(mask))

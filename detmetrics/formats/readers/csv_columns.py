@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from detmetrics.findings import InputError, input_error, listing
-from detmetrics.formats.csv_tables import IMAGE_HEADINGS, CsvTable, read_table
+from detmetrics.formats.csv_tables import CLASS_HEADINGS, IMAGE_HEADINGS, CsvTable, read_table
+from detmetrics.geometry.box_formats import ANY_BOX_FORMAT
 from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.util.names import IMAGE_SUFFIXES
 
@@ -14,11 +15,7 @@ VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".m4
 IMAGE = (*IMAGE_HEADINGS, "fullpath", "url", "imageurl")
 FOLDER = ("folder", "directory", "video", "videoname", "videoid", "sequence", "camera", "dataset")
 FRAME = ("frame", "frameid", "framenumber", "frameno", "frameindex", "frameidx", "page", "slice")
-CLASS = (
-    "labelname", "classname", "categoryname", "label", "name", "class", "category", "cls",
-    "classid", "labelid", "categoryid",
-)  # fmt: skip
-SCORE = ("score", "confidence", "conf", "probability", "prob")
+SCORE = ("score", "confidence", "conf", "probability", "prob", "scores", "confidencescore")
 COLUMNS = {
     "left": ("xmin", "x1", "left", "xtl", "minx"),
     "top": ("ymin", "y1", "top", "ytl", "miny"),
@@ -41,28 +38,34 @@ COLUMNS = {
     "split": ("split", "subset", "set"),
     "model": ("model", "modelname", "checkpoint", "run", "epoch"),
     "third corner": ("x3",),
+    "box": ("bbox", "box", "boxes", "boundingbox"),  # four numbers in one cell
 }
 LAYOUTS: dict[tuple[str, ...], tuple[BoxFormat, ...]] = {
     ("left", "top", "right", "bottom"): ("xyxy",),
     ("left", "top", "width", "height"): ("xywh",),
     ("centre x", "centre y", "width", "height"): ("cxcywh",),
     ("x", "y", "width", "height"): ("xywh", "cxcywh"),
+    ("box",): ANY_BOX_FORMAT,
 }
-_CANDIDATES = (*IMAGE, *FOLDER, *FRAME, *CLASS, *SCORE)
+_CANDIDATES = (*IMAGE, *FOLDER, *FRAME, *CLASS_HEADINGS, *SCORE)
 
 
 def read_box_table(path: Path, scored: bool) -> CsvTable | None:
-    """With the roles of COLUMNS, and "image", "class", "score", "folder" and "frame"."""
+    """With the roles of COLUMNS, and "image", "class", "score", "folder" and "frame".
+
+    Without a class, the columns that have no role come too, as "?" and their heading.
+    """
     aliases = COLUMNS | {f"{heading}?": [heading] for heading in _CANDIDATES}
-    table = read_table(path, aliases, lambda roles: any(map(roles.issuperset, LAYOUTS)))
+    named = [f"{heading}?" for heading in CLASS_HEADINGS]
+    table = read_table(path, aliases, _names_a_box, vital=named)
     if table is None:
         return None
 
     def among(headings: Sequence[str]) -> list[str]:
         return [f"{heading}?" for heading in headings if f"{heading}?" in table.cells]
 
-    images, classes = among(IMAGE), among(CLASS)
-    if "name?" in classes and len(classes) > 1 and not _is_class_name(table, classes):
+    images, classes = among(IMAGE), among(CLASS_HEADINGS)
+    if "name?" in classes and not _is_class_name(table, classes):
         classes.remove("name?")
         images = images or ["name?"]
     chosen = _image_columns(table, images, among(FOLDER), among(FRAME))
@@ -72,10 +75,14 @@ def read_box_table(path: Path, scored: bool) -> CsvTable | None:
     if any(table.cells[key] != table.cells[scores[0]] for key in scores[1:]):
         raise _rivals(table, "score", scores)
     chosen |= {role: own[0] for role, own in (("class", classes), ("score", scores)) if own}
-    roles = chosen | {role: role for role in COLUMNS if role in table.cells}
+    roles = chosen | {role: role for role in table.cells if role in COLUMNS or role[0] == "?"}
     cells = {role: table.cells[key] for role, key in roles.items()}
     headings = {role: table.headings[key] for role, key in roles.items()}
     return replace(table, cells=cells, headings=headings)
+
+
+def _names_a_box(roles: set[str]) -> bool:
+    return len(roles) > 1 and any(map(roles.issuperset, LAYOUTS))
 
 
 def image_names(table: CsvTable) -> list[str]:
@@ -120,8 +127,8 @@ def _is_of_boxes(table: CsvTable, key: str, image: str) -> bool:
 
 def _is_class_name(table: CsvTable, classes: list[str]) -> bool:
     """Beside a class, "name" is that class's name, or else an image's or an object's."""
-    are_files = all(map(_has_suffix, table.cells["name?"]))
-    return not are_files and _agree(table, ["name?", next(k for k in classes if k != "name?")])
+    are_files = bool(table.lines) and all(map(_has_suffix, table.cells["name?"]))
+    return not are_files and _agree(table, ["name?", *[k for k in classes if k != "name?"][:1]])
 
 
 def _rivals(table: CsvTable, role: str, keys: list[str]) -> InputError:

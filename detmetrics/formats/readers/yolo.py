@@ -8,10 +8,13 @@ from detmetrics.findings import InputError, finding
 from detmetrics.formats.annotations import NO_SCORES, IdColumn
 from detmetrics.formats.shapes.line_records import BOX, images_by_file, split_scores
 from detmetrics.formats.shapes.lines import LINES_SAMPLED, LabelSource, Lines, is_number
-from detmetrics.formats.shapes.parsed import Outlines, ParsedShapes, ShapeLayout
+from detmetrics.formats.shapes.outlines import Outlines
+from detmetrics.formats.shapes.parsed import ParsedShapes, ShapeLayout
 from detmetrics.geometry.box_formats import LARGEST_FRACTION, sample_of
+from detmetrics.geometry.poses import Poses
 from detmetrics.native import F64, I64, F64Grid
 from detmetrics.util.arrays import starts_of
+from detmetrics.util.options import option_name
 
 EXPECTED = (
     "a class number and then centre x, centre y, width, height, or the x, y of 3 or more points"
@@ -41,7 +44,7 @@ def read(source: LabelSource) -> list[ParsedShapes]:
     if not (source.forced or _looks_like_yolo(lines.sample())):
         return []
     word_counts = lines.word_counts()
-    if scored and len(word_counts) and (word_counts == TRACKED_BOX).all() and _end_in_ids(lines):
+    if scored and len(word_counts) and _end_in_ids(lines) and _are_tracked(source, word_counts):
         lines.texts[:] = [text.rsplit(None, 1)[0] for text in lines.texts]
         word_counts -= 1
     coordinates = word_counts - 1 - scored
@@ -64,6 +67,25 @@ def read(source: LabelSource) -> list[ParsedShapes]:
 
 def _end_in_ids(lines: Lines) -> bool:
     return all(words[-1].isdecimal() and words[-1] != "0" for words in lines.sample())
+
+
+def _are_tracked(source: LabelSource, word_counts: I64) -> bool:
+    """Whether the whole numbers that end the lines come after a score, as track ids do."""
+    rest = word_counts - TRACKED_BOX  # the numbers beyond those of a box
+    if not rest.any():
+        return True
+    if declared := source.expected.keypoint_numbers:
+        return bool((rest == declared).all())
+    if rest.min() < rest.max():
+        return bool((rest % 2 == 0).all())
+    sample = source.lines.numbers(range(1, word_counts[0]), _expected(source))
+    sample = sample[sample_of(sample, LINES_SAMPLED)]
+    if rest[0] < 0 or sample[:, -1].max() == 1:
+        return False
+    tracked, *others = (_share_of_keypoints_inside(sample[:, :end]) for end in (-2, -1, None))
+    if max(tracked, *others) >= MOST_KEYPOINTS:
+        return tracked > max(others)
+    return bool(rest[0] % 2 == 0)
 
 
 def _boxes_and_outlines(source: LabelSource, word_counts: I64) -> ParsedShapes:
@@ -91,11 +113,12 @@ def _boxes_and_outlines(source: LabelSource, word_counts: I64) -> ParsedShapes:
 
 def _outlines_or_poses(source: LabelSource, word_count: int) -> list[ParsedShapes]:
     """Lines of one length, beyond that of a box, may be either."""
-    lines, scored, declared = source.lines, source.scored, source.keypoint_numbers
+    lines, scored, declared = source.lines, source.scored, source.expected.keypoint_numbers
     numbers = lines.numbers(range(word_count), _expected(source))
     coordinates = numbers[:, 1 : word_count - scored]
     boxes = _shapes(source, numbers[:, 0], coordinates[:, :BOX].copy(), numbers[:, -1].copy())
-    poses = replace(boxes, layout=boxes.layout._replace(regions="poses"))
+    layout = boxes.layout._replace(regions="poses")
+    poses = replace(boxes, layout=layout, keypoints=coordinates[:, BOX:])
     if coordinates.shape[1] == BOX + declared:
         return [poses]
     if declared and not scored:
@@ -105,6 +128,8 @@ def _outlines_or_poses(source: LabelSource, word_count: int) -> list[ParsedShape
     inside = _share_of_keypoints_inside(sample)
     without_score = _share_of_keypoints_inside(numbers[sample_of(numbers, LINES_SAMPLED), 1:])
     may_be_poses = inside >= max(MOST_KEYPOINTS, without_score)
+    if source.expected.geometry is Poses and (may_be_poses or not scored):
+        return [poses]
     if coordinates.shape[1] % 2:
         if not may_be_poses:
             _check_lengths(source, np.array([coordinates.shape[1]]))
@@ -182,10 +207,12 @@ def _check_lengths(source: LabelSource, coordinates: I64) -> None:
     if not wrong.any():
         return
     row, expected = int(wrong.argmax()), _expected(source)
-    if source.scored and coordinates[row] >= BOX - 1:
+    if (coordinates == BOX + 1).all():
+        expected += f". A fifth number is an angle with {option_name('iou_type', 'obb')}"
+    elif source.scored and coordinates[row] >= BOX - 1:
         raise _without_scores(source.lines, row)
-    if wrong.all() and coordinates[row] > BOX:
-        expected += ". Are ground truth and predictions swapped? Poses need a data YAML's kpt_shape"
+    elif wrong.all() and coordinates[row] > BOX:
+        expected += ". Poses need a data YAML's kpt_shape"
     raise source.lines.fault(row, expected)
 
 

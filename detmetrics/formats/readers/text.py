@@ -10,13 +10,15 @@ from detmetrics.formats.annotations import class_column
 from detmetrics.formats.options import ScorePlace
 from detmetrics.formats.shapes.line_records import (
     BOX,
+    QUAD,
     images_by_file,
     leading_names,
     scored_lines,
     shapes_of_lines,
     split_scores,
+    starts_with_corners,
 )
-from detmetrics.formats.shapes.lines import LabelSource, Lines
+from detmetrics.formats.shapes.lines import LabelSource, Lines, trailing_numbers
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.geometry.box_formats import ANY_BOX_FORMAT
 
@@ -24,7 +26,15 @@ _DIFFICULT = re.compile(r"\s+difficult$", re.I)
 
 
 def read(source: LabelSource) -> list[ParsedShapes]:
+    if source.lines.texts and not source.most_lines(_ends_in_a_region):
+        return []
     return _detections(source.lines) if source.scored else _objects(source.lines)
+
+
+def _ends_in_a_region(words: list[str]) -> bool:
+    """Give or take a score, or a number that ends the class's name."""
+    count = trailing_numbers(words[:-1] if words[-1].lower() == "difficult" else words)
+    return BOX - 1 <= count <= BOX + 2 or QUAD <= count <= QUAD + 2 or starts_with_corners(words)
 
 
 def _objects(lines: Lines) -> list[ParsedShapes]:

@@ -4,8 +4,7 @@ import itertools
 from typing import Any
 from urllib.parse import unquote
 
-from detmetrics.findings import excerpt, input_error
-from detmetrics.formats.files import read_head, read_json
+from detmetrics.findings import excerpt
 from detmetrics.formats.shapes.builder import (
     Point,
     ShapeBuilder,
@@ -14,6 +13,7 @@ from detmetrics.formats.shapes.builder import (
     rectangle,
     rotated,
 )
+from detmetrics.formats.shapes.json_files import entries_of
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.util.names import IMAGE_SUFFIXES
@@ -22,22 +22,15 @@ REGION_TYPES = ("rectangle", "polygon", "ellipse")
 
 
 def read(source: LabelSource) -> list[ParsedShapes]:
-    files = source.files
-    if not (source.forced or (len(files.names) == 1 and read_head(files.path(0)).startswith(b"["))):
-        return []
-    path = files.only_path()
-    builder, tasks = ShapeBuilder(path), read_json(path)
-    if not isinstance(tasks, list):
-        raise input_error("unknown-format", f"{path}: a Label Studio export is a list of tasks")
+    builder = ShapeBuilder(source.files.source)
     with builder.reading():
-        for count, task in enumerate(tasks, 1):
-            builder.place = f"task {count}"
-            if (annotation := _chosen_annotation(builder, task)) is not None:
-                _add_task(builder, _image_name(task["data"]), annotation["result"])
+        for builder.place, task in entries_of(source.files, "task"):
+            if (annotation := chosen_annotation(builder, task)) is not None:
+                add_task(builder, image_name(task["data"]), annotation["result"])
     return [builder.finish()]
 
 
-def _chosen_annotation(builder: ShapeBuilder, task: dict[str, Any]) -> dict[str, Any] | None:
+def chosen_annotation(builder: ShapeBuilder, task: dict[str, Any]) -> dict[str, Any] | None:
     """Several people's annotations of one image would count each object several times."""
     finished = [each for each in task["annotations"] if not each.get("was_cancelled")]
     candidates = [each for each in finished if each.get("ground_truth")] or finished
@@ -50,7 +43,7 @@ def _chosen_annotation(builder: ShapeBuilder, task: dict[str, Any]) -> dict[str,
     return max(reversed(candidates), key=lambda each: each.get("updated_at") or "")
 
 
-def _image_name(data: dict[str, Any]) -> str:
+def image_name(data: dict[str, Any]) -> str:
     """From an upload's path, a URL, or the address of a local file."""
     texts = {key: value for key, value in data.items() if isinstance(value, str)}
     paths = {key: unquote(text.split("?d=")[-1].split("?")[0]) for key, text in texts.items()}
@@ -58,7 +51,7 @@ def _image_name(data: dict[str, Any]) -> str:
     return images[0] if len(images) == 1 else paths["image"]
 
 
-def _add_task(builder: ShapeBuilder, image: str, results: list[dict[str, Any]]) -> None:
+def add_task(builder: ShapeBuilder, image: str, results: list[dict[str, Any]]) -> None:
     regions = [result for result in results if "original_width" in result]
     sizes = [(region["original_height"], region["original_width"]) for region in regions]
     builder.start_image(image, *(sizes[0] if sizes else ()))

@@ -1,7 +1,8 @@
 """Boxes in a table with a header: Open Images' ground truth, and tables of any other origin."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -13,38 +14,36 @@ from detmetrics.formats.annotations import (
     id_column,
     whole_numbers,
 )
-from detmetrics.formats.csv_columns import LAYOUTS, image_names, read_box_table
 from detmetrics.formats.csv_tables import CsvTable, plain_heading
-from detmetrics.formats.data_sets import named_split
+from detmetrics.formats.data_sets.split_names import named_split
+from detmetrics.formats.readers.csv_columns import LAYOUTS, image_names, read_box_table
 from detmetrics.formats.shapes.builder import flag
-from detmetrics.formats.shapes.lines import LabelSource
-from detmetrics.formats.shapes.parsed import ParsedShapes
+from detmetrics.formats.shapes.line_records import BOX
+from detmetrics.formats.shapes.lines import LabelSource, is_number
+from detmetrics.formats.shapes.parsed import ANGLE_UNITS, UNNAMED_CLASS, ParsedShapes
 from detmetrics.geometry.box_formats import look_relative
+from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.native import Bools, F64Grid
 from detmetrics.util.audit import name_line
 from detmetrics.util.input_records import InputRecord, nonzero
 from detmetrics.util.options import option_name
 
-ANGLE_UNITS = {"degrees": np.pi / 180, "radians": 1}
-EXPECTED = (
-    "a header with columns for the image, the class and the box, such as xmin, ymin, xmax, ymax"
-)
+EXPECTED = "a header with columns for the image and the box, such as xmin, ymin, xmax, ymax"
 
 
 def read(source: LabelSource) -> list[ParsedShapes]:
     """A lone file with a header that names a box is a table, whatever it is called."""
-    must_be = source.forced or source.files.suffix in (".csv", ".tsv")
-    if not must_be and source.files.source == source.files.folder:
+    if not (source.forced or source.files.are_one_table):
         return []
     path, scored = source.files.only_path(), source.scored
     whole = read_box_table(path, scored)
     if whole is None:
-        if must_be:
+        if source.forced:
             raise input_error("unknown-format", f"{path}: expected {EXPECTED}")
         return []
     if scored and "score" not in whole.cells:
         raise input_error("no-scores", f"{path}: it has no score or confidence column{NO_SCORES}")
-    if "third corner" in whole.cells or not {"image", "class"} <= set(whole.cells):
+    if "third corner" in whole.cells or "image" not in whole.cells:
         raise input_error("unknown-format", f"{path}: expected upright boxes under {EXPECTED}")
     layout = next(layout for layout in LAYOUTS if set(layout) <= set(whole.cells))
     if "" in whole.cells["image"]:
@@ -56,30 +55,42 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         problem = f"it has results of {models} for the same images; save each as a table"
         raise input_error("several-models", f"{path}: {problem}, or to pool them drop that column")
 
+    return readings_of_table(whole, layout, LAYOUTS[layout], scored, record)
+
+
+def readings_of_table(
+    whole: CsvTable,
+    layout: tuple[str, ...],
+    box_formats: Sequence[BoxFormat],
+    scored: bool,
+    record: InputRecord,
+) -> list[ParsedShapes]:
+    """Once each column has its role."""
     # A row with neither box nor class stands for an image without objects.
-    cells = zip(*(whole.cells[role] for role in ("class", *layout)), strict=True)
+    is_named = "class" in whole.cells
+    cells = zip(*(whole.cells[role] for role in (*["class"] * is_named, *layout)), strict=True)
     rows = np.flatnonzero(list(map(any, cells)))
     table = whole if len(rows) == len(whole.lines) else whole.take(rows.tolist())
-    if "" in table.cells["class"]:
-        raise table.fault(table.cells["class"].index(""), "class", "every box needs a class")
-    images, classes = id_column(image_names(whole)), class_column(table.cells["class"])
-    boxes = np.column_stack([table.numbers(role) for role in layout])
+    if "" in (names := table.cells["class"] if is_named else [UNNAMED_CLASS] * len(rows)):
+        raise table.fault(names.index(""), "class", "every box needs a class")
+    images, boxes = id_column(image_names(whole)), _boxes(table, layout)
     sizes, size_roles = _image_sizes(whole, images, layout)
     angle_roles = [role for role in (*ANGLE_UNITS, "angle") if role in table.cells][:1]
     used = ["folder", "image", "frame", "class", "score", *layout, *angle_roles, *size_roles]
     used += ["split"] if "split" in record else []
     used += [] if scored else ["difficult", "crowd", "ignore"]
     shapes = ParsedShapes(
-        source=str(path),
+        source=table.source,
         name_record=partial(name_line, table.lines),
         images=_with_ids(
             images._replace(codes=images.codes[rows]), table.headings["image"], "imageid"
         ),
-        classes=_with_ids(classes, table.headings["class"], "categoryid"),
+        classes=_with_ids(class_column(names), table.headings.get("class", ""), "categoryid"),
+        class_choices=None if is_named else _class_choices(table),
         image_sizes=sizes,
         scores=table.numbers("score") if scored else np.empty(0),
         relative=look_relative(boxes),
-        folder=path.parent,
+        folder=Path(table.source).parent,
         boxes=boxes,
         record=table.record({r: table.headings[r] for r in used if r in table.cells}, record),
         difficult=_flags(table, "difficult"),
@@ -87,7 +98,7 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         ignore=_flags(table, "ignore"),
         omits_empty_images=True,
     )
-    readings = shapes.in_formats(*LAYOUTS[layout])
+    readings = shapes.in_formats(*box_formats)
     return _turned(readings, table, *angle_roles) if angle_roles else readings
 
 
@@ -113,28 +124,36 @@ def _divides_images(table: CsvTable, role: str) -> bool:
     return len(set(zip(names, table.cells[role], strict=True))) > len(set(names))
 
 
+def _boxes(table: CsvTable, layout: tuple[str, ...]) -> F64Grid:
+    if layout != ("box",):
+        return np.column_stack([table.numbers(role) for role in layout])
+    rows = [cell.strip("[]()").replace(",", " ").split() for cell in table.cells["box"]]
+    for row, words in enumerate(rows):
+        if len(words) != BOX or not all(map(is_number, words)):
+            raise table.fault(row, "box", "expected the 4 numbers of a box")
+    return np.array(rows, np.float64).reshape(-1, BOX)
+
+
+def _class_choices(table: CsvTable) -> dict[str, IdColumn]:
+    """The columns of text or of whole numbers, unless they number the rows."""
+    columns = {
+        role[1:]: class_column(cells) for role, cells in table.cells.items() if role[0] == "?"
+    }
+    return {
+        heading: column
+        for heading, column in columns.items()
+        if not any(isinstance(key, str) and is_number(key) for key in column.keys)
+        and not (
+            isinstance(next(iter(column.keys), 0), int) and len(column.keys) == len(column.codes)
+        )
+    }
+
+
 def _turned(readings: list[ParsedShapes], table: CsvTable, role: str) -> list[ParsedShapes]:
-    """Most tools turn boxes clockwise, and whole numbers or those beyond a turn are degrees."""
-    angles = table.numbers(role, empty=0)
+    angles, unit = table.numbers(role, empty=0), role if role in ANGLE_UNITS else None
     if not np.isfinite(angles).all():
         raise table.fault(int(np.isfinite(angles).argmin()), role, "not a finite number")
-    if not angles.any():
-        return readings
-    are_degrees = np.abs(angles).max() > 2 * np.pi + 0.01 or (angles == angles.round()).all()
-    units = (
-        [role] if role in ANGLE_UNITS else ["degrees"] if are_degrees else ["radians", "degrees"]
-    )
-    return [
-        replace(
-            shapes,
-            layout=shapes.layout._replace(angle=f"{unit} {direction}"),
-            angles=sign * ANGLE_UNITS[unit] * angles,
-            usual=unit == units[0] and sign > 0,
-        )
-        for shapes in readings
-        for unit in units
-        for direction, sign in (("clockwise", 1), ("anticlockwise", -1))
-    ]
+    return [each for shapes in readings for each in shapes.in_angles(angles, unit)]
 
 
 def _with_ids(column: IdColumn, heading: str, coco_heading: str) -> IdColumn:

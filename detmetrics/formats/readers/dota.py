@@ -7,7 +7,7 @@ from detmetrics.formats.shapes.line_records import (
     QUAD,
     images_by_file,
     shapes_of_lines,
-    start_with_corners,
+    starts_with_corners,
 )
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
@@ -15,7 +15,7 @@ from detmetrics.formats.shapes.parsed import ParsedShapes
 
 def read(source: LabelSource) -> list[ParsedShapes]:
     lines = source.lines
-    if not (source.forced or start_with_corners(lines.sample())):
+    if not source.most_lines(starts_with_corners):
         return []
     expected = "the x, y of four corners, a class, and perhaps 0 or 1 for difficult"
     corners = lines.numbers(range(QUAD), expected)

@@ -18,7 +18,7 @@ _DEVKIT_PREFIX = re.compile(r"^((comp\d.*?_)?det_[a-z0-9]+|task[12])_", re.I)
 
 def read(source: LabelSource) -> list[ParsedShapes]:
     lines = source.lines
-    if not (source.forced or _looks_like_devkit(lines, source.known_images)):
+    if not (source.forced or _looks_like_devkit(lines, source.expected.images)):
         return []
     heads, numbers = scored_lines(lines, "an image")
     classes = class_column([_DEVKIT_PREFIX.sub("", stem_of(stem)) for stem in lines.files.stems])

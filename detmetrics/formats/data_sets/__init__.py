@@ -1,0 +1,1 @@
+"""Data sets and runs as they lie on disk: where the labels and the predictions are."""

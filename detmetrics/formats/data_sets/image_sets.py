@@ -1,0 +1,69 @@
+"""A list of images, such as VOC's test.txt or YOLO's val.txt."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from detmetrics.findings import Finding, excerpt
+from detmetrics.formats.data_sets.locating import as_spelled_here
+from detmetrics.formats.data_sets.split_names import SPLIT, in_usual_order
+from detmetrics.formats.shapes.folders import lists_names
+from detmetrics.formats.source.files import read_text
+from detmetrics.formats.source.places import list_folder
+from detmetrics.native import Bools
+from detmetrics.tables import Catalogue
+from detmetrics.util.arrays import occurs
+from detmetrics.util.audit import Audit, name_line
+from detmetrics.util.names import find_images
+from detmetrics.util.options import FilePath
+
+_PRESENCE_FLAG = re.compile(r"\s+(-1|0|1)$")  # in the VOC devkit's sets for single classes
+
+
+def image_names_in(path: FilePath) -> tuple[list[str], list[int]]:
+    """One name or path on each line, and the numbers of those lines."""
+    lines = enumerate(map(str.strip, read_text(path).splitlines()), 1)
+    named = [(number, line) for number, line in lines if line]
+    names = [line for _, line in named]
+    if all(map(_PRESENCE_FLAG.search, names)):
+        names = [_PRESENCE_FLAG.sub("", name) for name in names]
+    return names, [number for number, _ in named]
+
+
+def image_sets_in(root: Path, task: str) -> dict[str, Path]:
+    """By split: those in VOC's ImageSets, under the name of the `task`, or in the root itself."""
+    for folder in filter(
+        None, map(as_spelled_here, (root / "ImageSets" / task, root / "ImageSets", root))
+    ):
+        names = [name for name in list_folder(folder)[1] if name.lower().endswith(".txt")]
+        sets = {name[:-4]: folder / name for name in names if SPLIT.fullmatch(name[:-4])}
+        if sets := {name: path for name, path in sets.items() if lists_names(path)}:
+            return sets
+    return {}
+
+
+def smallest_set(sets: Mapping[str, Path], holds_all: Callable[[list[str]], bool]) -> str:
+    """The name of the smallest that has all the predicted images, or none. Sets may be nested."""
+    listed = {name: image_names_in(sets[name])[0] for name in in_usual_order(sets)}
+    return next(
+        (n for n in sorted(listed, key=lambda n: len(listed[n])) if holds_all(listed[n])), ""
+    )
+
+
+def read_image_set(path: FilePath, catalogue: Catalogue) -> tuple[Bools, list[Finding]]:
+    """Which of the images a file lists."""
+    names, line_numbers = image_names_in(path)
+    found = find_images(names, catalogue.image_labels)
+    audit = Audit(os.fspath(path), partial(name_line, line_numbers))
+    if not names:
+        audit.add("unknown-format", "the image set is empty")
+    audit.flag(
+        "unknown-image",
+        found < 0,
+        lambda row: f"names {excerpt(names[row])}, which is no single image of the ground truth",
+        "warning" if (found >= 0).any() else "error",
+    )
+    audit.stop_on_errors()
+    return occurs(found[found >= 0], len(catalogue.image_ids)), audit.findings

@@ -6,7 +6,7 @@ A writer returns its path, and the options that say truly what a refusal may ask
 import random
 from functools import partial
 
-from tests.support import exports
+from tests.support import exports, more_exports
 from tests.support.exports import CLASSES, SIZES, Item, Scene, lines, per_image, save, words
 
 REGIONS = {"xyxy": tuple, "xywh": exports.xywh, "cxcywh": exports.centred}
@@ -18,7 +18,7 @@ def random_scene(seed, objects, model):
     """Coordinates are quarters of a pixel, and so exact as fractions too."""
     rng, (error, recall, right_class, junk) = random.Random(seed), MODELS[model]
     sizes = {f"{n:04}": rng.choice(SIZES) for n in range(1, rng.choice([4, 8, 25]) + 1)}
-    classes = rng.sample(CLASSES, rng.randint(2, len(CLASSES)))
+    classes = rng.sample(CLASSES, rng.randint(min(2, len(CLASSES)), len(CLASSES)))
     truth, found = [], []
     for image, size in sizes.items():
         for _ in range(1 if objects == "centred" else rng.randint(1, 5)):
@@ -126,6 +126,17 @@ def _plain(scene, folder, writer):
     return writer(scene, folder), {}
 
 
+def of_tool(scene, folder, writer, scored=False):
+    """Some are tables, which leave the layout of their boxes open."""
+    path = writer(scene, folder, scored=True) if scored else writer(scene, folder)
+    is_open = writer.__name__ in ("retinanet", "headless", "other_headings")
+    answers = {"pred_box_format" if scored else "gt_box_format": "xyxy"} if is_open else {}
+    if writer is more_exports.headless:
+        header = f"image,class,{'score,' * scored}xmin,ymin,xmax,ymax\n"
+        save(path.with_name("headed.csv"), header + path.read_text())
+    return path, answers
+
+
 def _either_side(scored):
     writers = {
         f"table of {box_format}": partial(_table, scored=scored, box_format=box_format)
@@ -153,6 +164,7 @@ GT_WRITERS = {
     "dota": partial(_plain, writer=exports.dota),
     **{split: partial(_one_of_three_splits, split=split) for split in ("val", "test")},
     **_either_side(scored=False),
+    **{w.__name__: partial(of_tool, writer=w) for w in more_exports.GROUND_TRUTH},
 }
 PREDICTION_WRITERS = {
     **{
@@ -161,4 +173,5 @@ PREDICTION_WRITERS = {
     },
     **{f"ultralytics from {first}": partial(_ultralytics, first=first) for first in (0, 1)},
     **_either_side(scored=True),
+    **{w.__name__: partial(of_tool, writer=w, scored=True) for w in more_exports.PREDICTIONS},
 }

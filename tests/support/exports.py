@@ -130,7 +130,7 @@ def voc(scene, folder):
             for item in scene.on(image, scene.objects)
         ]
         size = f"<size><width>{width}</width><height>{height}</height></size>"
-        head = f"<annotation><filename>stale.jpg</filename><!-- a remark -->{size}"
+        head = f"<annotation><filename>stale-{image}.jpg</filename><!-- a remark -->{size}"
         save(folder / "Annotations" / f"{image}.xml", lines([head, *objects, "</annotation>"]))
     return folder / "Annotations"
 
@@ -153,7 +153,12 @@ def labelme(scene, folder):
             {"label": item.label, "points": [item.box[2:], item.box[:2]], "shape_type": "rectangle"}
             for item in scene.on(image, scene.objects)
         ]
-        document = {"shapes": shapes, "imageWidth": width, "imageHeight": height}
+        document = {
+            "shapes": shapes,
+            "imagePath": f"{image}.jpg",
+            "imageWidth": width,
+            "imageHeight": height,
+        }
         save(folder / "labelme" / f"{image}.json", document)
     return folder / "labelme"
 

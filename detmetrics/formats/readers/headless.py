@@ -52,7 +52,11 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         raise input_error("no-scores", f"{table.source}: its rows have no score{NO_SCORES}")
     if faults and not readings:
         raise faults[0]
-    return readings
+    if source.scored or not readings:
+        return readings
+    # Labels are corners as a rule, and a column of classes has fewer values than one of those.
+    usual = min(readings, key=lambda each: len(each.classes.keys))
+    return [replace(usual, usual=True), *(each for each in readings if each is not usual)]
 
 
 def _orders(table: CsvTable, orders: tuple[str, ...] | list[str]) -> Iterator[tuple[str, CsvTable]]:
@@ -87,5 +91,4 @@ def _described(shapes: ParsedShapes, order: str) -> ParsedShapes:
     layout = shapes.layout._replace(
         columns=f"image, {order}", score=place if "score" in order else None
     )
-    is_usual = layout.box_format == "xyxy" and order == RETINANET
-    return replace(shapes, layout=layout, usual=is_usual, record={})
+    return replace(shapes, layout=layout, record={})

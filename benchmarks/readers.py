@@ -18,6 +18,7 @@ import supervision
 from folder_workloads import blank_jpeg
 
 import detmetrics
+from detmetrics.geometry.boxes import Boxes
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support import exports, more_exports
@@ -28,14 +29,22 @@ Set, Dataset = globox.AnnotationSet, supervision.DetectionDataset
 
 # For each format: its writer, and how globox and supervision read it, given the images' folder.
 READERS = {
-    "voc": (exports.voc, lambda p, _: Set.from_pascal_voc(p), lambda p, i: Dataset.from_pascal_voc(i, p)),
+    "voc": (
+        exports.voc,
+        lambda p, _: Set.from_pascal_voc(p),
+        lambda p, i: Dataset.from_pascal_voc(i, p),
+    ),
     "yolo": (
         exports.yolo_gt,
         lambda p, i: Set.from_yolo_v5(p, image_folder=i),
         lambda p, i: Dataset.from_yolo(i, p, f"{p}/../../data.yaml"),
     ),
     "cvat": (exports.cvat, lambda p, _: Set.from_cvat(p), None),
-    "labelme": (exports.labelme, lambda p, _: Set.from_labelme(p), lambda p, i: Dataset.from_labelme(i, p)),
+    "labelme": (
+        exports.labelme,
+        lambda p, _: Set.from_labelme(p),
+        lambda p, i: Dataset.from_labelme(i, p),
+    ),
     "createml": (more_exports.create_ml, None, lambda p, i: Dataset.from_createml(i, p)),
     "via": (
         more_exports.via,
@@ -44,15 +53,13 @@ READERS = {
     ),
     "csv": (exports.open_images, lambda p, i: Set.from_openimage(p, image_folder=i), None),
     "txt": (exports.text_gt, lambda p, _: Set.from_txt(p), None),
-    **{
-        writer.__name__: (writer, None, None)
-        for writer in (
-            exports.label_studio, exports.dota, more_exports.label_studio_min, more_exports.bdd100k,
-            more_exports.supervisely, more_exports.crowdhuman, more_exports.keras,
-            more_exports.retinanet, more_exports.kitti, more_exports.visdrone, more_exports.cvat_video,
-        )
-    },
-}  # fmt: skip
+}
+UNRIVALLED = (
+    exports.label_studio, exports.dota, more_exports.label_studio_min, more_exports.bdd100k,
+    more_exports.supervisely, more_exports.crowdhuman, more_exports.keras, more_exports.retinanet,
+    more_exports.kitti, more_exports.visdrone, more_exports.cvat_video,
+)  # fmt: skip
+READERS |= {writer.__name__: (writer, None, None) for writer in UNRIVALLED}
 
 
 class LargeScene(exports.Scene):
@@ -92,7 +99,7 @@ def seconds(runs, read, *arguments):
 def ours(path, images):
     """To validated boxes, with the images' sizes wherever a peer reads those too."""
     splits = detmetrics.load_ground_truth(path, images=images).contents
-    return splits.alone("", detmetrics.geometry.boxes.Boxes)
+    return splits.alone("", Boxes)
 
 
 def race(name, scene, runs, with_peers):

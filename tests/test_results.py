@@ -26,6 +26,7 @@ MAKERS = {
     "CheckResult": lambda _, folder: detmetrics.check(
         SAMPLE / "results_xyxy.json", GT, fix=folder / "a.json"
     ),
+    "Conversion": lambda _, folder: detmetrics.convert(GT, A, output=folder),
     "SideBySide": lambda *_: SideBySide(detmetrics.evaluate_protocols(GT, A)),
     "Breakdown": lambda a, _: detmetrics.error_breakdown(a),
     "Calibration": lambda a, _: detmetrics.calibration(a),

@@ -42,7 +42,9 @@ class Conversion(Result):
     Attributes:
         files: How many records each file that was written has, by its path.
 
-    >>> list(detmetrics.convert("data/gt.json", output="pair").files.values())
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     list(detmetrics.convert("data/labels", output=folder).files.values())
     [106]
     """
 
@@ -71,7 +73,9 @@ def convert(
     Returns:
         The files, with the numbers that pycocotools gives on them.
 
-    >>> round(convert("data/gt.json", "data/predictions_a", output="coco").metrics["AP"], 3)
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     round(convert("data/gt.json", "data/predictions_a", output=folder).metrics["AP"], 3)
     0.427
     """
     import orjson

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -124,10 +125,8 @@ def read_columns(
                 if columns := choose(header):
                     last_needed = max(columns.values())
                     rest = text if has_header else itertools.chain([line], text)
-                    rows = _rows(
-                        path, rest, delimiter, above + has_header, len(header), last_needed
-                    )
                     header = header if has_header else [f"column {role}" for role in columns]
+                    rows = _batches(path, rest, delimiter, above + has_header, header, last_needed)
                     return replace(_collect(path, rows, header, columns), delimiter=delimiter)
     except csv.Error as error:
         raise input_error("bad-record", f"{path}: not valid CSV: {error}") from None
@@ -158,33 +157,48 @@ def _roles(path: Path, header: list[str], aliases: Aliases) -> dict[str, int]:
     return columns
 
 
-def _rows(
-    path: Path, text: Iterable[str], delimiter: str, above: int, width: int, last_needed: int
-) -> Iterator[tuple[int, list[str]]]:
+def _batches(
+    path: Path, text: Iterable[str], delimiter: str, above: int, header: list[str], last_needed: int
+) -> Iterator[tuple[Sequence[int], list[list[str]], int]]:
+    """The lines and the cells of some rows, and how many repeats of the header were among them."""
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
-    for row in reader:
-        if not any(row) or not "".join(row).strip():
+    width, headers = len(header), (header, [f"\ufeff{header[0]}", *header[1:]])
+    numbered = ((reader.line_num + above, row) for row in reader)
+    while batch := list(itertools.islice(numbered, ROWS_PER_BATCH)):
+        rows = list(map(itemgetter(1), batch))
+        firsts = (
+            set(map(str.strip, map(itemgetter(0), rows)))
+            if set(map(len, rows)) == {width}
+            else {""}
+        )
+        if firsts.isdisjoint(["", header[0].strip(), f"\ufeff{header[0].strip()}"]):
+            yield list(map(itemgetter(0), batch)), rows, 0
             continue
-        if len(row) != width and (len(row) <= last_needed or any(row[width:])):
-            problem = f"has {len(row)} cells, and the header has {width}"
-            raise input_error("bad-record", f"{path}: line {above + reader.line_num} {problem}")
-        yield above + reader.line_num, row
+        batch = [(line, row) for line, row in batch if "".join(row).strip()]
+        for line, row in batch:
+            if len(row) != width and (len(row) <= last_needed or any(row[width:])):
+                problem = f"has {len(row)} cells, and the table has {width} columns"
+                raise input_error("bad-record", f"{path}: line {line} {problem}")
+        kept = [each for each in batch if each[1] not in headers]
+        yield [line for line, _ in kept], [row for _, row in kept], len(batch) - len(kept)
 
 
 def _collect(
-    path: Path, rows: Iterator[tuple[int, list[str]]], header: list[str], columns: dict[str, int]
+    path: Path,
+    batches: Iterator[tuple[Sequence[int], list[list[str]], int]],
+    header: list[str],
+    columns: dict[str, int],
 ) -> CsvTable:
     lines: list[int] = []
     cells: dict[str, list[str]] = {role: [] for role in columns}
     last_rows: list[list[str]] = []
-    repeats, headers = 0, (header, [f"\ufeff{header[0]}", *header[1:]])
-    while whole := list(itertools.islice(rows, ROWS_PER_BATCH)):
-        batch = [each for each in whole if each[1] not in headers]
-        repeats += len(whole) - len(batch)
-        last_rows = [*last_rows, *(row for _, row in batch[-LAST_ROWS_KEPT:])][-LAST_ROWS_KEPT:]
-        lines += [line for line, _ in batch]
+    repeats = 0
+    for own_lines, rows, own_repeats in batches:
+        lines += own_lines
+        repeats += own_repeats
+        last_rows = [*last_rows, *rows[-LAST_ROWS_KEPT:]][-LAST_ROWS_KEPT:]
         for role, column in columns.items():
-            cells[role] += [row[column].strip() for _, row in batch]
+            cells[role] += map(str.strip, map(itemgetter(column), rows))
     headings = {role: header[at] for role, at in columns.items()}
     return CsvTable(
         str(path), cells, headings, lines, header, repeated_headers=repeats, last_rows=last_rows

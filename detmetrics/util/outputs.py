@@ -2,29 +2,30 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from detmetrics.findings import bad_option, input_error
 from detmetrics.util.atomic import write_atomically
 from detmetrics.util.options import FilePath
 
+Read = TypeVar("Read")
 _files_read: ContextVar[set[str]] = ContextVar("files_read")
-_pipes_read: ContextVar[dict[str, Any]] = ContextVar("pipes_read")
+_remembered: ContextVar[dict[Any, Any]] = ContextVar("remembered")
 
 
 @contextlib.contextmanager
 def noting_reads(*earlier: set[str]) -> Iterator[None]:
     """Keep track of the files that are read, after any that `earlier` work has read."""
-    token, pipes_token = _files_read.set(files_read()), _pipes_read.set(pipes_read())
+    token, memory = _files_read.set(files_read()), _remembered.set(_remembered.get({}))
     files_read().update(*earlier)
     try:
         yield
     finally:
         _files_read.reset(token)
-        _pipes_read.reset(pipes_token)
+        _remembered.reset(memory)
 
 
 def files_read() -> set[str]:
@@ -32,9 +33,12 @@ def files_read() -> set[str]:
     return _files_read.get(set())
 
 
-def pipes_read() -> dict[str, Any]:
-    """By path, for as long. What has been taken from a pipe cannot be read from it again."""
-    return _pipes_read.get({})
+def once(read: Callable[[str], Read], path: str) -> Read:
+    """What `read` gives is kept for as long: a pipe cannot be opened again, and listing is slow."""
+    memory = _remembered.get({})
+    if (read, path) not in memory:
+        memory[read, path] = read(path)
+    return cast(Read, memory[read, path])
 
 
 def note_read(path: FilePath) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import gzip
 import io
 import itertools
 import json
@@ -14,6 +15,7 @@ from pycocotools.coco import COCO
 
 from detmetrics import OptionError, check, evaluate
 from detmetrics.cli import main
+from detmetrics.formats.coco_classes import COCO_IDS
 from tests.support.mistakes import CONVENTIONS, MISTAKES, image_info, spoiled
 from tests.support.oracle import codes, pycocotools, quietly
 from tests.support.real_data import RUNS, load
@@ -146,7 +148,8 @@ SERVER_FAULTS = {
     "byte-order-mark": b"\xef\xbb\xbf" + json.dumps(RESULTS).encode(),
     "not-a-list": GT | {"annotations": RESULTS},
     "zip-layout": zipped("run/results.json", "__MACOSX/._results.json"),
-    "mask-not-a-string": with_masks(run_list),
+    "mask-not-a-string": [{k: r[k] for k in r if k != "bbox"} for r in with_masks(run_list)],
+    "gzip-upload": gzip.compress(json.dumps(RESULTS).encode(), mtime=0),
     "bad-rle": with_masks(lambda mask: mask | {"counts": str(mask["counts"].encode())}),
     "wrong-type": [result | {"score": str(result["score"])} for result in RESULTS],
     "missing-field": [RESULTS[0], *({k: r[k] for k in r if k != "bbox"} for r in RESULTS[1:])],
@@ -163,6 +166,32 @@ def test_what_the_server_would_reject(write, tmp_path, code):
     before, result = path.read_bytes(), check(path, GT, fix=tmp_path / "out.json")
     assert (errors(result), errors(result.repaired), path.read_bytes()) == ([code], [], before)
     assert_repaired(tmp_path / "out.json", iou_types=["segm"])
+
+
+def test_a_box_with_a_polygon_is_scored():
+    def outline(x, y, width, height):
+        return [[x, y, x + width, y, x + width / 2, y + height]]
+
+    results = [result | {"segmentation": outline(*result["bbox"])} for result in RESULTS]
+    found = check(results, GT, iou_type="segm")
+    assert "mask-not-a-string" not in [each.code for each in found]
+    assert found.metrics["segm/AP"] == pycocotools(GT, results, "segm").stats[0]
+
+
+@pytest.mark.parametrize(
+    ("stem", "inner", "is_right"),
+    [
+        ("detections_test-dev2017_mine_results", None, True),
+        ("detections_test-dev2017_mine_results", "results", False),
+        ("person_keypoints_test-dev2017_mine_results", None, False),
+        ("submission", None, False),
+    ],
+)
+def test_the_name_that_the_coco_server_prescribes(write, stem, inner, is_right):
+    path = write(zipped(f"{inner or stem}.json"), f"{stem}.zip")
+    info = {"images": GT["images"], "categories": [{"id": id_} for id_ in COCO_IDS]}
+    assert ("upload-name" not in [each.code for each in check(path, info)]) == is_right
+    assert "upload-name" not in [each.code for each in check(path, GT)]
 
 
 def test_files_that_cannot_be_judged(write, tmp_path):

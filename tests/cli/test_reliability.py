@@ -303,12 +303,11 @@ def test_json_changes_while_it_is_read(write, monkeypatch, change):
 def test_text_shrinks_while_it_is_read(write, monkeypatch):
     path = write(b"cat 1 1 5 5\ndog 1 1 5 5\n", "a.txt")
 
-    class Shrinking(io.FileIO):
-        def read(self):
-            os.truncate(path, 12)
-            return super().read()
+    def shrinking(*arguments, read=os.read):
+        os.truncate(path, 12)
+        return read(*arguments)
 
-    monkeypatch.setattr(files.io, "FileIO", Shrinking)
+    monkeypatch.setattr(os, "read", shrinking)
     with pytest.raises(InputError, match=r"a\.txt: .*changed while it was being read"):
         files.read_text(path)
 

@@ -205,8 +205,7 @@ def test_from_the_root_of_a_data_set(tmp_path):
     assert_right(quietly(tmp_path / "yolo", found, **options))
     shutil.copytree(labels, labels.with_name("train"))
     assert_right(quietly(tmp_path / "yolo" / "data.yaml", found, **options))
-    with pytest.raises(InputError, match="holds 'train', 'val'; give one of them"):
-        quietly(tmp_path / "yolo", found)
+    assert_right(quietly(tmp_path / "yolo", found, **options))
 
 
 def test_two_formats_in_one_folder(tmp_path):
@@ -307,7 +306,7 @@ def replacing(name, old, new):
             ",1,left",
             "line 2: 'XMin' is 'left': not a number",
         ),
-        (exports.open_images, "", r",0\n", ",0,7,7\n", "line 2 has 11 cells, and the header has 9"),
+        (exports.open_images, "", r",0\n", ",0,7,7\n", "line 2 has 11 cells, and the table has 9"),
         (exports.yolo_gt, "shot.03.txt", r" \S+\n", "\n", r"line 1 of shot\.03\.txt is"),
         (exports.yolo_gt, "shot.03.txt", r"\n\d", "\n\n\n1.5", r"line 4 of shot\.03.*whole number"),
         (exports.yolo_gt, "shot.03.txt", r"\n\d", "\n4", "line 2 .*class number 4.*--gt-classes"),

@@ -194,5 +194,5 @@ def test_grouped_outlines_circles_and_painted_masks(tmp_path):
     results = [{"image_id": "a", "category_id": "cat", "score": 1, "bbox": box} for box in boxes]
     matches = quietly(gt, results).matches()
     assert (matches.ious.tolist(), len(matches.missed)) == ([1, 1, 1], 0)
-    with pytest.raises(InputError, match=r"shape 4 of a\.json is a painted mask"):
+    with pytest.raises(InputError, match=r"shape 4 of a\.json has a painted mask .* no PNG"):
         quietly(gt, [], "segm")

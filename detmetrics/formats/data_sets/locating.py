@@ -56,7 +56,7 @@ def as_spelled_here(path: Path) -> Path | None:
     if path.parent != path and (parent := as_spelled_here(path.parent)):
         with contextlib.suppress(InputError):
             folders, files = list_folder(parent)
-            alike = [name for name in folders + files if name.lower() == path.name.lower()]
+            alike = [name for name in (*folders, *files) if name.lower() == path.name.lower()]
             return parent / alike[0] if len(alike) == 1 else None
     return None
 

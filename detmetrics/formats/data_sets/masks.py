@@ -1,7 +1,7 @@
 """From the root of a data set to its label maps, and to the lists of their classes and colours."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,7 +69,7 @@ def _is_voc(folder: Path) -> bool:
     return folder.name.lower() == VOC_MASKS
 
 
-def _masks_among(_: Path, inner: list[str]) -> str | None:
+def _masks_among(_: Path, inner: Sequence[str]) -> str | None:
     by_name = {name.lower(): name for name in inner}
     known = OWN_FOLDERS + (MASK_FOLDERS if by_name.keys() & PHOTO_FOLDERS else ())
     return next((by_name[name] for name in known if name in by_name), None)

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,7 @@ from detmetrics.util.names import find_images
 
 LABEL_FOLDERS = ("annotations", "labels", "labeltxt", "obj_train_data", "label_2", "ann")
 USUAL_DECLARATIONS = ("data.yaml", "dataset.yaml", "obj.data")
-MOST_SPLIT_FILES = 20
+MOST_SPLIT_FILES, FILES_SEARCHED = 20, 200
 _SPLIT_FILE = re.compile(rf"(?:.*[-_.])?({SPLIT.pattern})(?:[-_.].*)?", re.I)
 _OTHER_TASKS = re.compile("captions|person_keypoints|panoptic|stuff|image_info|labels_", re.I)
 
@@ -72,7 +72,7 @@ def unwrapped(folder: Path) -> Path:
 
 def _declared_in(root: Path) -> DataSet | None:
     """What merely lies in the root counts only if it leads to labels."""
-    names = [name for name in list_folder(root)[1] if suffix_of(name) in declarations.SUFFIXES]
+    names = [name for name in list_folder(root)[1] if name.lower().endswith(declarations.SUFFIXES)]
     found = {}
     for name in names:
         with contextlib.suppress(InputError):
@@ -92,7 +92,7 @@ def _declared_in(root: Path) -> DataSet | None:
 def label_folders(folder: Path, kind: str | None) -> dict[str, Path]:
     """From the root of a data set to the labels of each split. Without splits, the key is empty."""
 
-    def inner_of(folder: Path, inner: list[str]) -> str | None:
+    def inner_of(folder: Path, inner: Sequence[str]) -> str | None:
         usual = [name for name in inner if name.lower() in LABEL_FOLDERS]
         if len(usual) > 1 and kind:
             usual = [name for name in usual if (name.lower() == "annotations") != (kind == TEXT)]
@@ -106,7 +106,9 @@ def label_folders(folder: Path, kind: str | None) -> dict[str, Path]:
 
 
 def folders_of_splits(
-    folder: Path, inner_of: Callable[[Path, list[str]], str | None], holds: Callable[[Path], bool]
+    folder: Path,
+    inner_of: Callable[[Path, Sequence[str]], str | None],
+    holds: Callable[[Path], bool],
 ) -> dict[str, Path]:
     """`inner_of` picks the subfolder with the labels, unless a folder `holds` them itself."""
     inner = list_folder(folder)[0]
@@ -134,7 +136,11 @@ def _labels_for(folder: Path, kind: str | None) -> Path:
 
 def _split_files(folder: Path) -> dict[str, Path]:
     """Such as instances_train2017.json beside instances_val2017.json."""
-    names = [name for name in list_folder(folder)[1] if kind_of(name) not in (None, TEXT)]
+    names = [
+        name
+        for name in list_folder(folder)[1][:FILES_SEARCHED]
+        if kind_of(name) not in (None, TEXT)
+    ]
     if 1 < len(names) <= MOST_SPLIT_FILES and {kind_of(name) for name in names} != {".xml"}:
         names = [name for name in names if not _OTHER_TASKS.match(name)]
         found = [_SPLIT_FILE.fullmatch(without_suffix(name)) for name in names]

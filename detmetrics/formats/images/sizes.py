@@ -11,9 +11,9 @@ from detmetrics.findings import input_error
 from detmetrics.formats.csv_tables import IMAGE_HEADINGS, read_table
 from detmetrics.formats.data_sets.locating import twin_of
 from detmetrics.formats.images.pillow import any_image_size
+from detmetrics.formats.source.files import open_bytes
 from detmetrics.formats.source.places import files_under, is_file, is_folder
 from detmetrics.formats.source.refusals import refusing
-from detmetrics.formats.source.streams import open_source
 from detmetrics.native import F64Grid
 from detmetrics.util import progress
 from detmetrics.util.arrays import occurs
@@ -92,11 +92,8 @@ def _upright_size(path: str) -> tuple[int, int]:
     """Height and width as a viewer shows the image, from its header alone."""
     from PIL import Image
 
-    with (
-        open_source(path) as source,
-        refusing(path, (*source.failures, ValueError, SyntaxError)),
-        Image.open(source.stream) as image,
-    ):
+    # A damaged image or archive fails in many ways.
+    with refusing(path, (Exception,)), open_bytes(path) as file, Image.open(file) as image:
         width, height = image.size
         # Pillow turns a TIFF's size itself, and would decode a whole PNG in search of EXIF data.
         turned = "exif" in image.info and image.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS

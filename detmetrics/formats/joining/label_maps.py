@@ -41,10 +41,8 @@ def true_masks(
             _stem(name).removesuffix(_stem(suffix or "")) for name in _masks_in(predictions, suffix)
         ]
         bare = map(_without_shared_ending, (_without_roles(predicted), _without_roles(stems)))
-        return max(
-            np.count_nonzero(find_images(*sides) != UNLISTED)
-            for sides in ((predicted, stems), bare)
-        )
+        found = (find_images(*sides) for sides in ((predicted, stems), bare))
+        return max(int((places != UNLISTED).sum()) for places in found)
 
     return find_masks(Path(gt), Path(predictions), split, held_by)
 

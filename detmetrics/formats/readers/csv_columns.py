@@ -144,6 +144,8 @@ def _agree(table: CsvTable, keys: list[str]) -> bool:
 
 def _kinds(table: CsvTable, *keys: str) -> int:
     """How many different rows these columns have."""
+    if len(set(keys)) == 1:
+        return len(set(table.cells[keys[0]]))
     return len(set(zip(*(table.cells[key] for key in keys), strict=True)))
 
 

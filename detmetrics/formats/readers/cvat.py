@@ -37,7 +37,7 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         for name, _, path in source.files:
             root = parse_xml(path)
             if root.find("track") is not None or root.find("image") is None:
-                problem = "it has no <image>, or tracks too; export it for images or for video"
+                problem = 'it has no <image>, or tracks too; export it as "CVAT for images"'
                 raise input_error("unknown-format", f"{path}: {problem}")
             where = f" of {name}" if len(source.files.names) > 1 else ""
             for image in root.iterfind("image"):
@@ -61,7 +61,7 @@ def add_shape(builder: ShapeBuilder, shape: Any, owner: Any, where: str = "") ->
     """`owner` has the label and the group: the shape's own attributes, or its track's."""
     kind, fields = shape.tag, shape.attrib
     builder.place = f"the {kind} at line {shape.sourceline}{where}"
-    label, degrees = owner["label"], number(fields.get("rotation", 0))
+    label, degrees = owner["label"], number(fields["rotation"]) if "rotation" in fields else 0
     difficult = len(shape) > 0 and flag(shape.findtext("attribute[@name='difficult']"))
     if kind == "box":
         return builder.add_turned_box(label, _CORNERS(fields), difficult, degrees)

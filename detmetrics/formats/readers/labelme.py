@@ -61,8 +61,8 @@ def _corners(kind: str, points: list[Point]) -> Corners:
     """A box may be drawn from any corner."""
     if len(points) not in (2, 4):
         raise ValueError(f"a {kind} needs 2 corners, not {len(points)}")
-    xs, ys = zip(*points, strict=True)
-    return min(xs), min(ys), max(xs), max(ys)
+    xs, ys = map(sorted, zip(*points, strict=True))
+    return xs[0], ys[0], xs[-1], ys[-1]
 
 
 def _decoded(mask: str) -> NDArray[Any]:

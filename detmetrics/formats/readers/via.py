@@ -1,6 +1,7 @@
 """The VGG Image Annotator, versions 1 and 2: its JSON export, its project file and its CSV."""
 
 import collections
+import itertools
 import json
 import math
 from collections.abc import Iterator
@@ -37,7 +38,7 @@ def read(source: LabelSource) -> list[ParsedShapes]:
                 _add_shape(builder, region["shape_attributes"])
                 if len(builder) > len(attributes):
                     attributes.append(dict(region.get("region_attributes") or {}))
-    keys = dict.fromkeys(key for own in attributes for key in own)
+    keys = dict.fromkeys(itertools.chain.from_iterable(attributes))
     choices = {key: class_column([_text(own.get(key)) for own in attributes]) for key in keys}
     choices = {key: column for key, column in choices.items() if column.keys != [""]}
     headed = [key for key in choices if plain_heading(key) in CLASS_HEADINGS]

@@ -210,6 +210,8 @@ def numbers(values: Sequence[Any]) -> list[float]:
 
 
 def flag(value: Any) -> bool:
+    if value is None or value == "0":
+        return False
     word = str(value).strip().lower()
     return (_WORDS_FOR_FLAGS[word] if word in _WORDS_FOR_FLAGS else number(word)) > 0
 

@@ -1,10 +1,12 @@
 """Finding the label files in a folder, among whatever else lies there."""
 
 import collections
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from detmetrics.findings import Finding, finding, input_error, listing
@@ -17,7 +19,7 @@ from detmetrics.util import progress
 from detmetrics.util.options import option_name
 
 CLEAR_MAJORITY = 10
-FILES_SAMPLED = 20
+FILES_SAMPLED, FILES_PER_REPORT = 20, 16
 _STRAY = re.compile(
     r"(.*/)?("
     rf"((.*_)?classes|labels|label_?(map|list)|class_names|readme.*|licen[cs]e|notes|{SPLIT.pattern})\.txt"
@@ -50,7 +52,7 @@ class LabelFiles:
         """A file that is given by itself may be one, whatever it is called."""
         return self.kind == TABLE or self.source != self.folder
 
-    @property
+    @cached_property
     def stems(self) -> list[str]:
         return list(self.image_names or map(without_suffix, self.names))
 
@@ -67,7 +69,8 @@ class LabelFiles:
         """Each file's name, stem and path."""
         stage, prefix = f"reading {self.source}", f"{self.folder}{os.sep}"
         for index, (name, stem) in enumerate(zip(self.names, self.stems, strict=True)):
-            progress.report(stage, index / len(self.names))
+            if index % FILES_PER_REPORT == 0:
+                progress.report(stage, index / len(self.names))
             yield name, stem, prefix + name
 
 
@@ -79,8 +82,10 @@ def find_label_files(path: Path, kind: str | None, option: str) -> LabelFiles:
     strays = 0
     for name in files_under(path):
         if own := kind_of(name):
-            strays += (is_stray := _is_stray(path, name))
-            kinds[own] += [] if is_stray else [name]
+            if _is_stray(path, name):
+                strays += 1
+            else:
+                kinds[own].append(name)
     names = kinds[kind] if kind else max(kinds.values(), key=len, default=kinds[TEXT])
     others = [name for own in kinds.values() if own is not names for name in own]
     files = LabelFiles(path, path, names, passed_over=strays + len(others))
@@ -96,11 +101,10 @@ def find_label_files(path: Path, kind: str | None, option: str) -> LabelFiles:
 
 def holds_labels(folder: Path, kind: str | None = None) -> bool:
     """Whether some lie right in it, and not only logs, notes and lists."""
-    names = [name for name in list_folder(folder)[1] if kind_of(name) in (TEXT, XML, JSON)]
-    names = [
-        name for name in names if kind in (None, kind_of(name)) and not _is_stray(folder, name)
-    ]
-    return len(names) > FILES_SAMPLED or any(_starts_as_labels(folder / name) for name in names)
+    kinds = [kind] if kind else [TEXT, XML, JSON]
+    names = (n for n in list_folder(folder)[1] if kind_of(n) in kinds and not _is_stray(folder, n))
+    sample = list(itertools.islice(names, FILES_SAMPLED))
+    return len(sample) == FILES_SAMPLED or any(_starts_as_labels(folder / name) for name in sample)
 
 
 def _starts_as_labels(path: Path) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detmetrics.formats.images import png
 from detmetrics.formats.images.pillow import any_image_size
 from detmetrics.native import I64, F64Cube, F64Grid
 from detmetrics.util.arrays import ranges, starts_of
@@ -86,6 +87,8 @@ def png_bitmap(content: bytes) -> NDArray[Any]:
     """Painted is what is opaque or, without an alpha channel, what is not 0."""
     from PIL import Image
 
+    if not content.startswith(png.SIGNATURE):
+        raise ValueError("it is no PNG image")
     with any_image_size(), Image.open(io.BytesIO(content), formats=["PNG"]) as image:
         require_paintable(image.height, image.width)
         pixels = np.atleast_3d(np.asarray(image))

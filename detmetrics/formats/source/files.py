@@ -1,12 +1,12 @@
 """Reading a whole input at once: as bytes, text, JSON or YAML."""
 
-import io
 import json
 import os
 import stat
-from typing import Any
+from typing import IO, Any
 
 from detmetrics.findings import input_error
+from detmetrics.formats.source.places import in_archive
 from detmetrics.formats.source.refusals import refusing, require_unchanged
 from detmetrics.formats.source.streams import (
     GZIP_MAGIC,
@@ -41,18 +41,30 @@ def _plain_content(path: str) -> bytes | None:
         opened = os.stat(path)  # noqa: PTH116
         if not stat.S_ISREG(opened.st_mode) or path[-4:].lower() == ".zip":
             return None
-        if opened.st_size > MAX_WHOLE_BYTES:
+        if opened.st_size >= MAX_WHOLE_BYTES:
             raise too_large(path)
-        with io.FileIO(path) as file:
-            content = file.readall()
-            require_unchanged(file.fileno(), opened)
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            content = os.read(descriptor, opened.st_size + 1)
+            require_unchanged(descriptor, opened)
+        finally:
+            os.close(descriptor)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError):
         with refusing(path):
             raise
     note_read(path)
-    return None if content.startswith(GZIP_MAGIC) else content
+    return content if len(content) == opened.st_size and content[:2] != GZIP_MAGIC else None
+
+
+def open_bytes(path: str) -> IO[bytes]:
+    """For a library that reads as little as it needs of a file, which may be in an archive."""
+    if inside := in_archive(path):
+        note_read(inside[0].name)
+        return inside[0].open(inside[1])[0]
+    note_read(path)
+    return open(path, "rb")  # noqa: PTH123 (a Path would be felt)
 
 
 def read_text(path: FilePath) -> str:

@@ -7,7 +7,7 @@ import sys
 import weakref
 from typing import Any
 
-from detmetrics.util.outputs import pipes_read
+from detmetrics.util.outputs import once
 
 STANDARD_INPUT = "-"
 
@@ -22,12 +22,9 @@ def is_pipe(path: str) -> bool:
 
 def open_pipe(path: str, keep: bool) -> io.BufferedReader:
     """From its start. Unless what is read is kept, this is the last time that it can be opened."""
-    name, pipes = os.path.normpath(path), pipes_read()
-    if name not in pipes:
-        pipes[name] = _Pipe(name)
-    if pipes[name].is_spent:
+    if (pipe := once(_Pipe, os.path.normpath(path))).is_spent:
         raise OSError("it is needed twice, and a pipe can be read only once; save it as a file")
-    return io.BufferedReader(_Replay(pipes[name], keep))
+    return io.BufferedReader(_Replay(pipe, keep))
 
 
 class _Pipe:

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from detmetrics.findings import input_error
 from detmetrics.formats.source.refusals import refusing
 from detmetrics.util.options import FilePath
+from detmetrics.util.outputs import once
 
 if TYPE_CHECKING:  # zipfile is imported only when an archive is met
     from detmetrics.formats.source.archives import Archive
@@ -37,12 +39,16 @@ def is_file(path: FilePath) -> bool:
     return inside[1] in inside[0].files if inside else os.path.isfile(path)  # noqa: PTH113
 
 
-def list_folder(folder: FilePath) -> tuple[list[str], list[str]]:
+def list_folder(folder: FilePath) -> tuple[Sequence[str], Sequence[str]]:
     """The sorted names of its folders and of its files. Hidden ones are left out."""
+    return once(_listed, os.fspath(folder))
+
+
+def _listed(folder: str) -> tuple[Sequence[str], Sequence[str]]:
     if inside := in_archive(folder):
         entries = inside[0].folders.get(inside[1], {})
     else:
-        with refusing(os.fspath(folder)):
+        with refusing(folder):
             entries = {
                 entry.name: entry.is_dir()
                 for entry in os.scandir(folder)
@@ -59,7 +65,7 @@ def files_under(folder: FilePath, depth: int = 0) -> list[str]:
     if depth > MAX_FOLDER_DEPTH:
         problem = f"folders are nested deeper than the limit of {MAX_FOLDER_DEPTH}"
         raise input_error("too-large", f"{folder}: {problem}")
-    folders, names = list_folder(folder)
+    folders, names = map(list, list_folder(folder))
     for inner in folders:
         names += [f"{inner}/{name}" for name in files_under(f"{folder}{os.sep}{inner}", depth + 1)]
     return sorted(names)

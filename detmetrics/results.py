@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from detmetrics.findings import Finding
-from detmetrics.util import outputs
+from detmetrics.util import reads
 from detmetrics.util.export import Row, distinct_names, plain, to_csv
 from detmetrics.util.input_records import InputRecord
 from detmetrics.util.options import FilePath, Function, check_choice, checked_options
@@ -51,7 +51,7 @@ class Result:
     all_classes: Row | None = None
     class_column: str = "AP"
     threads: int = field(default_factory=thread_count)
-    files_read: set[str] = field(default_factory=outputs.files_read)
+    files_read: set[str] = field(default_factory=reads.files_read)
     in_json: ClassVar[tuple[str, ...]] = ()  # the members that a kind of result adds to its JSON
 
     @property
@@ -80,7 +80,7 @@ class Result:
         """The main `table`, or a named one, as CSV. Given a `path`, it is also saved there."""
         tables = self.tables
         check_choice("table", table := next(iter(tables)) if table is None else table, tables)
-        with outputs.noting_reads(self.files_read):
+        with reads.noting_reads(self.files_read):
             return to_csv(tables[table], path)
 
     @checked_options()
@@ -117,7 +117,7 @@ def analysis(function: Function) -> Function:
     def carried_on(*arguments: Any, **options: Any) -> Any:
         given = [each for each in (*arguments, *options.values()) if isinstance(each, Result)]
         threads = min((result.threads for result in given), default=None)
-        with limited_to(threads), outputs.noting_reads(*(result.files_read for result in given)):
+        with limited_to(threads), reads.noting_reads(*(result.files_read for result in given)):
             outcome = function(*arguments, **options)
         if isinstance(outcome, Result) and len(given) == 1:
             outcome.inputs = given[0].inputs

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from detmetrics.api.detection import score_sides, with_declared_sigmas
+from detmetrics.api.detection import score_sides
 from detmetrics.detection.protocol import choose_protocol
 from detmetrics.detection.scope import Scope
 from detmetrics.findings import bad_option, input_error, warn_of
 from detmetrics.formats.coco.inputs import Input
 from detmetrics.formats.coco.results import CocoResults
 from detmetrics.formats.coco.writing import coco_ground_truth, coco_results
-from detmetrics.formats.joining.pairing import ReadPair, read_pair
+from detmetrics.formats.joining.pairing import ReadPair, read_pair, with_declared_sigmas
 from detmetrics.formats.options import GroundTruthOptions, PredictionOptions, ReadOptions
 from detmetrics.formats.shapes.regions import SIZES_ADVICE
 from detmetrics.geometry.iou_types import IouTypeName, geometry_of
@@ -24,7 +24,8 @@ from detmetrics.tables import Sides
 from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS
 from detmetrics.util.memory import collector_paused
 from detmetrics.util.options import FilePath, Unpack, checked_options, option_name, options_among
-from detmetrics.util.outputs import noting_reads, protect, saving, write_output
+from detmetrics.util.outputs import protect, saving, write_output
+from detmetrics.util.reads import noting_reads
 from detmetrics.util.threads import limited_to
 
 GT_FILE, RESULTS_FILE = "gt.json", "results.json"
@@ -80,8 +81,10 @@ def convert(
     """
     import orjson
 
-    protocol = choose_protocol("coco", iou_type, with_declared_sigmas(gt, iou_type, options))
     reading = ReadOptions(**options_among(options, ReadOptions), needs_labels=predictions is None)
+    protocol = choose_protocol(
+        "coco", iou_type, with_declared_sigmas(gt, iou_type, options, reading)
+    )
     with limited_to(options.get("threads")), noting_reads():
         given = [] if predictions is None else predictions
         pair = read_pair(gt, given, geometry_of(iou_type), len(protocol.sigmas), reading)

@@ -1,7 +1,6 @@
 """From two inputs to the result of a detection protocol."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from detmetrics.checks.label_mistakes import about_labels
 from detmetrics.checks.max_dets import about_max_dets
@@ -12,7 +11,6 @@ from detmetrics.detection.protocol import Protocol, RuleOptions, choose_protocol
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.scope import Scope
 from detmetrics.findings import Finding, bad_option, warn_of
-from detmetrics.formats.class_lists import declared_sigmas
 from detmetrics.formats.coco.inputs import Input
 from detmetrics.formats.joining import pairing
 from detmetrics.formats.joining.pairing import LoadedGroundTruth
@@ -24,7 +22,7 @@ from detmetrics.util.ids import Id
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.names import find_images, select
 from detmetrics.util.options import FilePath, Unpack, checked_options, options_among
-from detmetrics.util.outputs import noting_reads
+from detmetrics.util.reads import noting_reads
 from detmetrics.util.threads import limited_to
 
 SIDE_BY_SIDE = ("coco", "voc07", "voc12")
@@ -52,7 +50,7 @@ def load_ground_truth(
         iou_type: COCO is validated for this one now, and for any other at its first use.
 
     Returns:
-        Ground truth that serves every IoU type.
+        Ground truth that serves every IoU type. Boxes with an angle need "obb" here.
 
     >>> gt = load_ground_truth("data/gt.json")
     >>> round(evaluate(gt, "data/results_a.json", "segm").metrics["AP"], 3)
@@ -129,12 +127,13 @@ def evaluate_protocols(
     0.671
     """
     geometry = geometry_of(iou_type)
-    rules = with_declared_sigmas(gt, iou_type, options)
+    reading = ReadOptions(**options_among(options, ReadOptions))
+    rules = pairing.with_declared_sigmas(gt, iou_type, options, reading)
     given = [] if isinstance(protocols, str) else protocols
     chosen = [choose_protocol(protocol, iou_type, rules) for protocol in given]
     if not chosen or len({protocol.name for protocol in chosen}) < len(chosen):
         raise bad_option("protocols must be a list of one or more, each with a name of its own")
-    reading, point_count = ReadOptions(**options_among(options, ReadOptions)), len(chosen[0].sigmas)
+    point_count = len(chosen[0].sigmas)
     if any(len(protocol.sigmas) != point_count for protocol in chosen):
         raise bad_option("the protocols must have equally many sigmas")
     keep_freed_arrays()
@@ -144,13 +143,6 @@ def evaluate_protocols(
         results = score_sides(Sides(truth, detections, iou_type), chosen, scope, findings)
     warn_of(findings_of(results))
     return {result.protocol.name: result for result in results}
-
-
-def with_declared_sigmas(gt: Any, iou_type: IouTypeName, options: Mapping[str, Any]) -> Any:
-    """The options, with a data YAML's kpt_oks_sigmas unless they have their own."""
-    if iou_type != "keypoints" or options.get("sigmas") is not None:
-        return options
-    return {**options, "sigmas": declared_sigmas(options.get("gt_classes"), gt)}
 
 
 def score_sides(

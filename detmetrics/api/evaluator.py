@@ -19,7 +19,7 @@ from detmetrics.tables import FREQUENCIES, Sides
 from detmetrics.util.ids import as_id
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import Unpack, check_choice, checked_options, naming_arguments
-from detmetrics.util.outputs import files_read, noting_reads
+from detmetrics.util.reads import files_read, noting_reads
 from detmetrics.util.threads import limited_to
 
 

@@ -14,7 +14,7 @@ from detmetrics.panoptic.result import PanopticResult
 from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS, nonzero
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import FilePath, checked_options
-from detmetrics.util.outputs import note_read, noting_reads
+from detmetrics.util.reads import note_read, noting_reads
 from detmetrics.util.threads import limited_to
 
 

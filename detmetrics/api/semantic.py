@@ -26,7 +26,7 @@ from detmetrics.tables import ImagePairs
 from detmetrics.util.arrays import as_array
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import Unpack, checked_options, options_among
-from detmetrics.util.outputs import note_read, noting_reads
+from detmetrics.util.reads import note_read, noting_reads
 from detmetrics.util.threads import limited_to
 
 IMAGES_SAMPLED = 3

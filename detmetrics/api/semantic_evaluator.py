@@ -31,7 +31,7 @@ from detmetrics.util.ids import Id, as_id, in_order
 from detmetrics.util.input_records import BATCHES, InputRecord, nonzero
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import Unpack, checked_options, naming_arguments
-from detmetrics.util.outputs import files_read, noting_reads
+from detmetrics.util.reads import files_read, noting_reads
 
 _LOCK = threading.Lock()  # one for all, as evaluators must pickle; it is held only briefly
 ROUNDING = 0.005  # the share of pixels that may flip when an image is predicted again

@@ -41,7 +41,8 @@ from detmetrics.util.export import Row, plain
 from detmetrics.util.input_records import GROUND_TRUTH, PREDICTIONS
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.options import FilePath, Unpack, check_choice, checked_options, option_name
-from detmetrics.util.outputs import noting_reads, protect, saving
+from detmetrics.util.outputs import protect, saving
+from detmetrics.util.reads import noting_reads
 from detmetrics.util.threads import limited_to
 
 

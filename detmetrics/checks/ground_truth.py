@@ -55,7 +55,7 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
     boxes = np.full((len(records), 4), np.nan)
     boxes[rows] = regions.geometry.boxes
     extents = np.vstack([sizes[:, ::-1], np.full(2, np.nan)])[images]
-    _check_boxes(boxes, extents, audit)
+    _check_boxes(boxes, extents, audit, np.zeros(len(boxes), bool))
     _check_repeats(images, classes, boxes, audit)
     for code, problem in box_mistakes(boxes[rows], extents[rows]):
         audit.add(code, problem)
@@ -87,7 +87,8 @@ def check_ground_truth(contents: Contents) -> list[Finding]:
 def check_objects(truth: GroundTruth, audit: Audit) -> None:
     """Of labels in another format, once they are read."""
     extents = truth.catalogue.image_sizes[truth.images, ::-1]
-    _check_boxes(truth.boxes, extents, audit)
+    # The boxes on an image of unknown size have stayed fractions.
+    _check_boxes(truth.boxes, extents, audit, (extents[:, 0] == 1) & (not truth.sized))
     _check_repeats(truth.images, np.where(truth.crowd, -1, truth.classes), truth.boxes, audit)
 
 
@@ -99,13 +100,12 @@ def _check_repeats(images: I32, classes: I32, boxes: F64Grid, audit: Audit) -> N
     audit.flag("duplicate-objects", repeats, problem)
 
 
-def _check_boxes(boxes: F64Grid, extents: F64Grid, audit: Audit) -> None:
-    """An image of unknown size, whose boxes are fractions, has the extent 1."""
+def _check_boxes(boxes: F64Grid, extents: F64Grid, audit: Audit, is_relative: Bools) -> None:
     flat = boxes[:, 2] * boxes[:, 3] == 0
     problem = "has a box without area, which nothing can match"
     audit.flag("degenerate-box", flat, lambda row: f"{problem}: {boxes[row].tolist()}")
     overhang = np.fmax(-boxes[:, :2], boxes[:, :2] + boxes[:, 2:] - extents)
-    most, is_relative = np.maximum(*overhang.T), extents[:, 0] == 1
+    most = np.maximum(*overhang.T)
 
     def outside(row: int) -> str:
         amount = f"{most[row]:.0%}" if is_relative[row] else f"{most[row]:g} pixels"

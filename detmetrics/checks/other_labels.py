@@ -11,8 +11,9 @@ from detmetrics.checks.reference import Reference
 from detmetrics.findings import Finding, InputError, finding
 from detmetrics.formats.annotations import IdColumn
 from detmetrics.formats.coco import inputs
+from detmetrics.formats.coco.fields import distinct_ids
 from detmetrics.formats.coco.records import EVERY_FIELD
-from detmetrics.formats.coco.results import CocoResults, check_records, records_of, results_of
+from detmetrics.formats.coco.results import CocoResults, records_of, results_of
 from detmetrics.formats.joining.classes import join_classes
 from detmetrics.formats.joining.evidence import class_evidence, image_evidence
 from detmetrics.formats.joining.images import join_images
@@ -32,33 +33,41 @@ ABOUT_SCORING = ("no-image-sizes", "other-protocol", "read-as")
 def check_labels(path: Path, options: ReadOptions) -> tuple[list[Finding], dict[str, InputRecord]]:
     """Of every split that has labels, and how each was read."""
     splits = LabelledSplits(path, Boxes, options)
-    data_set, findings, records = splits.data_set, [], {}
-    for split in [""] if data_set.image_sets else list(data_set.splits) or [data_set.usual]:
+    data_set, records = splits.data_set, {}
+    names = [data_set.usual] if data_set.image_sets else list(data_set.splits)
+    labelled = [name for name in names if len(names) == 1 or splits.has_labels(name)] or [
+        data_set.usual
+    ]
+    findings = [
+        finding(
+            "not-checked",
+            f'{path}: no labels are found for its "{name}" images',
+            severity="note" if name.lower().startswith("test") else "warning",
+        )
+        for name in (*names, *data_set.absent)
+        if name not in labelled
+    ]
+    for split in labelled:
         try:
-            if isinstance(coco_file := splits.find(split), Path):
-                contents = inputs.read(coco_file, "ground truth", "annotation", EVERY_FIELD)
-                findings += check_ground_truth(contents)
-                records[split] = inputs.coco_record(contents) | ({"split": split} if split else {})
-                continue
-            truth, name_record = splits.alone(split, Boxes)
+            records[split] = _check_split(splits, split, findings)
         except InputError as error:
-            is_unlabelled = (
-                split.startswith("test")
-                and len(data_set.splits) > 1
-                and error.findings[0].code == "unknown-format"
-            )
-            findings += [
-                replace(f, severity="note") if is_unlabelled else f for f in error.findings
-            ]
-            continue
-        audit = Audit(truth.record.get("labels", truth.record["source"]), name_record)
-        check_objects(truth, audit)
-        findings += [
-            each for each in (*truth.findings, *audit.findings) if each.code not in ABOUT_SCORING
-        ]
-        records[split] = truth.record
+            findings += error.findings
     keys = [f"{GROUND_TRUTH}_{split}" if len(records) > 1 else GROUND_TRUTH for split in records]
     return findings, dict(zip(keys, records.values(), strict=True))
+
+
+def _check_split(splits: LabelledSplits, split: str, findings: list[Finding]) -> InputRecord:
+    if isinstance(coco_file := splits.find(split), Path):
+        contents = inputs.read(coco_file, "ground truth", "annotation", EVERY_FIELD)
+        findings += check_ground_truth(contents)
+        return inputs.coco_record(contents) | ({"split": split} if split else {})
+    truth, name_record = splits.alone(split, Boxes)
+    audit = Audit(truth.record.get("labels", truth.record["source"]), name_record)
+    check_objects(truth, audit)
+    findings += [
+        each for each in (*truth.findings, *audit.findings) if each.code not in ABOUT_SCORING
+    ]
+    return truth.record
 
 
 def other_reference(
@@ -71,11 +80,11 @@ def other_reference(
 ) -> Reference:
     """Such labels have no ids, so they take on those of the results that are joined to them."""
     records = records_of(contents)
-    if not (sound := np.isfinite(records.columns["score"]) & records.has("score")).all():
-        records = records.take(sound)
     audit = Audit(records.source, records.name)
-    found = results_of(contents, records, *check_records(records, audit))
+    ids = [distinct_ids(records, audit, name) for name in ("image_id", "category_id")]
     audit.stop_on_errors()
+    found = results_of(contents, records, *ids)
+    found = replace(found, scores=np.nan_to_num(found.scores))  # their faults are reported later
     splits, tables = LabelledSplits(path, geometry_of(iou_types[0]), options), {}
     for iou_type in iou_types:
         try:

@@ -16,7 +16,8 @@ from detmetrics.findings import InputError, InputWarning, OptionError, bad_optio
 from detmetrics.report.inputs import input_lines
 from detmetrics.report.text import finding_text
 from detmetrics.results import Result
-from detmetrics.util.outputs import noting_reads, saving
+from detmetrics.util.outputs import saving
+from detmetrics.util.reads import noting_reads
 from detmetrics.util.threads import limited_to
 
 COMMANDS = (

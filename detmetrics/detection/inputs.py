@@ -26,7 +26,8 @@ def input_records(sides: Sides, matching: Matching) -> dict[str, InputRecord]:
         truth.record, images=count(~scope.images), **_unscored(truth, in_scope, "objects")
     )
     crowds = count(ignored & truth.crowd)
-    truth_record["ignored"] = nonzero(crowds=crowds, other_objects=count(ignored) - crowds)
+    counts = nonzero(crowds=crowds, other_objects=count(ignored) - crowds)
+    truth_record["ignored"] = truth.record.get("ignored", {}) | counts
 
     ranked, beyond = len(matching.ranking.rows), matching.ranking.beyond_max_dets
     record = leaving_out(detections.record, detections_beyond_max_dets=beyond)

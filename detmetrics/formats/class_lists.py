@@ -23,6 +23,7 @@ from detmetrics.util.audit import Audit
 from detmetrics.util.ids import Id
 from detmetrics.util.options import option_name
 
+PERSON_POINTS, MAX_KEYPOINT_NUMBERS = 17, 1 << 16
 YAML_SUFFIXES = (".yaml", ".yml")
 _USUAL_NAME = re.compile(r"_?classes\.txt|[^.].*\.names|_darknet\.labels|data(set)?\.ya?ml", re.I)
 _REMARK = re.compile(r"#\D.*|//.+|.+:|__ignore__")  # LabelMe's lists have the last as number -1
@@ -74,11 +75,14 @@ def declared_keypoint_numbers(*sources: Any) -> int:
 
 
 def declared_sigmas(*sources: Any) -> list[float] | None:
-    """By the first of these that is a YAML file with kpt_oks_sigmas."""
+    """As Ultralytics takes them: kpt_oks_sigmas, or for other than COCO's 17 points all alike."""
     for path in _yaml_files(sources):
-        if sigmas := read_yaml(path).get("kpt_oks_sigmas"):
+        if sigmas := (settings := read_yaml(path)).get("kpt_oks_sigmas"):
             with refusing(f"{path}: kpt_oks_sigmas", (TypeError, ValueError)):
                 return list(map(float, sigmas))
+        if 0 < _keypoint_numbers(str(path), settings) < MAX_KEYPOINT_NUMBERS:
+            count = int(float(settings["kpt_shape"][0]))
+            return None if count == PERSON_POINTS else [1 / count] * count
     return None
 
 

@@ -119,7 +119,7 @@ def read_columns(
     text = io.StringIO(read_text(path), newline="")
     try:
         for above, line in enumerate(itertools.islice(text, MOST_LINES_ABOVE_HEADER + 1)):
-            for delimiter in delimiters:
+            for delimiter in delimiters.replace(" ", "") if "{" in line else delimiters:
                 start = [line[: csv.field_size_limit()]]
                 header = next(csv.reader(start, delimiter=delimiter, skipinitialspace=True), [])
                 if columns := choose(header):

@@ -17,7 +17,7 @@ GtFormat = Literal[
 ]  # fmt: skip
 PredFormat = Literal[
     "coco", "ultralytics", "yolo", "darknet", "createml", "supervisely", "bdd100k", "crowdhuman",
-    "csv", "retinanet", "kitti", "visdrone", "devkit", "xywhr", "txt",
+    "mmdetection", "csv", "retinanet", "kitti", "visdrone", "devkit", "xywhr", "txt",
 ]  # fmt: skip
 ScorePlace = Literal["first", "last"]
 SizeBy = Literal["box", "mask"]

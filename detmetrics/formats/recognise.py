@@ -1,6 +1,7 @@
 """Choosing among the formats other than COCO by content, unless one is forced."""
 
 import importlib
+import itertools
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,10 @@ from typing import Any
 from detmetrics.findings import InputError, bad_option, excerpt, finding, input_error, listing
 from detmetrics.formats.annotations import NO_SCORES
 from detmetrics.formats.options import ReadOptions
-from detmetrics.formats.shapes.folders import LabelFiles, find_label_files
-from detmetrics.formats.shapes.ignore_regions import with_ignore_regions
+from detmetrics.formats.shapes.folders import FILES_SAMPLED, LabelFiles, find_label_files
 from detmetrics.formats.shapes.lines import Expectations, LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
-from detmetrics.formats.source.files import suffix_of
+from detmetrics.formats.source.files import read_head, suffix_of
 from detmetrics.formats.source.places import files_under
 from detmetrics.formats.table import (
     FORMATS,
@@ -101,14 +101,24 @@ def _labelled(shapes: ParsedShapes, name: str, source: LabelSource) -> ParsedSha
             f"{own.title}'s own protocol is not applied, so its numbers differ: it {own.protocol}"
         )
         findings.append(finding("other-protocol", f"{shapes.source}: {message}"))
-    shapes = replace(shapes, findings=findings, record=record)
-    return shapes if source.scored else with_ignore_regions(shapes)
+    return replace(shapes, findings=findings, record=record)
 
 
 def _candidates(source: LabelSource, side: str) -> list[str]:
     kind = _kind(source)
     names = [name for name, each in FORMATS.items() if side in each.sides and kind in each.kinds]
-    return [name for name in names if kind != JSON or name == json_format(source.head)]
+    if kind != JSON:
+        return names
+    own = _json_format(source)
+    return [name for name in names if name == own]
+
+
+def _json_format(source: LabelSource) -> str | None:
+    """Of the first file that has one. Its reader then names any file that is not like it."""
+    files = source.files
+    others = (read_head(files.path(at)) for at in range(1, min(len(files.names), FILES_SAMPLED)))
+    found = map(json_format, itertools.chain([source.head], others))
+    return next((name for name in found if name in FORMATS), json_format(source.head))
 
 
 def _kind(source: LabelSource) -> str:
@@ -121,6 +131,7 @@ def _no_label_files(folder: Path, side: str) -> InputError:
     suffixes = sorted(set(map(suffix_of, files_under(folder))) - {""})
     held = f", only {listing(suffixes)} files" if suffixes else ""
     advice = "Ultralytics saves them with save_json=True, or save_txt=True and save_conf=True"
+    held += " (for label maps, use `detmetrics miou`)" if ".png" in suffixes and side == GT else ""
     if side == GT:
         return input_error(
             "unknown-format", f"{folder}: it holds no label files{held}. {what_is_read(GT)}"
@@ -130,7 +141,7 @@ def _no_label_files(folder: Path, side: str) -> InputError:
 
 def _unknown(source: LabelSource, side: str) -> InputError:
     files, kind = source.files, _kind(source)
-    name = json_format(source.head) if kind == JSON else None
+    name = _json_format(source) if kind == JSON else None
     if side == PREDICTIONS and (kind == XML or name in FORMATS):
         tool = FORMATS[name].title if name else "an annotation tool"
         return input_error(
@@ -139,6 +150,8 @@ def _unknown(source: LabelSource, side: str) -> InputError:
     if name == "coco":
         found = f"it holds {listing(files.names)}; give one COCO file itself"
         return input_error("unknown-format", f"{files.source}: {found}")
+    if not source.head and len(files.names) == 1:
+        return input_error("unknown-format", f"{files.source}: the file is empty")
     if name:
         found = f"it has the predictions of {FORMATS[name].title}, and no labels"
     elif kind == JSON:

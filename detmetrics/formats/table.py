@@ -12,7 +12,10 @@ EITHER = (GT, PREDICTIONS)
 JSON, XML, TEXT, TABLE = ".json", ".xml", ".txt", ".csv"
 KINDS = {JSON: JSON, ".odgt": JSON, XML: XML, TEXT: TEXT, TABLE: TABLE, ".tsv": TABLE}  # by suffix
 WHAT_IS_READ = "These are read as"
-COCO_KEYS = {"images", "annotations", "categories", "image_id", "category_id", "bbox", "score"}
+COCO_KEYS = {
+    "images", "annotations", "categories", "image_id", "category_id", "bbox", "score",
+    "segmentation", "keypoints",
+}  # fmt: skip
 _KEY = re.compile(r'"(\w+)"\s*:')
 
 
@@ -30,7 +33,7 @@ FORMATS = {
     "cvatvideo": Format("CVAT for video", "cvat_video", (XML,)),
     "cvat": Format("CVAT for images", "cvat", (XML,)),
     "voc": Format("VOC", "voc", (XML,)),
-    "labelme": Format("LabelMe", "labelme", (JSON,), keys="shapes"),
+    "labelme": Format("LabelMe", "labelme", (JSON,), keys="shapes|imageData"),
     "labelstudio": Format(
         "Label Studio", "label_studio", (JSON,), keys="annotations data|annotations result"
     ),
@@ -51,6 +54,7 @@ FORMATS = {
         "BDD100K", "bdd100k", (JSON,), EITHER, "box2d|name timestamp category bbox|name labels"
     ),
     "darknet": Format("darknet", "darknet", (JSON,), (PREDICTIONS,), "frame_id objects"),
+    "mmdetection": Format("mmdetection", "mmdetection", (JSON,), (PREDICTIONS,), "labels scores"),
     "crowdhuman": Format(
         "CrowdHuman", "crowdhuman", (JSON,), EITHER, "gtboxes|dtboxes",
         "clips boxes to the image, and reports AP at IoU 0.5 and the miss rate",
@@ -91,7 +95,8 @@ def keys_in(head: str) -> list[str]:
 def json_format(head: str) -> str | None:
     """By the keys at the start of a JSON file: a name in FORMATS, "coco" or None."""
     keys = set(keys_in(head))
-    if not (keys >= {"image_id", "category_id"} or keys >= {"images", "file_name"}):
+    are_tasks = head.startswith("[") and "annotations" in keys
+    if are_tasks or not (keys >= {"image_id", "category_id"} or keys >= {"images", "file_name"}):
         for name, each in FORMATS.items():
             if each.keys and any(keys >= set(own.split()) for own in each.keys.split("|")):
                 return name
@@ -100,17 +105,15 @@ def json_format(head: str) -> str | None:
 
 
 def looks_like_coco(path: FilePath) -> bool:
-    """Of a file, or of an archive that has nothing else that could be labels."""
+    """Of a file, or of an archive with one JSON file."""
     if is_folder(path):
         inside = in_archive(path)
         names = files_under(path) if inside and not inside[1] else []
-        if [suffix_of(name) for name in names if _may_rival_json(name)] != [JSON]:
+        if [suffix_of(name) for name in names if kind_of(name) == JSON] != [JSON]:
+            return False
+        if any(name.endswith("notes.json") for name in names):  # Label Studio's, of YOLO labels
             return False
     head = read_head(path)
     if head.startswith(("[", "{")):
         return json_format(head) == "coco"
     return suffix_of(str(path)) in (JSON, ".zip")
-
-
-def _may_rival_json(name: str) -> bool:
-    return kind_of(name) is not None and "readme" not in name.lower()

@@ -27,7 +27,7 @@ from detmetrics.native import F64
 from detmetrics.util.ids import Id
 from detmetrics.util.input_records import InputRecord
 from detmetrics.util.options import FilePath, Unpack, check_choice, checked_options, option_name
-from detmetrics.util.outputs import noting_reads
+from detmetrics.util.reads import noting_reads
 
 TASKS: dict[str, Callable[..., GeneralResult]] = {
     "classification": classification,

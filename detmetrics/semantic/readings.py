@@ -154,7 +154,7 @@ def _cuts(
         (settings.num_classes or 2) > 2
         or settings.reduce_zero_label
         or settings.pred_offset
-        or settings.colours
+        or (settings.colours and white not in guessed)
         or WHITE in settings.gt_remap.values()
     )
     truth_is_picture = actual <= {0, true_white} and true_white not in (settings.ignore or ())

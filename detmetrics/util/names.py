@@ -66,6 +66,10 @@ def _path(name: str) -> str:
     return path.rpartition(".")[0] if path.lower().endswith(IMAGE_SUFFIXES) else path
 
 
+def _folders_and_stem(name: str) -> str:
+    return "/".join(_path(name).split("/")[-3:])
+
+
 def _folder_and_stem(name: str) -> str:
     return "/".join(_path(name).split("/")[-2:])
 
@@ -94,7 +98,8 @@ def _barest_stem(name: str) -> str:
 
 
 _IMAGE_SPELLINGS: tuple[Spelling | tuple[Spelling, Spelling], ...] = (
-    str, _path, _folder_and_stem, stem_of, (_path, _flattened), (_path, _flattened_end),
+    str, _path, _folders_and_stem, _folder_and_stem, stem_of,
+    (_path, _flattened), (_path, _flattened_end),
     _loose_stem, _bare_stem, (_bare_stem, _barest_stem), (_barest_stem, _bare_stem),
 )  # fmt: skip
 

@@ -47,7 +47,7 @@ def score_by_advice(gt, found, options, answers):
             message = str(error)
         if "add a header" in message:
             gt, found = (
-                p.with_name("headed.csv") if f"{p}: its" in message else p for p in (gt, found)
+                p.with_name("headed.csv") if p.name == "rows.csv" else p for p in (gt, found)
             )
             return score_by_advice(gt, found, options | told, answers)[0], True
         named = {key for key in answers if f"--{key.replace('_', '-')}" in message}

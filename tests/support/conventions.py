@@ -131,6 +131,8 @@ def of_tool(scene, folder, writer, scored=False):
     path = writer(scene, folder, scored=True) if scored else writer(scene, folder)
     is_open = writer.__name__ in ("retinanet", "headless", "other_headings")
     answers = {"pred_box_format" if scored else "gt_box_format": "xyxy"} if is_open else {}
+    if writer is more_exports.makesense:
+        answers = {"gt_box_format": "xywh"}
     if writer is more_exports.headless:
         header = f"image,class,{'score,' * scored}xmin,ymin,xmax,ymax\n"
         save(path.with_name("headed.csv"), header + path.read_text())

@@ -166,6 +166,14 @@ def headless(scene, folder, scored=False):
     return save(folder / "rows.csv", lines(rows))
 
 
+def makesense(scene, folder):
+    rows = [
+        _commas(i.label, *xywh(i.box), f"{i.image}.jpg", *scene.sizes[i.image])
+        for i in scene.objects
+    ]
+    return save(folder / "labels_project.csv", lines(rows))
+
+
 def other_headings(scene, folder):
     rows = [
         _commas(i.image, "lab", i.label, f'"{list(i.box)}"', n) for n, i in enumerate(scene.objects)
@@ -194,6 +202,17 @@ def darknet(scene, folder, scored=True):
         for number, (image, own) in enumerate(_by_image(scene, True), 1)
     ]
     return save(folder / "result.json", "[\n" + ", \n".join(frames) + "\n]")
+
+
+def mmdetection(scene, folder, scored=True):
+    for image, own in _by_image(scene, True):
+        columns = (
+            [CLASSES.index(i.label) for i in own],
+            [i.score for i in own],
+            [i.box for i in own],
+        )
+        save(folder / "preds" / f"{image}.json", _named("labels scores bboxes", columns))
+    return folder
 
 
 def crowdhuman(scene, folder, scored=False):
@@ -236,6 +255,16 @@ def xywhr(scene, folder, scored=False):
 
 GROUND_TRUTH = [
     create_ml, bdd100k, via, via_table, supervisely, label_studio_min, label_studio_yolo, keras,
-    retinanet, headless, other_headings, kitti, crowdhuman,
+    retinanet, headless, other_headings, kitti, crowdhuman, makesense,
 ]  # fmt: skip
-PREDICTIONS = [create_ml, bdd100k, bdd100k_2018, supervisely, retinanet, headless, kitti, darknet]
+PREDICTIONS = [
+    create_ml,
+    bdd100k,
+    bdd100k_2018,
+    supervisely,
+    retinanet,
+    headless,
+    kitti,
+    darknet,
+    mmdetection,
+]

@@ -19,7 +19,7 @@ from detmetrics.formats.repeats import ImageRows, same_but_for_rounding
 from detmetrics.native import I32, I64, Bools
 from detmetrics.util.arrays import distinct, group_rows
 from detmetrics.util.options import FilePath
-from detmetrics.util.outputs import note_read
+from detmetrics.util.reads import note_read
 
 
 def are_shards(data: Any) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from detmetrics.findings import input_error, listing
+from detmetrics.findings import excerpt, input_error, listing
 from detmetrics.formats.shapes.folders import LabelFiles
 from detmetrics.util.input_records import InputRecord
 from detmetrics.util.options import option_name
@@ -18,18 +18,19 @@ class DataSet(NamedTuple):
     usual: str  # the one to try first, which may be declared and yet absent
     declaration: Path | None = None  # a data YAML, or darknet's .data file
     class_list: Path | None = None
-    image_sets: Mapping[
-        str, Path
-    ] = {}  # the splits that list some images of the one without a name
+    # The images of the splits that are parts of the usual one.
+    image_sets: Mapping[str, list[str]] = {}
+    absent: Mapping[str, Any] = {}  # what is declared for the splits whose labels are not found
+    is_one_file: bool = False  # from which the reader takes each split
 
     def labels_of(self, split: str) -> Path | LabelFiles:
         if split not in self.splits:
-            advice = "give that folder itself"
+            written, advice = excerpt(self.absent.get(split)), "give that folder itself"
             if self.splits:
                 advice += (
                     f", or choose among {listing(list(self.splits))} with {option_name('split')}"
                 )
-            problem = f'no folder of labels is found for its "{split}" images; {advice}'
+            problem = f'no folder of labels is found for its "{split}" images, {written}; {advice}'
             raise input_error("unknown-format", f"{self.declaration}: {problem}")
         labels = self.splits[split]
         return labels if isinstance(labels, Path) else labels()

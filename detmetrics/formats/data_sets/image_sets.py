@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from detmetrics.findings import Finding, excerpt
-from detmetrics.formats.data_sets.locating import as_spelled_here
-from detmetrics.formats.data_sets.split_names import SPLIT, in_usual_order
 from detmetrics.formats.shapes.folders import lists_names
 from detmetrics.formats.source.files import read_text
 from detmetrics.formats.source.places import list_folder
+from detmetrics.formats.source.twins import as_spelled_here
+from detmetrics.formats.split_names import SPLIT, in_usual_order
 from detmetrics.native import Bools
 from detmetrics.tables import Catalogue
 from detmetrics.util.arrays import occurs
@@ -44,12 +44,10 @@ def image_sets_in(root: Path, task: str) -> dict[str, Path]:
     return {}
 
 
-def smallest_set(sets: Mapping[str, Path], holds_all: Callable[[list[str]], bool]) -> str:
+def smallest_set(sets: Mapping[str, list[str]], holds_all: Callable[[list[str]], bool]) -> str:
     """The name of the smallest that has all the predicted images, or none. Sets may be nested."""
-    listed = {name: image_names_in(sets[name])[0] for name in in_usual_order(sets)}
-    return next(
-        (n for n in sorted(listed, key=lambda n: len(listed[n])) if holds_all(listed[n])), ""
-    )
+    by_size = sorted(in_usual_order(sets), key=lambda name: len(sets[name]))
+    return next((name for name in by_size if holds_all(sets[name])), "")
 
 
 def read_image_set(path: FilePath, catalogue: Catalogue) -> tuple[Bools, list[Finding]]:

@@ -4,61 +4,57 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from detmetrics.findings import InputError
 from detmetrics.formats.source.files import read_json
-from detmetrics.formats.source.places import is_file, is_folder, list_folder
+from detmetrics.formats.source.places import is_file, is_folder
+from detmetrics.formats.source.twins import IMAGES, as_spelled_here, twin_of
 
-IMAGE_FOLDERS = ("images", "jpegimages")
 MAX_PATH_PARTS = 64
 
 
+class Starts(NamedTuple):
+    """The folders that a declaration's paths may start from, the likeliest first."""
+
+    folders: Sequence[Path]
+    within: Path | None = None  # which they may not leave
+
+    @classmethod
+    def of(cls, declaration: Path, *, is_confined: bool) -> "Starts":
+        """Its folder, the working directory, and YOLOv5's repository or darknet's, above it."""
+        folder = declaration.parent
+        starts = [folder, Path(), Path(os.path.normpath(folder / ".."))]
+        starts += [*(start / "datasets" for start in starts), *_datasets_folder()]
+        return cls(list(dict.fromkeys(starts)), absolute(folder) if is_confined else None)
+
+    def guesses(self, parts: Sequence[str], shortest: int) -> Iterator[Path]:
+        """The path from each start, and then its ever shorter endings, down to `shortest` parts."""
+        for dropped in range(max(len(parts) - shortest, 0) + 1):
+            paths = (os.path.normpath(start.joinpath(*parts[dropped:])) for start in self.folders)
+            for path in map(Path, dict.fromkeys(paths)):
+                if self.within is None or absolute(path).is_relative_to(self.within):
+                    yield path
+
+    def find_file(self, parts: Sequence[str]) -> Path | None:
+        found = filter(None, map(as_spelled_here, self.guesses(parts, 1)))
+        return next(filter(is_file, found), None)
+
+
 def parts_of(written: str) -> tuple[str, ...]:
-    return Path(os.path.expanduser(written.strip().replace("\\", "/"))).parts[-MAX_PATH_PARTS:]  # noqa: PTH111
+    path = os.path.expanduser(written.strip().replace("\\", "/"))  # noqa: PTH111 (which never raises)
+    return Path(path).parts[-MAX_PATH_PARTS:]
 
 
-def guesses(parts: Sequence[str], starts: Sequence[Path], shortest: int) -> Iterator[Path]:
-    """The path from each start, and then its ever shorter endings, down to `shortest` parts."""
-    for dropped in range(max(len(parts) - shortest, 0) + 1):
-        for start in starts:
-            yield Path(os.path.normpath(start.joinpath(*parts[dropped:])))
-
-
-def starts_for(declaration: Path) -> list[Path]:
-    """Its folder, the working directory, and YOLOv5's repository or darknet's, above it."""
-    folder = declaration.parent
-    starts = [folder, Path(), Path(os.path.normpath(folder / ".."))]
-    return list(
-        dict.fromkeys([*starts, *(start / "datasets" for start in starts), *_datasets_folder()])
-    )
+def absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (links are not followed)
 
 
 def labels_folders_of(images: Path) -> Iterator[Path]:
     """Those that exist: where the path's last "images" reads "labels", then the folder itself."""
-    if twin := twin_of(images, IMAGE_FOLDERS, "labels"):
-        yield twin
-    if own := as_spelled_here(images):
-        yield own
-
-
-def twin_of(folder: Path, names: Sequence[str], other: str) -> Path | None:
-    """The folder that has `other` in place of the last of these names."""
-    for parts in folder.parts, Path(os.path.abspath(folder)).parts:  # noqa: PTH100 (links are not followed)
-        if places := [at for at, part in enumerate(parts) if part.lower() in names]:
-            return as_spelled_here(Path(*parts[: places[-1]], other, *parts[places[-1] + 1 :]))
-    return None
-
-
-def as_spelled_here(path: Path) -> Path | None:
-    """If it exists. Windows and macOS forgive the letter case, so their users' files may be off."""
-    if is_folder(path) or is_file(path):
-        return path
-    if path.parent != path and (parent := as_spelled_here(path.parent)):
-        with contextlib.suppress(InputError):
-            folders, files = list_folder(parent)
-            alike = [name for name in (*folders, *files) if name.lower() == path.name.lower()]
-            return parent / alike[0] if len(alike) == 1 else None
-    return None
+    return filter(
+        is_folder, filter(None, (twin_of(images, IMAGES, "labels"), as_spelled_here(images)))
+    )
 
 
 def _datasets_folder() -> list[Path]:

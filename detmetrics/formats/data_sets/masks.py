@@ -8,10 +8,10 @@ from typing import NamedTuple
 from detmetrics.findings import InputError, input_error, listing
 from detmetrics.formats.colour_tables import read_colours
 from detmetrics.formats.data_sets.image_sets import image_names_in, image_sets_in, smallest_set
-from detmetrics.formats.data_sets.roots import folders_of_splits, unwrapped
-from detmetrics.formats.data_sets.split_names import SPLIT, named_split
+from detmetrics.formats.data_sets.roots import folders_of_splits, root_in
 from detmetrics.formats.images.label_maps import SUFFIXES
 from detmetrics.formats.source.places import files_under, is_file, list_folder
+from detmetrics.formats.split_names import SPLIT, named_split
 from detmetrics.util.options import option_name
 
 VOC_MASKS = "segmentationclass"
@@ -31,7 +31,7 @@ def find_masks(
     root: Path, run: Path, split: str | None, held_by: Callable[[list[str]], int]
 ) -> MaskFolder:
     """`held_by` counts the predictions that have a partner among some names."""
-    inner = unwrapped(root)
+    inner = root_in(root, _holds_masks)
     folders = folders_of_splits(inner, _masks_among, _holds_masks)
     if folders == {"": inner}:
         folders = {"": inner if inner.name.lower() == VOC_MASKS else root}
@@ -43,7 +43,10 @@ def find_masks(
         )
         return MaskFolder(folders[name], name) if name else MaskFolder(root)
     folder = folders[""]
-    sets = image_sets_in(folder.parent, "Segmentation") if folder != root or _is_voc(folder) else {}
+    paths = (
+        image_sets_in(folder.parent, "Segmentation") if folder != root or _is_voc(folder) else {}
+    )
+    sets = {name: image_names_in(path)[0] for name, path in paths.items()}
     if split is not None:
         name = named_split(split, sets, str(root))
     else:
@@ -51,7 +54,7 @@ def find_masks(
         name = smallest_set(
             sets, lambda names: held_by([f"{own}.png" for own in names]) >= most > 0
         )
-    return MaskFolder(folder, name, image_names_in(sets[name])[0] if name else None)
+    return MaskFolder(folder, name, sets.get(name))
 
 
 def declared_lists(folder: Path) -> dict[str, Path]:

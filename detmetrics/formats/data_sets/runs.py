@@ -6,10 +6,10 @@ from pathlib import Path
 from detmetrics.findings import InputError, input_error, listing
 from detmetrics.formats.data_sets.declarations import SPLIT_KEYS
 from detmetrics.formats.data_sets.roots import label_folders, unwrapped
-from detmetrics.formats.data_sets.split_names import named_split
 from detmetrics.formats.shapes.folders import holds_labels
 from detmetrics.formats.source.files import read_head, read_yaml, suffix_of
 from detmetrics.formats.source.places import is_folder, list_folder
+from detmetrics.formats.split_names import named_split
 from detmetrics.formats.table import JSON, TEXT, json_format, keys_in
 from detmetrics.geometry.iou_types import Geometry
 from detmetrics.geometry.masks import Masks

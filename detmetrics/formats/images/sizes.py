@@ -9,11 +9,11 @@ import numpy as np
 
 from detmetrics.findings import input_error
 from detmetrics.formats.csv_tables import IMAGE_HEADINGS, read_table
-from detmetrics.formats.data_sets.locating import twin_of
 from detmetrics.formats.images.pillow import any_image_size
 from detmetrics.formats.source.files import open_bytes
 from detmetrics.formats.source.places import files_under, is_file, is_folder
 from detmetrics.formats.source.refusals import refusing
+from detmetrics.formats.source.twins import LABELS, twin_of
 from detmetrics.native import F64Grid
 from detmetrics.util import progress
 from detmetrics.util.arrays import occurs
@@ -80,7 +80,7 @@ def nearby_images(folder: Path, names: Sequence[Id]) -> ImageList | None:
     """The images that belong to a folder of labels, in the places where YOLO's tools keep them."""
     folder = Path(os.path.abspath(folder))  # noqa: PTH100 (links are not followed)
     beside = (folder.parent / name for name in ("images", "JPEGImages", "image_2"))
-    places = [twin_of(folder, ("labels", "annotations"), "images"), *beside, folder]
+    places = [twin_of(folder, LABELS, "images"), *beside, folder]
     for place in filter(is_folder, dict.fromkeys(filter(None, places))):
         images = ImageList(place)
         if (find_images(names, images.names) >= 0).any():

@@ -27,7 +27,7 @@ _ROLE = (
 )
 _ROLE_WORDS = re.compile(rf"^(({_ROLE})[-_. ])+|([-_. ]({_ROLE}))+$", re.I)
 _LAST_WORD = re.compile(r"[-_. ][^\W\d_][^\W_]*$")
-_SIDE_FILE = re.compile(r"(_(color|instanceids)\.\w+|\.jpe?g)$", re.I)
+_SIDE_FILE = re.compile(r"(_(color|instanceids)\.\w+|\.jpe?g|\.npz)$", re.I)
 
 
 def true_masks(

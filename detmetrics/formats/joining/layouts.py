@@ -225,7 +225,7 @@ def _question(layouts: list[ShapeLayout], prefix: str) -> str:
             "write them clockwise, under the heading angle_deg or angle_rad"
         )
     if len(orders) > 1:
-        questions.append(f"its columns could be {' or '.join(orders)}; add a header")
+        questions.append(f"its columns could be {' or '.join(map(repr, orders))}; add a header")
     elif len(score_places) > 1:
         option = option_name("score_place")
         questions.append(

@@ -6,7 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from detmetrics.findings import InputError, bad_option
-from detmetrics.formats.class_lists import declared_classes, declared_keypoint_numbers
+from detmetrics.formats.class_lists import (
+    declared_classes,
+    declared_keypoint_numbers,
+    declared_sigmas,
+)
 from detmetrics.formats.coco.ground_truth import CocoTruth, read_coco_truth
 from detmetrics.formats.coco.results import CocoResults, read_results
 from detmetrics.formats.data_sets.image_sets import smallest_set
@@ -19,12 +23,14 @@ from detmetrics.formats.joining.splits import choose_split
 from detmetrics.formats.joining.unnamed_classes import labels_with_classes, with_classes
 from detmetrics.formats.options import ReadOptions
 from detmetrics.formats.recognise import forced_kind, read_shapes
-from detmetrics.formats.shapes.folders import find_label_files
+from detmetrics.formats.shapes.folders import LabelFiles, find_label_files
 from detmetrics.formats.shapes.ground_truth import ImageFrame, ShapeTruth
+from detmetrics.formats.shapes.ignore_regions import with_ignore_regions
 from detmetrics.formats.shapes.lines import Expectations
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.formats.table import GT
 from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.poses import Poses
 from detmetrics.native import F64, I32, Bools
 from detmetrics.tables import GroundTruth
 from detmetrics.util.arrays import distinct
@@ -37,7 +43,7 @@ class LabelledSplits:
 
     def __init__(self, path: Path, geometry: type[Geometry], options: ReadOptions) -> None:
         self.data_set = data_set = find_data_set(
-            path, forced_kind(options.gt_format), options.split
+            path, forced_kind(options.gt_format), options.split, geometry is Poses
         )
         self._options = options
         self._classes = declared_classes(data_set.class_list) if data_set.class_list else None
@@ -47,6 +53,9 @@ class LabelledSplits:
         )
         self._found: dict[str, ShapeTruth | Path] = {}
         self._coco: dict[str, CocoTruth] = {}
+
+    def sigmas(self) -> list[float] | None:
+        return declared_sigmas(self._options.gt_classes, self.data_set.declaration)
 
     def find(self, split: str) -> ShapeTruth | Path:
         """A folder may turn out to hold a single COCO file, which is not read yet."""
@@ -101,7 +110,8 @@ class LabelledSplits:
     def _read_shapes(self, split: str) -> ShapeTruth | Path:
         data_set, options = self.data_set, self._options
         labels = data_set.labels_of(split)
-        readings = read_shapes(labels, GT, options, self._expected)
+        own = replace(options, split=split or None) if data_set.is_one_file else options
+        readings = read_shapes(labels, GT, own, self._expected)
         if isinstance(readings, Path):
             return readings
         if options.split is not None and not (split or "split" in readings[0].record):
@@ -117,13 +127,14 @@ class LabelledSplits:
     def _choose(self, meeting: "_Meeting", run: Path | None) -> str:
         data_set, predicted = self.data_set, meeting.found[0].images.keys
         if data_set.image_sets:
-            known = find_images(predicted, self._images_of("")) != UNLISTED
+            known = find_images(predicted, self._images_of(data_set.usual)) != UNLISTED
             wanted = [name for name, is_known in zip(predicted, known, strict=True) if is_known]
             if meeting.options.image_set or not wanted:
-                return ""
-            return smallest_set(
+                return data_set.usual
+            name = smallest_set(
                 data_set.image_sets, lambda own: UNLISTED not in find_images(wanted, own)
             )
+            return name or data_set.usual
         stated = split_of_run(run) if run else None
         first = stated if stated and stated in data_set.splits else data_set.usual
         if len(order := list(dict.fromkeys([first, *data_set.splits]))) == 1:
@@ -140,17 +151,32 @@ class LabelledSplits:
             readings, frame = meeting.trial_sides(self.read(split))
             return LayoutTrial(readings, meeting.found, frame, images).best_fit()
 
-        return choose_split(str(data_set.source), order, first == stated, places_in, fit_of)
+        return choose_split(
+            str(data_set.source),
+            order,
+            first == stated,
+            meeting.options.ignore_unknown,
+            places_in,
+            fit_of,
+        )
+
+    def has_labels(self, split: str) -> bool:
+        files = self._files_of(split)
+        return bool(files and files.names)
+
+    def _files_of(self, split: str) -> LabelFiles | None:
+        try:
+            labels = self.data_set.labels_of(split)
+        except InputError:  # such as COCO's test-dev, which lists images but has no labels
+            return None
+        kind = forced_kind(self._options.gt_format)
+        return find_label_files(labels, kind, GT) if isinstance(labels, Path) else labels
 
     def _images_of(self, split: str) -> Sequence[Id]:
         """Without reading its labels, if each image has a file of them."""
         if split not in self._found:
-            try:
-                labels = self.data_set.labels_of(split)
-            except InputError:  # such as COCO's test-dev, which lists images but has no labels
+            if not (files := self._files_of(split)):
                 return []
-            kind = forced_kind(self._options.gt_format)
-            files = find_label_files(labels, kind, GT) if isinstance(labels, Path) else labels
             if len(files.names) != 1:
                 return files.images.names if files.images else files.stems
         return self.read(split).image_names
@@ -191,6 +217,7 @@ class _Meeting:
         own, theirs = LayoutTrial(truth.readings, found, frame).choose()
         chosen = with_note(found[theirs], found)
         shapes = labels_with_classes(with_note(truth.readings[own], truth.readings), chosen)
+        shapes = with_ignore_regions(shapes)
         if chosen.relative != found[0].relative:
             frame = self._frame(truth, chosen)
         table = truth.table(shapes, frame, self._geometry, self._point_count, chosen, options)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,10 +16,13 @@ from detmetrics.formats.joining.classes import join_classes
 from detmetrics.formats.joining.evidence import class_evidence, image_evidence
 from detmetrics.formats.joining.images import join_images
 from detmetrics.formats.options import GroundTruthOptions, ReadOptions
-from detmetrics.formats.table import WHAT_IS_READ, looks_like_coco
+from detmetrics.formats.source.files import suffix_of
+from detmetrics.formats.source.places import is_folder
+from detmetrics.formats.table import JSON, WHAT_IS_READ, looks_like_coco
 from detmetrics.geometry.iou_types import Geometry
+from detmetrics.geometry.poses import Poses
 from detmetrics.tables import Detections, GroundTruth
-from detmetrics.util import outputs
+from detmetrics.util import reads
 
 if TYPE_CHECKING:  # the other formats are imported only when they are met
     from detmetrics.formats.joining.other_formats import LabelledSplits
@@ -37,7 +41,7 @@ class LoadedGroundTruth:
     """
 
     def __init__(self, contents: "CocoTruth | LabelledSplits") -> None:
-        self.contents, self.files_read = contents, outputs.files_read()
+        self.contents, self.files_read = contents, reads.files_read()
 
     def __repr__(self) -> str:
         counts = self.contents.counts()
@@ -57,6 +61,23 @@ def load(gt: Input, geometry: type[Geometry], options: ReadOptions) -> LoadedGro
     else:  # other formats may need the predictions to be understood
         contents.counts()
     return LoadedGroundTruth(contents)
+
+
+def with_declared_sigmas(
+    gt: Any, iou_type: str, rules: Mapping[str, Any], options: ReadOptions
+) -> Any:
+    """The rules, with the kpt_oks_sigmas of a data YAML unless they have their own."""
+    if iou_type != "keypoints" or rules.get("sigmas") is not None:
+        return rules
+    contents = gt.contents if isinstance(gt, LoadedGroundTruth) else None
+    is_path = isinstance(gt, str | os.PathLike) and options.gt_format != "coco"
+    if is_path and (is_folder(gt) or suffix_of(os.fspath(gt)) != JSON):
+        from detmetrics.formats.joining.other_formats import LabelledSplits
+
+        contents = LabelledSplits(Path(gt), Poses, options)  # which reads no labels yet
+    if contents is None or isinstance(contents, CocoTruth):
+        return rules
+    return {**rules, "sigmas": contents.sigmas()}
 
 
 def read_pair(
@@ -98,7 +119,7 @@ def _read_pair(
         raise bad_option(f"give {', '.join(GroundTruthOptions.__annotations__)} when loading")
     else:
         contents = gt.contents
-        outputs.files_read().update(gt.files_read)
+        reads.files_read().update(gt.files_read)
 
     found: CocoResults | ParsedShapes
     path = other_than_coco(predictions, "pred_format", options.pred_format)

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from detmetrics.findings import input_error, listing
 from detmetrics.native import F64, I32, Bools
 from detmetrics.stats.judge import hits, is_beyond_doubt, judge
@@ -15,6 +13,7 @@ def choose_split(
     source: str,
     splits: Sequence[str],
     is_stated: bool,
+    is_lenient: bool,
     places_in: Callable[[str], tuple[I32, int]],
     fit_of: Callable[[str, Bools], F64],
 ) -> str:
@@ -22,7 +21,7 @@ def choose_split(
 
     The first split is the usual one, or the one that the run `is_stated` to be about. `places_in`
     gives each predicted image's index in a split, and the split's size. `fit_of` tries a split on
-    some of the predicted images.
+    some of the predicted images. If it `is_lenient`, those of other splits will be left out.
     """
 
     def holding(split: str) -> tuple[Bools, bool]:
@@ -34,32 +33,37 @@ def choose_split(
     usual, (held, suits) = splits[0], holding(splits[0])
     if suits and held.all() and is_beyond_doubt(fit_of(usual, held)):
         return usual
-    holdings = {split: own for split in splits for own, suits in [holding(split)] if suits}
+    found = {split: holding(split) for split in splits}
+    holdings = {split: own for split, (own, is_suited) in found.items() if is_suited}
     if not holdings:  # the one with most, so that the message is about the images that it lacks
-        return max(splits, key=lambda split: holding(split)[0].sum())
+        return max(splits, key=lambda split: found[split][0].sum())
     first = usual if suits else max(holdings, key=lambda split: holdings[split].sum())
     contested = holdings[first]
+    apart = [split for split, own in holdings.items() if not own[contested].any()]
+    if apart and not is_lenient:
+        problem = f"the predictions are about the splits {listing([first, *apart])}"
+        advice = f"score each with {option_name('split')} and {option_name('ignore_unknown')}"
+        raise input_error("unclear-split", f"{source}: {problem}; {advice}")
     rivals = [
         split for split, own in holdings.items() if 2 * own[contested].sum() >= contested.sum()
     ]
     if len(rivals) == 1:
         return first
-    fits = {split: fit_of(split, contested) for split in rivals}
-    # Splits that share their labels leave no doubt about those: the one that has most is meant.
-    for split in sorted(rivals, key=lambda split: -holdings[split].sum()):
-        if split in fits and fits[split].any():
-            fits = {
-                k: fit
-                for k, fit in fits.items()
-                if k == split or not np.array_equal(fit, fits[split])
-            }
-    if len(rivals := list(fits)) == 1:
-        return rivals[0]
-    others_hits = max(hits(fit) for split, fit in fits.items() if split != usual)
+    by_size = sorted(rivals, key=lambda split: -holdings[split].sum())
+    fits = _distinct_fits({split: fit_of(split, contested) for split in by_size})
+    others_hits = max((hits(fit) for split, fit in fits.items() if split != usual), default=0)
     is_presumed = usual in fits and (is_stated or hits(fits[usual]) > 2 * others_hits)
-    chosen, *others = judge(fits, [usual] if is_presumed else rivals)
+    chosen, *others = judge(fits, [usual] if is_presumed else list(fits))
     if others:
         problem = f"the splits {listing([chosen, *others])} all have the predicted images' names"
         advice = f"the boxes do not tell which is meant; say so with {option_name('split')}"
         raise input_error("unclear-split", f"{source}: {problem}, and {advice}")
     return chosen
+
+
+def _distinct_fits(fits: dict[str, F64]) -> dict[str, F64]:
+    """Splits that overlap the predictions in the very same way share labels. The first counts."""
+    firsts: dict[bytes | str, str] = {}
+    for split, fit in fits.items():
+        firsts.setdefault(fit.tobytes() if fit.any() else split, split)
+    return {split: fits[split] for split in firsts.values()}

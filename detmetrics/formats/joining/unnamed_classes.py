@@ -7,6 +7,7 @@ import numpy as np
 
 from detmetrics.findings import InputError, input_error, listing
 from detmetrics.formats.annotations import IdColumn, RawAnnotations
+from detmetrics.formats.csv_tables import CLASS_HEADINGS, plain_heading
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.util.arrays import distinct
 from detmetrics.util.ids import Id
@@ -21,7 +22,7 @@ def labels_with_classes(labels: ParsedShapes, found: RawAnnotations) -> ParsedSh
         key for key, own in labels.class_choices.items() if key in theirs and len(own.keys) > 1
     ]
     if not shared:
-        return replace(labels, class_choices=None)
+        return with_classes(labels, [])
     # A column such as a camera's name is the same for all the boxes of an image.
     if len(shared) > 1 or not _varies_within_images(labels, labels.class_choices[shared[0]]):
         raise _unclear(labels, shared)
@@ -40,7 +41,19 @@ def with_classes(shapes: ParsedShapes, theirs: Sequence[Id]) -> ParsedShapes:
         sharing = [key for key in named if key in varying] or sharing
     if len(sharing) == 1 and (sharing[0] in named or len(theirs) > 1):
         return _chosen(shapes, sharing[0])
-    if len(theirs) > 1 or (theirs and are_numbers and varying) or (theirs and len(sharing) > 1):
+    # VIA's "name" may be an object's own, so there even a heading comes second.
+    headed = [key for key in choices if plain_heading(key) in CLASS_HEADINGS]
+    if len(headed) == 1 and (not sharing or headed[0] in sharing):
+        return _chosen(shapes, headed[0])
+    if not theirs and len(named) == 1 and _varies_within_images(shapes, choices[named[0]]):
+        return _chosen(shapes, named[0])
+    # What differs among the boxes of an image may be a class by another name.
+    suspects = [
+        key
+        for key in varying
+        if are_numbers or len(shapes.scores) or _varies_within_images(shapes, choices[key])
+    ]
+    if len(theirs) > 1 or (theirs and (suspects or len(sharing) > 1)):
         raise _unclear(shapes, sharing or varying, theirs)
     keys = list(theirs) or shapes.classes.keys
     return replace(shapes, classes=IdColumn(keys, shapes.classes.codes), class_choices=None)

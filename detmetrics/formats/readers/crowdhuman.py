@@ -1,5 +1,7 @@
 """CrowdHuman's .odgt: a line of JSON for each image. The full boxes are scored."""
 
+import io
+
 from detmetrics.formats.shapes.builder import ShapeBuilder, flag
 from detmetrics.formats.shapes.ignore_regions import IGNORE_REGION
 from detmetrics.formats.shapes.lines import LabelSource
@@ -12,7 +14,7 @@ PERSON = "person"
 def read(source: LabelSource) -> list[ParsedShapes]:
     builder = ShapeBuilder(path := source.files.only_path(), "xywh")
     with builder.reading():
-        for above, line in enumerate(read_text(path).split("\n")):
+        for above, line in enumerate(io.StringIO(read_text(path), newline=None)):
             if not line.strip():
                 continue
             builder.place, entry = f"line {above + 1}", parse_json(line, path, above)

@@ -15,12 +15,12 @@ from detmetrics.formats.annotations import (
     whole_numbers,
 )
 from detmetrics.formats.csv_tables import CsvTable, plain_heading
-from detmetrics.formats.data_sets.split_names import named_split
 from detmetrics.formats.readers.csv_columns import LAYOUTS, image_names, read_box_table
 from detmetrics.formats.shapes.builder import flag
 from detmetrics.formats.shapes.line_records import BOX
 from detmetrics.formats.shapes.lines import LabelSource, is_number
 from detmetrics.formats.shapes.parsed import ANGLE_UNITS, UNNAMED_CLASS, ParsedShapes
+from detmetrics.formats.split_names import named_split
 from detmetrics.geometry.box_formats import look_relative
 from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.native import Bools, F64Grid

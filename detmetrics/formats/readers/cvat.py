@@ -1,8 +1,10 @@
 """CVAT for images: one XML file for all of them."""
 
+import collections
 import re
 from functools import partial
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.outlines import require_paintable
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.formats.shapes.xml_files import parse_xml
+from detmetrics.formats.source.files import read_head
 
 NO_REGIONS = ("points", "polyline", "skeleton")
 _ROOT = re.compile(r"<annotations[\s>]")
@@ -40,13 +43,23 @@ def read(source: LabelSource) -> list[ParsedShapes]:
                 problem = 'it has no <image>, or tracks too; export it as "CVAT for images"'
                 raise input_error("unknown-format", f"{path}: {problem}")
             where = f" of {name}" if len(source.files.names) > 1 else ""
-            for image in root.iterfind("image"):
+            images = root.findall("image")
+            subset = [image for image in images if image.get("subset") == source.split]
+            for image in subset if source.split and subset else images:
                 builder.place = f"the image at line {image.sourceline}{where}"
                 builder.start_image(image.attrib["name"], image.get("height"), image.get("width"))
                 for shape in image:
                     add_shape(builder, shape, shape.attrib, where)
             classes += declared_labels(root)
     return [builder.finish(classes)]
+
+
+def images_by_subset(path: Path) -> dict[str, list[str]]:
+    subsets = collections.defaultdict(list)
+    if "subset" in read_head(path):
+        for image in parse_xml(str(path)).iterfind("image[@subset][@name]"):
+            subsets[image.get("subset")].append(image.get("name"))
+    return dict(subsets)
 
 
 def is_cvat(source: LabelSource) -> bool:

@@ -1,9 +1,7 @@
 """Keras YOLO: one text file, with an image and then its boxes as x1,y1,x2,y2,class on each line."""
 
 import re
-from dataclasses import replace
 
-from detmetrics.formats.annotations import class_column
 from detmetrics.formats.shapes.builder import ShapeBuilder
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import ParsedShapes
@@ -34,6 +32,4 @@ def read(source: LabelSource) -> list[ParsedShapes]:
             for box in line[end:].split():
                 *corners, label = box.split(",")
                 builder.add_box(label, corners)
-    shapes = builder.finish()
-    numbered = class_column(list(map(str, shapes.classes.keys)))
-    return [replace(shapes, classes=numbered._replace(codes=numbered.codes[shapes.classes.codes]))]
+    return [builder.finish().with_class_numbers()]

@@ -24,7 +24,8 @@ REGION_TYPES = ("rectangle", "polygon", "ellipse")
 def read(source: LabelSource) -> list[ParsedShapes]:
     builder = ShapeBuilder(source.files.source)
     with builder.reading():
-        for builder.place, task in entries_of(source.files, "task"):
+        for place, task in entries_of(source.files, "task"):
+            builder.place = place
             if (annotation := chosen_annotation(builder, task)) is not None:
                 add_task(builder, image_name(task["data"]), annotation["result"])
     return [builder.finish()]

@@ -16,10 +16,12 @@ def read(source: LabelSource) -> list[ParsedShapes]:
     builder = ShapeBuilder(source.files.source)
     tasks: dict[str, tuple[str, list[Any]]] = {}
     with builder.reading():
-        for builder.place, record in entries_of(source.files, "record"):
-            _, annotations = tasks.setdefault(image_name(record), (builder.place, []))
+        for place, record in entries_of(source.files, "record"):
+            builder.place = place
+            _, annotations = tasks.setdefault(image_name(record), (place, []))
             annotations += [record] if record.get("annotation_id", True) is not None else []
-        for image, (builder.place, annotations) in tasks.items():
+        for image, (place, annotations) in tasks.items():
+            builder.place = place
             if (record := chosen_annotation(builder, {"annotations": annotations})) is not None:
                 add_task(builder, image, list(_results(record)))
     return [builder.finish()]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from detmetrics.formats.annotations import class_column
-from detmetrics.formats.csv_tables import CLASS_HEADINGS, plain_heading, read_table
+from detmetrics.formats.csv_tables import plain_heading, read_table
 from detmetrics.formats.shapes.builder import ShapeBuilder, ellipse, number, numbers, pairs, rotated
 from detmetrics.formats.shapes.lines import LabelSource
 from detmetrics.formats.shapes.parsed import UNNAMED_CLASS, ParsedShapes
@@ -26,7 +26,9 @@ COLUMNS = {
 def read(source: LabelSource) -> list[ParsedShapes]:
     """VIA has no field for the class: any attribute of the regions may be it."""
     is_json = source.head.startswith("{")
-    if not (is_json or source.forced or "region_shape_attributes" in source.head):
+    if not (
+        is_json or source.forced or "regionshapeattributes" in plain_heading(source.head[:4096])
+    ):
         return []
     builder = ShapeBuilder(path := source.files.only_path(), "xywh")
     attributes: list[dict[str, Any]] = []
@@ -41,9 +43,6 @@ def read(source: LabelSource) -> list[ParsedShapes]:
     keys = dict.fromkeys(itertools.chain.from_iterable(attributes))
     choices = {key: class_column([_text(own.get(key)) for own in attributes]) for key in keys}
     choices = {key: column for key, column in choices.items() if column.keys != [""]}
-    headed = [key for key in choices if plain_heading(key) in CLASS_HEADINGS]
-    if len(headed) == 1 and "" not in choices[headed[0]].keys:
-        return [builder.finish().with_class_column(headed[0], choices[headed[0]])]
     return [replace(builder.finish(), class_choices=choices)]
 
 

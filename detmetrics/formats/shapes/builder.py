@@ -147,10 +147,12 @@ class ShapeBuilder:
 
     def _each(self, convert: Callable[[Any], Any], values: list[Any]) -> list[Any]:
         """One at a time, so that a refusal can name the shape."""
+        converted = []
         with self.reading():
-            return [
-                convert(value) for (self.place, *_), value in zip(self._shapes, values, strict=True)
-            ]
+            for shape, value in zip(self._shapes, values, strict=True):
+                self.place = shape[0]
+                converted.append(convert(value))
+        return converted
 
     def _numbers(self, rows: list[Any], length: int) -> F64Grid:
         def checked(row: Any) -> list[float]:

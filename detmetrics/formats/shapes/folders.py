@@ -10,11 +10,11 @@ from functools import cached_property
 from pathlib import Path
 
 from detmetrics.findings import Finding, finding, input_error, listing
-from detmetrics.formats.data_sets.split_names import SPLIT
 from detmetrics.formats.images.sizes import ImageList
 from detmetrics.formats.source.files import read_head, without_suffix
 from detmetrics.formats.source.places import files_under, is_folder, list_folder
-from detmetrics.formats.table import FORMATS, JSON, TABLE, TEXT, XML, json_format, kind_of
+from detmetrics.formats.split_names import SPLIT
+from detmetrics.formats.table import FORMATS, JSON, TABLE, TEXT, XML, json_format, keys_in, kind_of
 from detmetrics.util import progress
 from detmetrics.util.options import option_name
 
@@ -29,7 +29,10 @@ _STRAY = re.compile(
     re.I,
 )
 _FOUR_NUMBERS = re.compile(r"(?:[ \t,;]+[-+]?[\d.][\d.e+-]{0,40}){4}")
-_RECORD = re.compile(rf"(#.*\n|imagesource:.*\n|gsd:.*\n)*[^\n:/]*?{_FOUR_NUMBERS.pattern}")
+_FIRST_WITH_A_NUMBER = re.compile(
+    r"^(?!#|imagesource:|gsd:).*?(?<![^\s,;])-?[\d.]+(?![^\s,;]).*", re.M
+)
+_LOG = re.compile(r"(^|[-_. ])(logs?|console|output|stdout|results?)[-_. ]", re.I)
 
 
 @dataclass(frozen=True)
@@ -110,8 +113,11 @@ def holds_labels(folder: Path, kind: str | None = None) -> bool:
 def _starts_as_labels(path: Path) -> bool:
     head = read_head(path)
     if kind_of(path.name) == TEXT:
-        return bool(_RECORD.match(head[:4096]))
-    return "<annotation" in head or json_format(head) is not None
+        first = _FIRST_WITH_A_NUMBER.search(head[:4096])
+        return bool(first and _FOUR_NUMBERS.search(f" {first[0]}") and not _LOG.search(path.name))
+    name = json_format(head)
+    is_coco = name == "coco" and not {"images", "annotations", "image_id"}.isdisjoint(keys_in(head))
+    return "<annotation" in head or is_coco or name in FORMATS
 
 
 def lists_names(path: Path) -> bool:

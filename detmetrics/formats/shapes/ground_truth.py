@@ -107,8 +107,8 @@ class ShapeTruth:
         """`shapes` is the reading that was chosen."""
         audit = Audit(shapes.source, shapes.name_record)
         audit.findings += frame.findings
-        images = frame.of_objects
-        unpictured = np.count_nonzero(_indices(shapes.images.keys, frame.names) == UNLISTED)
+        places = _indices(shapes.images.keys, frame.names)
+        images, unpictured = places[shapes.images.codes], np.count_nonzero(places == UNLISTED)
         record = leaving_out(shapes.record, label_files_without_an_image=unpictured)
         keyed_by: KeyedBy = "names"
         if not shapes.numbered:
@@ -120,7 +120,7 @@ class ShapeTruth:
             keys = in_order(shapes.classes.keys) or in_order(found.classes.keys) or [0]
             class_names, keyed_by = {key: str(key) for key in keys}, "bare numbers"
         sizes = frame.sizes if frame.in_pixels else None
-        reader = ShapeRegions(shapes, audit, images, sizes, point_count)
+        reader = ShapeRegions(shapes, audit, images, sizes, point_count, are_objects=True)
         crowd, ignore, difficult = (
             np.zeros(len(images), bool) if flags is None else flags
             for flags in (shapes.crowd, shapes.ignore, shapes.difficult)

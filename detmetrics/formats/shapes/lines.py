@@ -18,7 +18,8 @@ from detmetrics.util.ids import Id
 
 LINES_SAMPLED = 200
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
-_is_comment = re.compile("#|imagesource:|gsd:", re.I).match  # the last two head DOTA's files
+# A spreadsheet's #VALUE! is none. The last two head DOTA's files.
+_is_comment = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|(?i:imagesource:|gsd:)").match
 _DECIMAL_COMMA = re.compile(r"\d,\d")
 _DECIMAL_POINT = re.compile(r"(?<![^\s,;])-?\d*\.\d+(?![^\s,;])")
 _OTHER_SEPARATOR = re.compile(r"\d[ \t;]+-?\d[\d,]*[ \t;]+-?\d")

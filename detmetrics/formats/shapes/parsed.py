@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from detmetrics.formats.annotations import IdColumn, RawAnnotations
+from detmetrics.formats.annotations import IdColumn, RawAnnotations, class_column
 from detmetrics.formats.options import ScorePlace
 from detmetrics.formats.shapes.outlines import Outlines
 from detmetrics.geometry.boxes import BoxFormat, as_xywh
@@ -117,6 +117,11 @@ class ParsedShapes(RawAnnotations):
             for unit in units
             for direction, sign in (("clockwise", 1), ("anticlockwise", -1))
         ]
+
+    def with_class_numbers(self) -> "ParsedShapes":
+        """In place of names, if all of those are numbers."""
+        own = class_column(list(map(str, self.classes.keys)))
+        return replace(self, classes=own._replace(codes=own.codes[self.classes.codes]))
 
     def with_class_column(self, heading: str, classes: IdColumn) -> "ParsedShapes":
         columns = self.record.get("columns", {}) | {"class": heading}

@@ -40,6 +40,7 @@ class ShapeRegions(RegionReader):
     images: I32
     image_sizes: F64Grid | None  # without them, the regions stay in fractions
     point_count: int = 0  # of a pose
+    are_objects: bool = False
 
     def boxes(self) -> Regions:
         boxes, outlines = self._scaled(self._extents(self.shapes.relative))
@@ -60,15 +61,14 @@ class ShapeRegions(RegionReader):
         return with_own_areas(Masks.build(polygons, extents[:, ::-1], self.audit))
 
     def poses(self) -> Regions:
-        are_objects = self.shapes.layout.score is None
         boxes, _ = self._scaled(extents := self._extents(needed=True))
-        points, areas = self._points(are_objects), Boxes(boxes).areas
+        points, areas = self._points(self.are_objects), Boxes(boxes).areas
         points[..., :2] *= extents[:, None]
-        if are_objects:
+        if self.are_objects:
             areas = areas * BODY_SHARE
             reason = f"so {BODY_SHARE} of the box's scales OKS, as in Ultralytics"
             self.audit.add("read-as", f"its poses have no area, {reason}")
-        poses = Poses.build(points, are_objects, self.audit)
+        poses = Poses.build(points, self.are_objects, self.audit)
         return Regions(poses._replace(boxes=boxes, areas=areas), areas)
 
     def quads(self) -> Regions:

@@ -16,7 +16,7 @@ from detmetrics.formats.source.streams import (
     too_large,
 )
 from detmetrics.util.options import FilePath
-from detmetrics.util.outputs import note_read
+from detmetrics.util.reads import note_read
 
 HEAD_BYTES = 1 << 16
 

@@ -7,7 +7,7 @@ import sys
 import weakref
 from typing import Any
 
-from detmetrics.util.outputs import once
+from detmetrics.util.reads import note_read, once
 
 STANDARD_INPUT = "-"
 
@@ -37,6 +37,7 @@ class _Pipe:
             raise OSError("it stands for standard input, and nothing is piped in")
         else:
             self.file = sys.stdin.buffer
+            note_read("/dev/stdin")  # which may be a file
 
 
 class _Replay(io.RawIOBase):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from detmetrics.findings import input_error
 from detmetrics.formats.source.refusals import refusing
 from detmetrics.util.options import FilePath
-from detmetrics.util.outputs import once
+from detmetrics.util.reads import once
 
 if TYPE_CHECKING:  # zipfile is imported only when an archive is met
     from detmetrics.formats.source.archives import Archive

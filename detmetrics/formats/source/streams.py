@@ -18,7 +18,7 @@ from detmetrics.formats.source.places import in_archive
 from detmetrics.formats.source.refusals import check_packing, not_text, refusing, require_unchanged
 from detmetrics.util.memory import GrowingArray
 from detmetrics.util.options import FilePath
-from detmetrics.util.outputs import note_read
+from detmetrics.util.reads import note_read
 
 if TYPE_CHECKING:
     from detmetrics.formats.source.archives import Archive
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGICS = (b"PK\3\4", b"PK\5\6")  # the second, if it is empty
 OLD_WORKBOOK_MAGIC = b"\xd0\xcf\x11\xe0"
+TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz")
 USUAL_PACKING_RATIO = 5
 MAX_WHOLE_BYTES = 1 << 31  # of what is read at once, and not as a stream
 BLOCK_BYTES = 1 << 20
@@ -92,7 +93,8 @@ class Source:
 @contextlib.contextmanager
 def open_source(path: FilePath, *, again: bool = True) -> Iterator[Source]:
     """Packing is told by content. What a pipe gives is kept if it may be needed `again`."""
-    name = os.fspath(path)
+    if (name := os.fspath(path)).lower().endswith(TAR_SUFFIXES):
+        raise input_error("unreadable", f"{name}: tar archives are not read; unpack it, or zip it")
     with contextlib.ExitStack() as stack:
         with refusing(name):
             source = _stored(name, again, stack)

@@ -45,9 +45,10 @@ def score_by_advice(gt, found, options, answers):
             return quietly(gt, found, **options | told), bool(told)
         except InputError as error:
             message = str(error)
-        if "add a header" in message:
+        if "add a header" in message or "'cell_type', rename that" in message:
             gt, found = (
-                p.with_name("headed.csv") if p.name == "rows.csv" else p for p in (gt, found)
+                p.with_name("headed.csv") if p.name in ("rows.csv", "cells.csv") else p
+                for p in (gt, found)
             )
             return score_by_advice(gt, found, options | told, answers)[0], True
         named = {key for key in answers if f"--{key.replace('_', '-')}" in message}

@@ -136,6 +136,8 @@ def of_tool(scene, folder, writer, scored=False):
     if writer is more_exports.headless:
         header = f"image,class,{'score,' * scored}xmin,ymin,xmax,ymax\n"
         save(path.with_name("headed.csv"), header + path.read_text())
+    if writer is more_exports.other_headings:
+        save(path.with_name("headed.csv"), path.read_text().replace("cell_type", "class"))
     return path, answers
 
 

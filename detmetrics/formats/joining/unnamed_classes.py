@@ -54,7 +54,7 @@ def with_classes(shapes: ParsedShapes, theirs: Sequence[Id]) -> ParsedShapes:
         if are_numbers or len(shapes.scores) or _varies_within_images(shapes, choices[key])
     ]
     if len(theirs) > 1 or (theirs and (suspects or len(sharing) > 1)):
-        raise _unclear(shapes, sharing or varying, theirs)
+        raise _unclear(shapes, sharing or varying or named, theirs)
     keys = list(theirs) or shapes.classes.keys
     return replace(shapes, classes=IdColumn(keys, shapes.classes.codes), class_choices=None)
 

@@ -1,7 +1,7 @@
 """Tables without a header, such as RetinaNet's: an image, and then a box, a class and a score."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from detmetrics.findings import InputError, input_error, listing
@@ -14,17 +14,18 @@ from detmetrics.formats.shapes.lines import LabelSource, is_number
 from detmetrics.formats.shapes.parsed import ParsedShapes
 from detmetrics.formats.table import TABLE
 from detmetrics.geometry.box_formats import ANY_BOX_FORMAT
+from detmetrics.geometry.boxes import BoxFormat
 from detmetrics.util.names import IMAGE_SUFFIXES
 
 RETINANET = "image, box, class"
-LABEL_ORDERS = (
-    RETINANET,
-    "image, class, box",
-    "image, box",
-    "image, box, class, width, height",  # SKU-110K's
-    "image, width, height, class, box",  # TensorFlow's
-    "class, box, image, width, height",  # makesense.ai's
-)
+LABEL_ORDERS: dict[str, BoxFormat | None] = {  # with the box format of the tool that writes it
+    RETINANET: "xyxy",
+    "image, class, box": None,
+    "image, box": None,
+    "image, box, class, width, height": "xyxy",  # SKU-110K
+    "image, width, height, class, box": "xyxy",  # TensorFlow
+    "class, box, image, width, height": "xywh",  # makesense.ai
+}
 RESULT_ORDERS = tuple(
     ", ".join(["image", *order])
     for parts in (["box", "class", "score"], ["box", "score"])
@@ -72,13 +73,16 @@ def read(source: LabelSource) -> list[ParsedShapes]:
         raise faults[0]
     if source.scored or not readings:
         return readings
-    # Labels are corners as a rule, and a column of classes has fewer values than one of those.
-    corners = [each for each in readings if each.layout.box_format == "xyxy"]
-    usual = min(corners, key=lambda each: len(each.classes.keys))
-    return [replace(usual, usual=True), *(each for each in readings if each is not usual)]
+    # A column of classes has fewer values than one of coordinates.
+    likely = min(readings, key=lambda each: len(each.classes.keys)).layout.columns
+    usual = likely, LABEL_ORDERS[likely]
+    return [
+        replace(each, usual=(each.layout.columns, each.layout.box_format) == usual)
+        for each in readings
+    ]
 
 
-def _orders(table: CsvTable, orders: tuple[str, ...] | list[str]) -> Iterator[tuple[str, CsvTable]]:
+def _orders(table: CsvTable, orders: Iterable[str]) -> Iterator[tuple[str, CsvTable]]:
     """A class is a name or a whole number, and scores are not all whole."""
     kinds = {place: _kind(cells) for place, cells in table.cells.items() if any(cells)}
     image_place = next((place for place in kinds if _is_image(table.cells[place][0])), "1")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import string
 from pathlib import Path
 
 import numpy as np
@@ -361,3 +362,89 @@ def test_check_misses_a_declared_split():
     path = save(Path("data.yaml"), {"val": "images/val", "train": "images/train", "test": "a"})
     found = {f.message[-12:]: f.severity for f in detmetrics.check(path) if f.code == "not-checked"}
     assert found == {'"val" images': "warning", 'test" images': "note"}
+
+
+BOX, FOUND = "0 .3 .35 .4 .5\n", "0 .3 .35 .4 .5 .9\n"
+VOC_FILE = (
+    "<annotation><object><name>cat</name><bndbox><xmin>10</xmin><ymin>10</ymin><xmax>50</xmax>"
+    "<ymax>60</ymax></bndbox></object></annotation>"
+)
+
+
+def table_of(names, score=""):
+    header = f"image,class,xmin,ymin,xmax,ymax{score and ',score'}\n"
+    return header + "".join(f"{name}.jpg,cat,10,10,50,60{score}\n" for name in names)
+
+
+def cvat_project(**subsets):
+    box = '<box label="cat" xtl="10" ytl="10" xbr="50" ybr="60"/>'
+    images = (
+        f'<image name="{name}.jpg" subset="{subset}" width="99" height="99">{box}</image>'
+        for subset, names in subsets.items()
+        for name in names
+    )
+    return f"<annotations><version>1.1</version>{''.join(images)}</annotations>"
+
+
+VOC_FILES = {f"gt/{name}.xml": VOC_FILE for name in string.ascii_lowercase}
+TREES = {
+    "frames that share their stems": (
+        {"gt/a.xml": cvat_project(val=["s1/1", "s1/2"], test=["s2/1", "s2/2"])}
+        | {"run/p.csv": table_of(["s2/1", "s2/2"], ",.9")},
+        ("test", 2, 2),
+    ),
+    "subsets under a top folder": (
+        {"gt/top/p.xml": cvat_project(Train="abc", Test="de"), "run/p.csv": table_of("de", ",.9")},
+        ("Test", 2, 2),
+    ),
+    "a second export": (
+        {"gt/annotations.xml": cvat_project(Train="a", Test="b"), "run/p.csv": table_of("b", ",.9")}
+        | {"gt/annotations (1).xml": cvat_project(Train="c", Test="d")},
+        (None, 4, 1),
+    ),
+    "labelled images beside a root": (
+        {"gt/s1/labels/a.txt": BOX, "gt/s2/labels/b.txt": BOX, "run/a.txt": FOUND}
+        | {"gt/s1/data.yaml": "val: images", "gt/s1/images/.keep": "", "gt/s2/images/.keep": ""},
+        (None, 2, 1),
+    ),
+    "predictions beside their folder": (
+        {"gt/a.txt": BOX, "gt/b.txt": BOX, "run/labels/a.txt": FOUND, "run/2/labels/b.txt": FOUND},
+        (None, 2, 2),
+    ),
+    "one table with lists": (
+        {"gt/labels/all.csv": table_of("abc"), "gt/train.txt": "a.jpg", "gt/val.txt": "b.jpg"}
+        | {"run/p.csv": table_of("abc", ",.9")},
+        (None, 3, 3),
+    ),
+    "lists in CSV beside XML": (
+        VOC_FILES
+        | {"gt/train.csv": "filename\na.jpg", "gt/val.csv": "filename\nb.jpg"}
+        | {"run/p.csv": table_of("abc", ",.9")},
+        (None, 26, 3),
+    ),
+    "a YAML that leads to no labels": (
+        {"gt/Annotations/a.xml": VOC_FILE, "gt/val.txt": "./images/a.jpg", "gt/images/a.jpg": ""}
+        | {"gt/data.yaml": "val: val.txt\nnames: [cat]", "run/p.csv": table_of("a", ",.9")},
+        ("val", 1, 1),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TREES)
+def test_nothing_beside_a_data_set_is_lost_or_mistaken_for_it(name):
+    files, (split, objects, detections) = TREES[name]
+    for path, text in files.items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text)
+    result = quietly("gt", "run/p.csv" if "run/p.csv" in files else "run")
+    assert result.inputs["ground_truth"].get("split") == split
+    assert (result.all_classes["objects"], result.all_classes["detections"]) == (
+        objects,
+        detections,
+    )
+
+
+def test_converting_does_not_merge_what_may_be_classes():
+    Path("gt.csv").write_text("image,species,xmin,ymin,xmax,ymax\na,1,1,1,5,6\na,2,6,6,9,9\n")
+    with pytest.raises(InputError, match="if it is among 'species', rename that"):
+        detmetrics.convert("gt.csv", output="out")

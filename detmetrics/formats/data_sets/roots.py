@@ -56,7 +56,7 @@ def _from_folder(given: Path, kind: str | None, of_poses: bool) -> DataSet:
     splits = {
         f"{split}/{part}".strip("/"): labels
         for split, folder in label_folders(root, kind).items()
-        for part, labels in _split_files(folder, of_poses).items()
+        for part, labels in _split_files(folder, kind, of_poses).items()
     }
     if splits == {"": root}:  # its images keep the names that they have from the given folder
         splits = {
@@ -64,7 +64,7 @@ def _from_folder(given: Path, kind: str | None, of_poses: bool) -> DataSet:
         }
     (usual, *others), labels = in_usual_order(splits), next(iter(splits.values()))
     sets = {} if others or is_flat or not is_folder(labels) else image_sets_in(root, "Main")
-    if usual in sets or not sets:
+    if usual in sets or not sets or len(find_label_files(labels, kind, GT).names) == 1:
         return DataSet(given, {name: splits[name] for name in (usual, *others)}, usual)
     subsets: dict[str, Labels] = {
         name: partial(_subset, labels, kind, own) for name, own in sets.items()
@@ -86,7 +86,13 @@ def root_in(folder: Path, holds: Callable[[Path], bool]) -> Path:
             f"it holds the data sets {listing([str(root.relative_to(folder)) for root in roots])}"
         )
         raise input_error("unknown-format", f"{folder}: {problem}; give one of them")
-    return roots[0] if roots else folder
+    others = (own for name in inner if (own := unwrapped(folder / name)) not in roots)
+    return roots[0] if roots and not any(map(_has_labelled_images, others)) else folder
+
+
+def _has_labelled_images(folder: Path) -> bool:
+    inner = {name.lower() for name in list_folder(folder)[0]}
+    return not inner.isdisjoint(LABEL_FOLDERS) and any(map(IMAGES.fullmatch, inner))
 
 
 def _is_root(folder: Path) -> bool:
@@ -109,8 +115,13 @@ def unwrapped(folder: Path, depth: int = 0) -> Path:
 
 def _with_subsets(whole: DataSet, labels: Path) -> DataSet:
     """A CVAT project keeps all its splits in one file."""
-    path = labels / "annotations.xml" if is_folder(labels) else labels
-    if kind_of(path.name) != XML or not is_file(path) or "<annotations" not in read_head(path):
+    path = _only_xml_in(unwrapped(labels)) if is_folder(labels) else labels
+    if (
+        not path
+        or kind_of(path.name) != XML
+        or not is_file(path)
+        or "<annotations" not in read_head(path)
+    ):
         return whole
     from detmetrics.formats.readers.cvat import images_by_subset
 
@@ -122,6 +133,13 @@ def _with_subsets(whole: DataSet, labels: Path) -> DataSet:
     if len(set(names)) < len(names):
         return whole
     return whole._replace(splits={"": path, **whole.splits}, usual="", image_sets=subsets)
+
+
+def _only_xml_in(folder: Path) -> Path | None:
+    inner, files = list_folder(folder)
+    names = [name for name in files[:FILES_SEARCHED] if kind_of(name) == XML]
+    is_alone = len(names) == 1 and not any(holds_labels(folder / name, XML) for name in inner)
+    return folder / names[0] if is_alone else None
 
 
 def _declared_in(root: Path) -> DataSet | None:
@@ -136,11 +154,20 @@ def _declared_in(root: Path) -> DataSet | None:
     if len(chosen := usual[:1] or list(found.values())) != 1:
         return None
     splits = dict(chosen[0].splits)
+    has_others = "annotations" in map(str.lower, list_folder(root)[0])
+    if has_others and not any(map(_leads_to_labels, splits.values())):
+        return None
     with contextlib.suppress(InputError):  # a split that it does not mention
         for name, labels in label_folders(root, TEXT).items():
             if name and labels not in splits.values():
                 splits.setdefault(name, labels)
     return chosen[0]._replace(splits=splits)
+
+
+def _leads_to_labels(labels: Labels) -> bool:
+    with contextlib.suppress(InputError):
+        return isinstance(labels, Path) or bool(labels().names)
+    return False
 
 
 def label_folders(folder: Path, kind: str | None) -> dict[str, Path]:
@@ -170,8 +197,10 @@ def folders_of_splits(
     if usual and not holds(folder):
         return folders_of_splits(folder / usual, inner_of, holds)
     # One folder that is named like a split may be just one among others.
-    others = [folder, *(folder / name for name in inner if name not in splits)]
-    if usual or not splits or (len(splits) == 1 and any(map(holds, others))):
+    others = [folder / name for name in inner if name not in splits]
+    deeper = (other / name for other in others for name in list_folder(other)[0])
+    beside = itertools.chain([folder], others, deeper)
+    if usual or not splits or (len(splits) == 1 and any(map(holds, beside))):
         return {"": folder}
     found = {
         f"{split}/{part}".rstrip("/"): labels
@@ -192,11 +221,12 @@ def _labels_for(folder: Path, kind: str | None) -> Path:
     return twin if twin and not find_label_files(folder, kind, GT).names else folder
 
 
-def _split_files(folder: Path, of_poses: bool) -> dict[str, Path]:
+def _split_files(folder: Path, kind: str | None, of_poses: bool) -> dict[str, Path]:
     """Such as instances_train2017.json beside instances_val2017.json, each about many images."""
     files = list_folder(folder)[1][:FILES_SEARCHED]
     names = [name for name in files if kind_of(name) not in (None, TEXT, XML)]
-    if not 1 < len(names) <= MOST_SPLIT_FILES:
+    has_own_files = kind in (TEXT, XML) or (kind is None and XML in map(kind_of, files))
+    if has_own_files or not 1 < len(names) <= MOST_SPLIT_FILES:
         return {"": folder}
     poses = [name for name in names if of_poses and "keypoints" in name]
     names = poses or [name for name in names if not _OTHER_TASKS.match(name)]

@@ -57,7 +57,11 @@ def predictions_folder(folder: Path, kind: str | None, split: str | None) -> Pat
     """`split` matters only if the predictions are kept by split too."""
     found = label_folders(root := unwrapped(folder), kind)
     if len(found) == 1:
-        return folder if found == {"": root} else next(iter(found.values()))
+        shares = (root / name / "labels" for name in list_folder(root)[0])
+        is_whole = found == {"": root} or any(
+            share not in found.values() and is_folder(share) for share in shares
+        )
+        return folder if is_whole else next(iter(found.values()))
     if split is None:
         advice = f"give one of them, or name it with {option_name('split')}"
         raise input_error("unknown-format", f"{folder}: it holds {listing(list(found))}; {advice}")

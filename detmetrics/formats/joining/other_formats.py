@@ -35,7 +35,7 @@ from detmetrics.native import F64, I32, Bools
 from detmetrics.tables import GroundTruth
 from detmetrics.util.arrays import distinct
 from detmetrics.util.ids import UNLISTED, Id
-from detmetrics.util.names import find_images
+from detmetrics.util.names import AMBIGUOUS, find_images
 
 
 class LabelledSplits:
@@ -127,14 +127,17 @@ class LabelledSplits:
     def _choose(self, meeting: "_Meeting", run: Path | None) -> str:
         data_set, predicted = self.data_set, meeting.found[0].images.keys
         if data_set.image_sets:
-            known = find_images(predicted, self._images_of(data_set.usual)) != UNLISTED
-            wanted = [name for name, is_known in zip(predicted, known, strict=True) if is_known]
+            # Within one list alone, s2/1.jpg would pass for s1/1.jpg.
+            images = self._images_of(data_set.usual)
+            wanted = set(find_images(predicted, images).tolist()) - {UNLISTED}
             if meeting.options.image_set or not wanted:
                 return data_set.usual
-            name = smallest_set(
-                data_set.image_sets, lambda own: UNLISTED not in find_images(wanted, own)
-            )
-            return name or data_set.usual
+            if AMBIGUOUS not in wanted:
+                name = smallest_set(
+                    data_set.image_sets,
+                    lambda own: wanted <= set(find_images(own, images).tolist()),
+                )
+                return name or data_set.usual
         stated = split_of_run(run) if run else None
         first = stated if stated and stated in data_set.splits else data_set.usual
         if len(order := list(dict.fromkeys([first, *data_set.splits]))) == 1:

@@ -22,15 +22,17 @@ def labels_with_classes(labels: ParsedShapes, found: RawAnnotations) -> ParsedSh
         key for key, own in labels.class_choices.items() if key in theirs and len(own.keys) > 1
     ]
     if not shared:
-        return with_classes(labels, [])
+        return with_classes(labels, [], agree=True)
     # A column such as a camera's name is the same for all the boxes of an image.
     if len(shared) > 1 or not _varies_within_images(labels, labels.class_choices[shared[0]]):
         raise _unclear(labels, shared)
     return _chosen(labels, shared[0])
 
 
-def with_classes(shapes: ParsedShapes, theirs: Sequence[Id]) -> ParsedShapes:
-    """`theirs` are the classes that the other side uses."""
+def with_classes(
+    shapes: ParsedShapes, theirs: Sequence[Id], *, agree: bool = False
+) -> ParsedShapes:
+    """`theirs` are the classes that the other side uses. The two `agree` if neither has any."""
     if (choices := shapes.class_choices) is None or len(shapes.boxes) == 0:
         return shapes
     named = [key for key, own in choices.items() if isinstance(own.keys[0], str)]
@@ -55,6 +57,9 @@ def with_classes(shapes: ParsedShapes, theirs: Sequence[Id]) -> ParsedShapes:
     ]
     if len(theirs) > 1 or (theirs and (suspects or len(sharing) > 1)):
         raise _unclear(shapes, sharing or varying or named, theirs)
+    unasked = [] if theirs or agree else suspects
+    if unasked := [key for key in unasked if _varies_within_images(shapes, choices[key])]:
+        raise _unclear(shapes, unasked)
     keys = list(theirs) or shapes.classes.keys
     return replace(shapes, classes=IdColumn(keys, shapes.classes.codes), class_choices=None)
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from detmetrics.analysis.confusion import Confusion as Confusion
     from detmetrics.analysis.confusion import confusion_matrix as confusion_matrix
     from detmetrics.analysis.images import worst_images as worst_images
+    from detmetrics.analysis.lrp import OptimalLrp as OptimalLrp
+    from detmetrics.analysis.lrp import optimal_lrp as optimal_lrp
     from detmetrics.analysis.slices import Slices as Slices
     from detmetrics.analysis.slices import slices as slices
     from detmetrics.analysis.thresholds import Thresholds as Thresholds
@@ -43,10 +45,14 @@ if TYPE_CHECKING:
     from detmetrics.detection.protocol import COCO as COCO
     from detmetrics.detection.protocol import COCO_KEYPOINTS as COCO_KEYPOINTS
     from detmetrics.detection.protocol import LVIS as LVIS
+    from detmetrics.detection.protocol import OPEN_IMAGES as OPEN_IMAGES
+    from detmetrics.detection.protocol import ULTRALYTICS as ULTRALYTICS
     from detmetrics.detection.protocol import VOC07 as VOC07
     from detmetrics.detection.protocol import VOC12 as VOC12
+    from detmetrics.detection.protocol import YOLOV5 as YOLOV5
     from detmetrics.detection.protocol import Protocol as Protocol
     from detmetrics.detection.result import DetectionResult as DetectionResult
+    from detmetrics.detection.rule_effects import rule_effects as rule_effects
     from detmetrics.findings import Finding as Finding
     from detmetrics.findings import InputError as InputError
     from detmetrics.findings import InputWarning as InputWarning
@@ -68,6 +74,7 @@ _PUBLIC = {
     "analysis.comparison": ["Comparison", "Intervals", "compare", "confidence_intervals"],
     "analysis.confusion": ["Confusion", "confusion_matrix"],
     "analysis.images": ["worst_images"],
+    "analysis.lrp": ["OptimalLrp", "optimal_lrp"],
     "analysis.slices": ["Slices", "slices"],
     "analysis.thresholds": ["Thresholds", "choose_threshold"],
     "api.conversion": ["Conversion", "convert"],
@@ -79,8 +86,19 @@ _PUBLIC = {
     "api.semantic_evaluator": ["SemanticEvaluator"],
     "checks.check": ["CheckResult", "check"],
     "detection.metrics": ["Metric"],
-    "detection.protocol": ["COCO", "COCO_KEYPOINTS", "LVIS", "Protocol", "VOC07", "VOC12"],
+    "detection.protocol": [
+        "COCO",
+        "COCO_KEYPOINTS",
+        "LVIS",
+        "OPEN_IMAGES",
+        "Protocol",
+        "ULTRALYTICS",
+        "VOC07",
+        "VOC12",
+        "YOLOV5",
+    ],
     "detection.result": ["DetectionResult"],
+    "detection.rule_effects": ["rule_effects"],
     "findings": ["Finding", "InputError", "InputWarning", "OptionError"],
     "formats.joining.pairing": ["LoadedGroundTruth"],
     "geometry.boxes": ["box_iou"],

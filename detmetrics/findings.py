@@ -42,9 +42,9 @@ WarningCode = Literal[
     "zero-areas",
 ]  # fmt: skip
 NoteCode = Literal[
-    "cap-of-ap", "difficult-counted", "few-images", "image-not-shown", "narrow-interval",
-    "no-image-sizes", "not-checked", "not-probabilities", "other-protocol", "read-as", "score-cut",
-    "sized-by-box", "undefined-score",
+    "cap-of-ap", "differs-from-reference", "difficult-counted", "few-images", "image-not-shown",
+    "narrow-interval", "no-image-sizes", "not-checked", "not-probabilities", "other-protocol",
+    "read-as", "score-cut", "sized-by-box", "undefined-score",
 ]  # fmt: skip
 Code = ErrorCode | WarningCode | NoteCode
 SEVERITIES: dict[str, Severity] = {

@@ -96,6 +96,7 @@ class GroundTruth(Instances):
     difficult: Bools
     in_pixels: bool = True  # otherwise both sides are in fractions of their image
     sized: bool = True  # whether every area is known in square pixels
+    verified: ClassesInImages | None = None  # image-level labels, of presence or of absence
 
 
 @dataclass(frozen=True, eq=False, repr=False)

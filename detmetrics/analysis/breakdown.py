@@ -18,6 +18,7 @@ from detmetrics.detection.overlap_kernels import Pairs
 from detmetrics.detection.result import DetectionResult, matches_at
 from detmetrics.native import F64, I32, I64
 from detmetrics.results import Result, analysis
+from detmetrics.stats.ap_kernels import CountedCurves
 from detmetrics.stats.average_precision import average_precisions
 from detmetrics.util.arrays import defined_mean, gather, group_rows, occurs, starts_of
 from detmetrics.util.options import check_number
@@ -175,28 +176,30 @@ class _FixedErrors:
         ranks = np.concatenate([matches.tp_pairs.ranks, ranks])
         in_order = np.argsort(labels.astype(np.int64) << 32 | ranks, kind="stable")
         labels, ranks = labels[in_order], ranks[in_order]
-        fp_before = self._fp_before(ranks, labels, dropped)
-        return self._average_precisions(labels, fp_before, matches.objects)
+        return self._average_precisions(labels, ranks, dropped, matches.objects)
 
     def without_false_positives(self) -> F64:
-        none = np.zeros(len(self._tp_labels), np.int64)
-        return self._average_precisions(self._tp_labels, none, self._matches.objects)
+        matches = self._matches
+        dropped = np.flatnonzero(matches.false_positive).astype(np.int32)
+        ranks = matches.tp_pairs.ranks
+        return self._average_precisions(self._tp_labels, ranks, dropped, matches.objects)
 
     def with_objects(self, objects: I64) -> F64:
         """A class that is left without objects scores 0 if it has false positives."""
         ranks, labels = self._matches.tp_pairs.ranks, self._tp_labels
-        ap = self._average_precisions(labels, self._fp_before(ranks, labels, ranks[:0]), objects)
+        ap = self._average_precisions(labels, ranks, ranks[:0], objects)
         has_fp = np.diff(self._fp_above[self._ranking.label_starts]) > 0
         return np.where((objects == 0) & (self._matches.objects > 0) & has_fp, 0, ap)
 
-    def _fp_before(self, ranks: I32, labels: I32, dropped: I32) -> I64:
-        def above(ranks: I32) -> I64:
+    def _average_precisions(self, labels: I32, ranks: I32, dropped: I32, objects: I64) -> F64:
+        """With true positives of these labels and ranks, and without the `dropped` false ones."""
+
+        def fp_above(ranks: I32) -> I64:
             return self._fp_above.take(ranks) - dropped.searchsorted(ranks)
 
-        return above(ranks) - above(self._ranking.label_starts.astype(np.int32)).take(labels)
-
-    def _average_precisions(self, tp_labels: I32, fp_before: I64, objects: I64) -> F64:
-        starts = starts_of(self._matches.by_label(tp_labels))
-        tp = np.arange(1, len(tp_labels) + 1) - starts.take(tp_labels)
-        rule = self._matches.matching.protocol.integrator.rule
-        return average_precisions(starts, tp, fp_before, objects, rule)
+        at_starts = fp_above(self._ranking.label_starts.astype(np.int32))
+        starts = starts_of(self._matches.by_label(labels))
+        tp = np.arange(1, len(labels) + 1) - starts.take(labels)
+        fp = fp_above(ranks) - at_starts.take(labels)
+        curves = CountedCurves(starts, tp, fp, np.diff(at_starts), objects)
+        return average_precisions(curves, self._matches.matching.protocol.integrator.rule)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from detmetrics.analysis.amounts import image_amounts, totals
 from detmetrics.analysis.reweighting_kernels import ImageAmounts, TiedRuns, weighted_precisions
+from detmetrics.detection.best_f1 import BestF1, best_f1_cells
 from detmetrics.detection.matching import Matching
 from detmetrics.detection.metrics import SummaryRow
 from detmetrics.detection.result import DetectionResult
@@ -41,13 +42,18 @@ class ReweightedDetection:
             image_amounts(labels[own], len(by_label), images[own], np.ones(own.sum(), np.int64))
             for own in ~matching.gt_ignore
         ]
-        recalls = [row for row in self._summary if not row.is_precision]
+        recalls = [row for row in self._summary if row.metric.reducer == "AR"]
         true_positives = threads.run(STAGE, self._true_positives_of, recalls)
         self._tp = dict(zip(recalls, true_positives, strict=True))
         selections = list({(row.area, row.max_dets) for row in self._summary if row.is_precision})
         tie_starts = self._tie_starts()
         curves_of = partial(_WeightedCurves, matching, self._images, self._labels, tie_starts)
         self._curves = dict(zip(selections, threads.run(STAGE, curves_of, selections), strict=True))
+
+        self._cells = best_f1_cells(self._summary)
+        self._best_f1 = {
+            cell: BestF1(matching, self._images, *cell) for cell in set(self._cells.values())
+        }
 
         count, to_find = len(self.image_ids), ~matching.gt_ignore
         self.truth_sizes = np.bincount(images[to_find[0]], minlength=count)
@@ -63,9 +69,16 @@ class ReweightedDetection:
         objects = [totals(amounts, weights) for amounts in self._objects]
         precision = {v: each.score(weights, objects[v[0]]) for v, each in self._curves.items()}
 
+        at_best_f1 = {
+            cell: list(map(each.scores, weights, objects[cell[1]]))
+            for cell, each in self._best_f1.items()
+        }
+
         def by_label(row: SummaryRow) -> F64Grid:
             if not (thresholds := list(row.thresholds)):
                 return np.full(objects[0].shape, np.nan)
+            if row.is_at_best_f1:
+                return np.array([own[row.metric.reducer] for own in at_best_f1[self._cells[row]]])
             if row.is_precision:
                 return precision[row.area, row.max_dets][:, thresholds].mean(axis=1)
             return ratio(totals(self._tp[row], weights), len(thresholds) * objects[row.area])

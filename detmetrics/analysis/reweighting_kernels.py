@@ -74,16 +74,19 @@ def weighted_precisions(
                 set_objects(curve, objects[sample, label], rule)
                 for threshold in range(out.shape[1]):
                     group = threshold * label_count + label
-                    points = _weighted_curve(weights[sample], runs, group, before, rule, curve)
+                    points, matched = _weighted_curve(
+                        weights[sample], runs, group, before, rule, curve
+                    )
                     out[sample, threshold, label] = integrate(
-                        curve, points, objects[sample, label], rule
+                        curve, points, total - matched, objects[sample, label], rule
                     )
 
 
 @helper
 def _weighted_curve(
     weights: I64, runs: TiedRuns, group: int, before: I64, rule: IntegrationRule, curve: CurveBuffer
-) -> int:
+) -> tuple[int, int]:
+    """Returns the number of points, and of listed detections that took an object."""
     points = tp = matched = 0
     for run in range(runs.starts[group], runs.starts[group + 1]):
         copies, fp = weights[runs.images[run]], before[runs.positions[run]] - matched
@@ -98,4 +101,4 @@ def _weighted_curve(
                 tp, points = tp + 1, points + 1
                 own_fp = copy * runs.fp[run] + runs.fp_before[index]
                 set_point(curve, points, tp, fp + own_fp, rule)
-    return points
+    return points, matched

@@ -1,10 +1,12 @@
 """From two inputs to the result of a detection protocol."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from detmetrics.checks.label_mistakes import about_labels
 from detmetrics.checks.max_dets import about_max_dets
 from detmetrics.checks.quick import diagnose
+from detmetrics.checks.references import about_reference, about_usual_protocol
 from detmetrics.checks.rules import about_rules, about_unpaired
 from detmetrics.detection.matching import match
 from detmetrics.detection.protocol import Protocol, RuleOptions, choose_protocol
@@ -21,17 +23,20 @@ from detmetrics.tables import Catalogue, Sides
 from detmetrics.util.ids import Id
 from detmetrics.util.memory import keep_freed_arrays
 from detmetrics.util.names import find_images, select
-from detmetrics.util.options import FilePath, Unpack, checked_options, options_among
+from detmetrics.util.options import FilePath, Unpack, checked_options, option_name, options_among
 from detmetrics.util.reads import noting_reads
 from detmetrics.util.threads import limited_to
 
-SIDE_BY_SIDE = ("coco", "voc07", "voc12")
+SIDE_BY_SIDE = ("coco", "voc07", "voc12", "ultralytics", "yolov5")
+FOR_POSES = ("coco", "ultralytics", "yolov5")
 
 
 class EvaluateOptions(RuleOptions, GroundTruthOptions, PredictionOptions, total=False):
     only_images: Iterable[Id] | None
     only_classes: Iterable[Id] | None
     image_set: FilePath | None
+    hierarchy: FilePath | None
+    image_labels: FilePath | None
     threads: int | None
 
 
@@ -74,8 +79,10 @@ def evaluate(
         gt: A file or folder in any of the formats, a COCO dict, or from `load_ground_truth`.
         predictions: A file or folder, or COCO results: a list of dicts, a dict with "annotations",
             or an N x 7 array of image_id, x, y, width, height, score, category_id.
-        iou_type: What is compared: "bbox", "segm" (masks), "keypoints" or "obb" (oriented boxes).
-        protocol: "coco", "voc07", "voc12", "lvis" or a `Protocol`.
+        iou_type: What is compared: "bbox", "segm" (masks), "boundary" (their outlines),
+            "keypoints" or "obb" (oriented boxes).
+        protocol: "coco", "voc07", "voc12", "lvis", "ultralytics", "yolov5", "openimages" or a
+            `Protocol`.
         iou_thresholds, max_dets, area_ranges, integrator, class_agnostic, use_ignore_flag, sigmas:
             Override these parts of the `Protocol`, which describes them.
         split: Which of a data set's splits; by default, the one that the predictions are about.
@@ -90,6 +97,7 @@ def evaluate(
         ignore_unknown: Leave out results whose image or class the ground truth lacks.
         only_images, only_classes: Score only these, given by id or name.
         image_set: Score only the images that this file names, one on each line.
+        hierarchy, image_labels: Open Images' JSON of classes, and its CSV of verified labels.
         executor: Reads the files, if the predictions are a list of COCO files.
         threads: How many to use; by default, one for each available core.
 
@@ -113,12 +121,13 @@ def evaluate_protocols(
     gt: Input | LoadedGroundTruth,
     predictions: Input | Sequence[FilePath],
     iou_type: IouTypeName = "bbox",
-    protocols: Sequence[str | Protocol] = SIDE_BY_SIDE,
+    protocols: Sequence[str | Protocol] | None = None,
     **options: Unpack[EvaluateOptions],
 ) -> dict[str, DetectionResult]:
     """`evaluate` under several `protocols`, reading `gt` and `predictions` once.
 
-    `iou_type` and the `options` are those of `evaluate`.
+    `iou_type` and the `options` are those of `evaluate`. By default the protocols are coco, voc07,
+    voc12, ultralytics and yolov5; for keypoints, those of them that score poses.
 
     Returns:
         A result for the name of each protocol.
@@ -129,6 +138,8 @@ def evaluate_protocols(
     geometry = geometry_of(iou_type)
     reading = ReadOptions(**options_among(options, ReadOptions))
     rules = pairing.with_declared_sigmas(gt, iou_type, options, reading)
+    if protocols is None:
+        protocols = FOR_POSES if iou_type == "keypoints" else SIDE_BY_SIDE
     given = [] if isinstance(protocols, str) else protocols
     chosen = [choose_protocol(protocol, iou_type, rules) for protocol in given]
     if not chosen or len({protocol.name for protocol in chosen}) < len(chosen):
@@ -136,6 +147,11 @@ def evaluate_protocols(
     point_count = len(chosen[0].sigmas)
     if any(len(protocol.sigmas) != point_count for protocol in chosen):
         raise bad_option("the protocols must have equally many sigmas")
+    if all(protocol.verified_classes for protocol in chosen) and iou_type == "bbox":
+        reading = replace(reading, drops_inverted_boxes=True)
+    elif reading.hierarchy is not None or reading.image_labels is not None:
+        options_given = f"{option_name('hierarchy')} and {option_name('image_labels')}"
+        raise bad_option(f"{options_given} are for the protocol openimages alone")
     keep_freed_arrays()
     with limited_to(options.get("threads")), noting_reads():
         truth, detections = pairing.read_pair(gt, predictions, geometry, point_count, reading)[:2]
@@ -154,12 +170,14 @@ def score_sides(
     truth, detections, _ = sides
     shared = [*truth.findings, *detections.findings, *findings]
     results = [DetectionResult(sides, match(sides, each, scope), []) for each in protocols]
-    shared += [*about_labels(truth), *diagnose(results[0])]
+    shared += [*about_labels(truth, protocols[0].distinct_objects), *diagnose(results[0])]
     for result in results:
         own = [
             *about_unpaired(result),
             *about_rules(truth, result.protocol),
             *about_max_dets(result),
+            *about_reference(result),
+            *(about_usual_protocol(result) if len(results) == 1 else ()),
         ]
         result.findings = shared + own
     return results

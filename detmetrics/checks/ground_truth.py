@@ -6,7 +6,6 @@ import numpy as np
 
 from detmetrics.checks.bad_rows import as_errors, skip_bad_rows
 from detmetrics.checks.label_mistakes import box_mistakes
-from detmetrics.checks.symptoms import repeats_among
 from detmetrics.findings import Finding, finding
 from detmetrics.formats.coco.catalogue import read_catalogue
 from detmetrics.formats.coco.ground_truth import check_own_ids, check_scalars, place_objects
@@ -20,7 +19,7 @@ from detmetrics.geometry.poses import Poses
 from detmetrics.geometry.shape_kernels import POLYGONS
 from detmetrics.native import F64, I32, I64, Bools, F64Grid
 from detmetrics.tables import GroundTruth, Regions
-from detmetrics.util.arrays import lengths_of, ranges
+from detmetrics.util.arrays import lengths_of, ranges, repeats_among
 from detmetrics.util.audit import Audit
 
 RUINOUS = ("duplicate-annotation-id", "duplicate-image-id", "duplicate-category-id")

@@ -19,10 +19,11 @@ MANY_REPEATS, FEWEST_REPEATS = 0.2, 2
 MANY_YOLO_REPEATS = 0.01  # Ultralytics drops them, so even a few make its numbers differ
 
 
-def about_labels(truth: GroundTruth) -> Iterator[Finding]:
+def about_labels(truth: GroundTruth, drops_repeats: bool = False) -> Iterator[Finding]:
     if len(truth.images) == 0:
         return
-    for code, problem in (*_crowds(truth), *_boxes(truth), *_repeats(truth)):
+    repeats = () if drops_repeats else _repeats(truth)
+    for code, problem in (*_crowds(truth), *_boxes(truth), *repeats):
         yield finding(code, f"{truth.record['source']}: {problem}")
 
 

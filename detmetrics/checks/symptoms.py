@@ -11,11 +11,10 @@ from detmetrics.findings import Finding, Severity, about_names, finding
 from detmetrics.formats.joining.sample import DETECTIONS, Sample
 from detmetrics.geometry.box_formats import sample_of
 from detmetrics.geometry.masks import Masks, reread_sideways
-from detmetrics.native import F64, I32, I64, Bools, F64Grid
+from detmetrics.native import F64, I32, I64, Bools
 from detmetrics.stats.judge import agrees_mostly, is_far_better
 from detmetrics.tables import Catalogue, Detections, Instances
-from detmetrics.util.arrays import distinct, occurs
-from detmetrics.util.word_kernels import GOLDEN_RATIO
+from detmetrics.util.arrays import occurs, repeats_among
 
 MANY_IMAGES, FEWEST_IMAGES = 0.25, 5
 FEWEST_SCORES = 20
@@ -69,19 +68,6 @@ def repeated_rows(table: Instances, rows: I64) -> I64:
     return rows[
         repeats_among(np.column_stack([*(column[rows] for column in scalars), table.boxes[rows]]))
     ]
-
-
-def repeats_among(values: F64Grid) -> I64:
-    """The rows that equal an earlier one."""
-    hashes = np.zeros(len(values), np.uint64)
-    for column in values.view(np.uint64).T:
-        hashes = (hashes ^ hashes >> np.uint64(32) ^ column) * GOLDEN_RATIO
-    if len(distinct(hashes)) == len(hashes):  # which is quicker to see
-        return np.empty(0, np.int64)
-    order = np.argsort(hashes, kind="stable")
-    same = np.flatnonzero(hashes[order[1:]] == hashes[order[:-1]])
-    same = same[(values[order[same]] == values[order[same + 1]]).all(axis=1)]
-    return np.sort(order[same + 1])
 
 
 def repeats(count: int, total: int, tolerated: float = MANY_REPEATS) -> str | None:

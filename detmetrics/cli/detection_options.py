@@ -21,7 +21,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
 
 def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
     add = parser.add_argument_group("detection: rules").add_argument
-    kinds = "boxes (default), masks, poses or oriented boxes"
+    kinds = "boxes (default), masks, poses, oriented boxes or the boundaries of masks"
     add("--iou-type", choices=IOU_TYPES, default="bbox", help=kinds)
     add("--protocol", choices=[*PROTOCOLS, *more_protocols], default="coco", help="default: coco")
     add("--iou", dest="iou_thresholds", type=numbers, metavar="0.5,0.75", help="IoU thresholds")
@@ -34,6 +34,8 @@ def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
     add("--sigmas", type=numbers, metavar="0.026,0.025,...", help="one for each keypoint")
     sized = "the area of a mask result that also has a box (default: box)"
     add("--size-by", choices=get_args(SizeBy), default="box", help=sized)
+    add("--hierarchy", metavar="FILE", help="for openimages: the JSON of its classes")
+    add("--image-labels", metavar="FILE", help="for openimages: the CSV of verified labels")
 
     add = parser.add_argument_group("detection: subsets").add_argument
     add("--only-images", type=items, metavar="A,B", help="image ids or file names")

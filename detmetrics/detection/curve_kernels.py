@@ -13,6 +13,7 @@ from detmetrics.stats.ap_kernels import (
     CurveBuffer,
     IntegrationRule,
     integrate,
+    past_the_end,
     set_objects,
     set_point,
 )
@@ -77,7 +78,7 @@ def list_true_positives(
 ) -> int:
     """Of one curve. Returns their number."""
     pair_count = _list_pairs(ranked, pairs, selection, label, own)
-    return _list_true_positives(pairs, selection.first_lane + threshold, pair_count, own)
+    return _list_true_positives(pairs, selection.first_lane + threshold, pair_count, own)[0]
 
 
 @kernel
@@ -97,15 +98,23 @@ def sample_labels(
         objects = object_counts[label]
         pair_count = _list_pairs(ranked, pairs, selection, label, own)
         set_objects(curve, objects, rule)
+        selected = 0  # only a slope depends on the false positives after the last match
+        for rank in range(ranked.label_starts[label], ranked.label_starts[label + 1] * rule.sloped):
+            selected += _is_selected(ranked, selection, rank)
         for threshold in range(len(samples.recall)):
-            tp = _list_true_positives(pairs, selection.first_lane + threshold, pair_count, own)
+            lane = selection.first_lane + threshold
+            tp, matched = _list_true_positives(pairs, lane, pair_count, own)
+            fp = selected - matched
             for index in range(tp):
                 set_point(curve, index + 1, index + 1, own.fp_before[index], rule)
             samples.recall[threshold, column] = tp / objects
-            samples.average_precision[threshold, column] = integrate(curve, tp, objects, rule)
+            samples.average_precision[threshold, column] = integrate(curve, tp, fp, objects, rule)
             for level in range(samples.precision.shape[1]):
                 point = max(curve.tp_to_reach[level], 1)
-                value = curve.precision[point] if point <= tp else 0.0
+                if point <= tp:
+                    value = curve.precision[point]
+                else:
+                    value = past_the_end(rule, level, tp, fp, objects)
                 samples.precision[threshold, level, column] = value
             for level in range(samples.scores.shape[1]):
                 needed = curve.tp_to_reach[level]
@@ -136,8 +145,10 @@ def _is_selected(ranked: RankedDetections, selection: Selection, rank: int) -> b
 
 
 @helper
-def _list_true_positives(pairs: RankedPairs, lane: int, pair_count: int, own: LabelBuffer) -> int:
-    """A false positive is a selected detection that matched nothing."""
+def _list_true_positives(
+    pairs: RankedPairs, lane: int, pair_count: int, own: LabelBuffer
+) -> tuple[int, int]:
+    """Returns their number, and that of the selected detections that are no false positives."""
     word, bit = divmod(lane, LANES_PER_WORD)
     tp = matched = 0
     for index in range(pair_count):
@@ -147,7 +158,7 @@ def _list_true_positives(pairs: RankedPairs, lane: int, pair_count: int, own: La
         own.tp_pairs[tp], own.fp_before[tp] = pair, own.selected_before[index] - matched
         tp += is_match & (not pairs.gt_ignore[pair])
         matched += is_match & own.selected[index]
-    return tp
+    return tp, matched
 
 
 @helper

@@ -64,7 +64,7 @@ def sample_curves(
 ) -> tuple[I64, Samples]:
     """The labels that have objects in this area range, and their integrated curves.
 
-    The mean of `precision` is AP, for every integrator: the all-point one has a single level.
+    The all-point integrator has a single level of `precision`, which is AP.
     """
     rule, objects = matching.protocol.integrator.rule, matching.object_counts[area]
     labels, thresholds = np.flatnonzero(objects), len(matching.protocol.iou_thresholds)

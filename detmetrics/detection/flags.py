@@ -3,6 +3,7 @@
 Everything that a protocol asks beyond the match rule itself is settled here, as flags on rows.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from detmetrics.findings import input_error
 from detmetrics.geometry.poses import Poses
 from detmetrics.native import F64, I32, I64, BoolGrid, Bools
 from detmetrics.tables import ClassesInImages, Detections, GroundTruth
-from detmetrics.util.arrays import group_rows, joined_columns
+from detmetrics.util.arrays import group_rows, joined_columns, occurs, repeats_among
 from detmetrics.util.ids import UNLISTED
 
 LEFT_OUT = np.int32(UNLISTED)
@@ -29,22 +30,26 @@ class MatchFlags(NamedTuple):
     gt_ignore: BoolGrid  # by area range and object: whether it need not be found
     crowd: Bools  # by object: whether overlap is measured against the detection alone
     reusable: Bools  # by object: whether any number of detections can take it
+    groups: Bools  # by object: whether it absorbs detections, of which the best finds it
 
 
 def match_flags(
     truth: GroundTruth, detections: Detections, protocol: Protocol, scope: Scope
 ) -> MatchFlags:
-    crowd = truth.crowd & (protocol.crowds == "regions")
+    groups = truth.crowd & (protocol.crowds == "groups")
+    crowd = groups | truth.crowd & (protocol.crowds == "regions")
     ignored = truth.crowd & (protocol.crowds != "ordinary")
     if protocol.use_ignore_flag:
         ignored |= truth.ignore | truth.difficult
     reusable = crowd if protocol.second_choice else ignored
-    if isinstance(truth.geometry, Poses):
+    if isinstance(truth.geometry, Poses) and protocol.overlap == "exact":
         ignored = ignored | truth.geometry.blank
 
     labels, object_labels = scope.labels_of(detections), scope.labels_of(truth)
     areas, beyond_max_dets = detections.areas, 0
-    if protocol.max_dets_per_image or protocol.federated:
+    for dropped in dropped_objects(truth, protocol).values():
+        object_labels = np.where(dropped, LEFT_OUT, object_labels)
+    if protocol.max_dets_per_image or protocol.federated or protocol.verified_classes:
         rows, starts = group_rows(detections.images, len(scope.images))
     if protocol.max_dets_per_image:
         beyond = _beyond_max_dets(detections.scores, rows, starts, protocol.max_dets[-1])
@@ -55,11 +60,35 @@ def match_flags(
         labels = np.where(checked & (areas > 0), labels, LEFT_OUT)
         object_labels = np.where(truth.areas > 0, object_labels, LEFT_OUT)
         areas = np.where(incomplete, np.nan, areas)
+    if protocol.verified_classes:
+        lists = [(truth.images, truth.classes), *filter(None, [truth.verified])]
+        verified = _among(truth, lists, detections.classes, rows, starts)
+        labels = np.where(verified & (areas > 0), labels, LEFT_OUT)
 
     gt_ignore = np.array([~area.holds(truth.areas) for area in protocol.area_ranges])
     gt_ignore |= ignored | (object_labels == UNLISTED)
     gt_ignore[1:] |= not truth.sized
-    return MatchFlags(labels, areas, beyond_max_dets, object_labels, gt_ignore, crowd, reusable)
+    groups &= object_labels != UNLISTED
+    if protocol.use_ignore_flag:
+        groups &= ~(truth.ignore | truth.difficult)
+    of_objects = object_labels, gt_ignore, crowd, reusable, groups
+    return MatchFlags(labels, areas, beyond_max_dets, *of_objects)
+
+
+def dropped_objects(truth: GroundTruth, protocol: Protocol) -> dict[str, Bools]:
+    """Those that the protocol treats as if they were not there, by what they are."""
+    dropped = {"crowds": truth.crowd} if protocol.crowds == "dropped" else {}
+    if protocol.distinct_objects and len(truth.images):
+        geometry, count = truth.geometry, len(truth.images)
+        points = (
+            geometry.points if isinstance(geometry, Poses) else getattr(geometry, "corners", ())
+        )
+        columns = truth.images, truth.classes, truth.crowd, truth.areas, truth.boxes
+        rows = np.column_stack([*columns, np.reshape(points, (count, -1))])
+        dropped["repeated_objects"] = ~truth.crowd & occurs(
+            repeats_among(rows).astype(np.int32), count
+        )
+    return dropped
 
 
 def _beyond_max_dets(scores: F64, rows: I32, starts: I64, max_dets: int) -> I32:
@@ -84,15 +113,21 @@ def _checked_classes(
             '"not_exhaustive_category_ids" in every image of the ground truth, and a "frequency" '
             "of r, c or f in every category",
         )
-
-    def among(pairs: ClassesInImages) -> Bools:
-        order, list_starts = group_rows(pairs.images, len(starts) - 1)
-        scratch = np.zeros(len(truth.catalogue.class_ids) + 1, bool)
-        found = np.zeros(len(classes), bool)
-        find_in_lists(rows, starts, classes, pairs.classes[order], list_starts, scratch, found)
-        return found
-
     real = truth.areas > 0
-    present = truth.images[real], truth.classes[real]
-    checked = ClassesInImages._make(joined_columns([present, federation.absent]))
-    return among(checked), among(federation.incomplete)
+    checked = [(truth.images[real], truth.classes[real]), federation.absent]
+    return (
+        _among(truth, checked, classes, rows, starts),
+        _among(truth, [federation.incomplete], classes, rows, starts),
+    )
+
+
+def _among(
+    truth: GroundTruth, lists: Iterable[tuple[I32, I32]], classes: I32, rows: I32, starts: I64
+) -> Bools:
+    """Whether each detection's image and class are among these. `rows` go by image."""
+    listed = ClassesInImages._make(joined_columns(lists))
+    order, list_starts = group_rows(listed.images, len(starts) - 1)
+    scratch = np.zeros(len(truth.catalogue.class_ids) + 1, bool)
+    found = np.zeros(len(classes), bool)
+    find_in_lists(rows, starts, classes, listed.classes[order], list_starts, scratch, found)
+    return found

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from detmetrics.detection.flags import dropped_objects
 from detmetrics.detection.matching import Matching
 from detmetrics.native import Bools
 from detmetrics.tables import Instances, Sides
@@ -21,10 +22,11 @@ def input_records(sides: Sides, matching: Matching) -> dict[str, InputRecord]:
     truth, detections, _ = sides
     scope, count = matching.scope, np.count_nonzero
     in_scope = scope.labels_of(truth) >= 0
-    ignored = in_scope & matching.gt_ignore[0]
-    truth_record = leaving_out(
-        truth.record, images=count(~scope.images), **_unscored(truth, in_scope, "objects")
-    )
+    ignored, left_out = in_scope & matching.gt_ignore[0], _unscored(truth, in_scope, "objects")
+    for what, dropped in dropped_objects(truth, matching.protocol).items():
+        left_out[what] = int(count(in_scope & dropped))
+        ignored &= ~dropped
+    truth_record = leaving_out(truth.record, images=count(~scope.images), **left_out)
     crowds = count(ignored & truth.crowd)
     counts = nonzero(crowds=crowds, other_objects=count(ignored) - crowds)
     truth_record["ignored"] = truth.record.get("ignored", {}) | counts
@@ -33,7 +35,7 @@ def input_records(sides: Sides, matching: Matching) -> dict[str, InputRecord]:
     record = leaving_out(detections.record, detections_beyond_max_dets=beyond)
     if ranked + beyond < len(detections.scores):
         in_scope = scope.labels_of(detections) >= 0
-        unchecked = count(in_scope) - ranked - beyond  # by LVIS's rules
+        unchecked = count(in_scope) - ranked - beyond  # by LVIS's or Open Images' rules
         unscored = _unscored(detections, in_scope, "detections")
         record = leaving_out(record, **unscored, detections_of_unchecked_classes=unchecked)
     return {GROUND_TRUTH: truth_record, PREDICTIONS: record}

@@ -54,11 +54,22 @@ def match_pairs(pairs: Pairs, lanes: Lanes, targets: Targets, open_to: U64Grid, 
 
 
 @kernel
-def keep_first_choices(pairs: Pairs) -> None:
-    """Drop all but each detection's highest overlap. On equal IoU the earlier object stays."""
-    best = 0
+def keep_first_choices(pairs: Pairs, groups: Bools) -> None:
+    """Drop all but each detection's highest overlap with a group, and with any other object.
+
+    On equal IoU the earlier object stays.
+    """
+    _keep_first_choices(pairs, groups, False)
+    _keep_first_choices(pairs, groups, True)
+
+
+@helper
+def _keep_first_choices(pairs: Pairs, groups: Bools, of_groups: bool) -> None:
+    best = -1
     for pair in range(len(pairs.ious)):
-        if pairs.ranks[pair] != pairs.ranks[best]:
+        if groups[pairs.objects[pair]] != of_groups:
+            continue
+        if best < 0 or pairs.ranks[pair] != pairs.ranks[best]:
             best = pair
         elif pairs.ious[pair] > pairs.ious[best]:
             pairs.ious[best], best = NO_OVERLAP, pair

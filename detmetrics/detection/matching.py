@@ -84,10 +84,22 @@ def match(sides: Sides, protocol: Protocol, scope: Scope) -> Matching:
     overlaps = Overlaps(sides, participants, protocol, scope)
     pairs = _match_all(overlaps, ranking, by_image, protocol, flags)
     del overlaps, by_image
-    gt_ignore, label_count = flags.gt_ignore, len(scope.label_ids)
-    counts = [np.bincount(flags.object_labels[~row], minlength=label_count) for row in gt_ignore]
     scores, areas = detections.scores, gather(flags.areas, ranking.rows)
+    if flags.groups.any():
+        absorbed = _absorbed(pairs, flags.groups, scores.take(ranking.rows.take(pairs.ranks)))
+        areas[pairs.ranks[absorbed]] = np.nan
+        pairs = pairs.take(np.flatnonzero(~absorbed))
+    gt_ignore, label_count = flags.gt_ignore & ~flags.groups, len(scope.label_ids)
+    counts = [np.bincount(flags.object_labels[~row], minlength=label_count) for row in gt_ignore]
     return Matching(protocol, scope, scores, ranking, areas, gt_ignore, np.array(counts), pairs)
+
+
+def _absorbed(pairs: MatchedPairs, groups: Bools, scores: F64) -> Bools:
+    """The matches with a group, but for the best of each, which finds it if it scores above 0."""
+    absorbed = groups.take(pairs.objects)
+    candidates = np.flatnonzero(absorbed & (scores > 0))
+    absorbed[candidates[np.unique(pairs.objects[candidates], return_index=True)[1]]] = False
+    return absorbed
 
 
 def _match_all(
@@ -99,7 +111,7 @@ def _match_all(
 
     def winners(pairs: Pairs) -> MatchedPairs:
         if not protocol.second_choice:
-            kernels.keep_first_choices(pairs)
+            kernels.keep_first_choices(pairs, flags.groups)
         return _winners(pairs, words, targets)
 
     def match_images(images: slice) -> list[MatchedPairs]:

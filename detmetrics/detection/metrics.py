@@ -12,7 +12,8 @@ from detmetrics.native import Bools
 from detmetrics.tables import FREQUENCIES
 from detmetrics.util.options import check_choice, check_number
 
-Reducer = Literal["AP", "AR"]
+Reducer = Literal["AP", "AR", "precision", "recall"]
+AT_BEST_F1 = ("precision", "recall")
 AreaChoice = Literal["all", "each"]
 MaxDetsChoice = Literal["largest", "third", "usual", "each"]
 USUAL_MAX_DETS = 100
@@ -26,7 +27,8 @@ class Metric:
 
     Args:
         name: It may hold `{area}`, `{max_dets}`, or `{s}`, which is LVIS's letter for the area.
-        reducer: "AP" averages precision, and "AR" recall.
+        reducer: "AP" averages precision, and "AR" recall. "precision" and "recall" need an `iou`,
+            and are taken at the score where the classes' mean F1 is best, as in Ultralytics.
         higher_is_better: Which way `compare` judges a change.
         iou: One threshold, or None for the mean over all. If the protocol lacks it, NaN results.
         area: "all", or "each" of the other ranges.
@@ -55,6 +57,8 @@ class Metric:
         check_choice("max_dets", self.max_dets, get_args(MaxDetsChoice))
         if self.iou is not None:
             check_number("iou", self.iou, 0, 1)
+        elif self.reducer in AT_BEST_F1:
+            raise bad_option(f"the reducer {self.reducer} needs an iou")
         if self.frequency is not None:
             check_choice("frequency", self.frequency, FREQUENCIES)
         if not isinstance(self.name, str) or not re.fullmatch(_NAME, self.name):
@@ -85,6 +89,10 @@ class SummaryRow(NamedTuple):
     @property
     def is_precision(self) -> bool:
         return self.metric.reducer == "AP"
+
+    @property
+    def is_at_best_f1(self) -> bool:
+        return self.metric.reducer in AT_BEST_F1
 
     @property
     def column(self) -> str:
@@ -121,3 +129,9 @@ LVIS_METRICS = (
     Metric("AR{s}@{max_dets}", "AR", area="each"),
 )
 VOC_METRICS = (Metric("mAP", "AP"), Metric("AP_{area}", "AP", area="each"))
+ULTRALYTICS_METRICS = (
+    Metric("mAP50-95", "AP"),
+    Metric("mAP50", "AP", iou=0.5),
+    Metric("precision", "precision", iou=0.5),
+    Metric("recall", "recall", iou=0.5),
+)

@@ -13,6 +13,7 @@ from detmetrics.detection.metrics import (
     COCO_METRICS,
     KEYPOINT_METRICS,
     LVIS_METRICS,
+    ULTRALYTICS_METRICS,
     VOC_METRICS,
     Metric,
     SummaryRow,
@@ -30,7 +31,8 @@ UNLIMITED = 2**31 - 1  # which no input can reach
 _TENFOLD_SIGMAS = [0.26, *np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)]
 PERSON_SIGMAS = tuple(np.divide(_TENFOLD_SIGMAS, 10))  # dividing gives pycocotools' last bits
 
-Crowds = Literal["regions", "ignored", "ordinary"]
+Crowds = Literal["regions", "ignored", "ordinary", "dropped", "groups"]
+Overlap = Literal["exact", "ultralytics"]
 
 
 class AreaRange(NamedTuple):
@@ -49,7 +51,8 @@ ALL_SIZES = AreaRange("all", 0.0, 1e10)
 class Protocol:
     """The rules that turn detections into numbers.
 
-    `COCO`, `COCO_KEYPOINTS`, `VOC07`, `VOC12` and `LVIS` are ready-made, to use or to vary.
+    `COCO`, `COCO_KEYPOINTS`, `VOC07`, `VOC12`, `LVIS`, `ULTRALYTICS`, `YOLOV5` and `OPEN_IMAGES`
+    are ready-made, to use or to vary.
 
     Args:
         name: What results call it.
@@ -63,10 +66,16 @@ class Protocol:
         second_choice: A detection whose best object is taken or ignored tries the next.
         inclusive_pixels: A box includes both its ends, so each side is 1 longer.
         ties_by_image: Equal scores go by image first, and not just in the input's order.
-        crowds: "regions" absorb what lies within them; else they are "ignored" or "ordinary".
+        crowds: "regions" absorb what lies within them. So do Open Images' "groups", each of which
+            is also one object to find. Else they are "ignored", "ordinary" or "dropped".
         max_dets_per_image: The one limit is on all of an image's detections together.
         federated: A class is judged only in the images that were checked for it.
         metrics: The `Metric` values that are reported.
+        first_of_equals: Of two free objects with equal IoU the first is taken, and not the last.
+        distinct_objects: An object that repeats another exactly is dropped.
+        overlap: "exact", or as "ultralytics" compares poses and oriented boxes.
+        verified_classes: A detection counts only if it has an area, and its image has an object
+            or an image-level label of its class.
 
     >>> import dataclasses
     >>> mine = dataclasses.replace(detmetrics.VOC12, name="mine", inclusive_pixels=False)
@@ -89,6 +98,10 @@ class Protocol:
     max_dets_per_image: bool = False
     federated: bool = False
     metrics: Sequence[Metric] = field(default=COCO_METRICS, repr=False)
+    first_of_equals: bool = False
+    distinct_objects: bool = False
+    overlap: Overlap = "exact"
+    verified_classes: bool = False
 
     def __post_init__(self) -> None:
         for name, tidy in (
@@ -101,6 +114,9 @@ class Protocol:
         ):
             object.__setattr__(self, name, tidy(getattr(self, name)))
         check_choice("crowds", self.crowds, get_args(Crowds))
+        check_choice("overlap", self.overlap, get_args(Overlap))
+        if self.crowds == "groups" and len(self.iou_thresholds) * len(self.area_ranges) > 1:
+            raise bad_option(f"{self.name} takes a single IoU threshold, and no area_ranges")
         if self.max_dets_per_image and len(self.max_dets) > 1:
             raise bad_option(f"max_dets for {self.name} is a single limit on each image")
 
@@ -217,7 +233,34 @@ VOC07 = Protocol(
     metrics=VOC_METRICS,
 )
 VOC12 = replace(VOC07, name="voc12", integrator=INTEGRATORS["all-point"])
-PROTOCOLS = {protocol.name: protocol for protocol in (COCO, VOC07, VOC12, LVIS)}
+ULTRALYTICS = Protocol(
+    name="ultralytics",
+    iou_thresholds=COCO.iou_thresholds,
+    max_dets=(UNLIMITED,),
+    area_ranges=(),
+    integrator=INTEGRATORS["trapezoid"],
+    crowds="dropped",
+    metrics=ULTRALYTICS_METRICS,
+    first_of_equals=True,
+    distinct_objects=True,
+    overlap="ultralytics",
+)
+YOLOV5 = replace(
+    ULTRALYTICS, name="yolov5", integrator=INTEGRATORS["sloped-trapezoid"], second_choice=False
+)
+OPEN_IMAGES = replace(
+    VOC12,
+    name="openimages",
+    max_dets=(10_000,),
+    use_ignore_flag=False,
+    inclusive_pixels=False,
+    crowds="groups",
+    verified_classes=True,
+)
+PROTOCOLS = {
+    protocol.name: protocol
+    for protocol in (COCO, VOC07, VOC12, LVIS, ULTRALYTICS, YOLOV5, OPEN_IMAGES)
+}
 FOR_BOXES = (COCO_METRICS, VOC_METRICS, LVIS_METRICS)
 
 
@@ -243,7 +286,9 @@ def choose_protocol(
     if iou_type == "keypoints" and protocol == COCO:
         protocol = COCO_KEYPOINTS
     elif iou_type == "keypoints" and protocol.name in PROTOCOLS and protocol.metrics in FOR_BOXES:
-        advice = "use the protocol coco, or in Python vary COCO_KEYPOINTS"
+        advice = "use the protocol coco or ultralytics, or in Python vary COCO_KEYPOINTS"
         raise bad_option(f"these rules of {protocol.name} are not for keypoints; {advice}")
+    if protocol.crowds == "groups" and iou_type != "bbox":
+        raise bad_option(f"these rules of {protocol.name} are for boxes, and not for {iou_type}")
     overrides = options_among(options, RuleOptions).items()
     return replace(protocol, **{name: value for name, value in overrides if value is not None})

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from detmetrics.detection.result import DetectionResult
-from detmetrics.results import Result, findings_of
+from detmetrics.detection.rule_effects import RULES, rule_effects
+from detmetrics.findings import Finding
+from detmetrics.results import Result
 from detmetrics.util.export import Row
 
 
@@ -20,9 +22,27 @@ class SideBySide(Result):
         self.results = parts = list(results.values())
         totals, *per_class = map(merged, zip(*(p.tables["classes"] for p in parts), strict=True))
         metrics = merged(part.metrics for part in parts)
-        super().__init__(metrics, per_class, findings_of(parts), all_classes=totals)
+        super().__init__(metrics, per_class, _findings(parts), all_classes=totals)
         self.inputs = parts[0].inputs
         self.class_column = f"{next(iter(results))}/{parts[0].class_column}"
+        first, *others = parts
+        effects = {other.protocol.name: rule_effects(first, other.protocol) for other in others}
+        self.effects = [
+            {"rule": rule, **{name: own[rule] for name, own in effects.items()}} for rule in RULES
+        ]
+
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        return super().tables | {"rule_effects": self.effects}
 
     def details(self) -> dict[str, Any]:
         return self.results[0].details() | {"protocol": "all"}
+
+
+def _findings(results: Iterable[Result]) -> list[Finding]:
+    """Each kind as the first protocol that has it puts it."""
+    findings: list[Finding] = []
+    for result in results:
+        said = {each.code for each in findings}
+        findings += [each for each in result.findings if each.code not in said]
+    return findings

@@ -41,6 +41,9 @@ class ReadOptions:
     score_place: ScorePlace | None = None
     executor: Executor | None = None
     image_set: FilePath | None = None  # which takes the place of a data set's own
+    hierarchy: FilePath | None = None
+    image_labels: FilePath | None = None
+    drops_inverted_boxes: bool = False  # as Open Images' evaluator does
     needs_labels: bool = True  # which a test set's list of images has not
 
     def __post_init__(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from detmetrics.general.result import Metrics
 from detmetrics.native import F64, I64, Bools
+from detmetrics.stats.ap_kernels import CountedCurves
 from detmetrics.stats.average_precision import INTEGRATORS, STEP_WISE, average_precisions
 from detmetrics.stats.operating_points import operating_points
 
@@ -55,8 +56,9 @@ class RankedRows:
         if self.positives:
             precision, recall, even = points.precision, points.recall, points.break_even()
             tp, fp = points.true_positives[gains > 0], points.false_positives[gains > 0]
-            curve = np.array([0, len(tp)]), tp, fp, np.array([self.positives])
-            metrics |= {name: average_precisions(*curve, rule).item() for name, rule in APS.items()}
+            totals = np.array([self.negatives]), np.array([self.positives])
+            curve = CountedCurves(np.array([0, len(tp)]), tp, fp, *totals)
+            metrics |= {name: average_precisions(curve, rule).item() for name, rule in APS.items()}
             metrics["break_even"] = float(precision[even] + recall[even]) / 2
         return metrics
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from detmetrics.geometry.boxes import Boxes
+from detmetrics.geometry.gaussians import box_iou_for_probiou, probious
 from detmetrics.geometry.masks import Masks, mask_ious
 from detmetrics.geometry.poses import Poses, box_iou_for_oks, oks
 from detmetrics.geometry.quads import Quads, quad_ious
@@ -38,6 +39,8 @@ IOU_TYPES: dict[IouTypeName, IouType] = {
     "keypoints": IouType("keypoints", Poses, oks, "OKS", box_iou_for_oks),
     "obb": IouType("oriented boxes", Quads, quad_ious),
 }
+
+PROBIOU = IouType("oriented boxes", Quads, probious, "ProbIoU", box_iou_for_probiou)  # of Gaussians
 
 
 def geometry_of(iou_type: IouTypeName) -> type[Geometry]:

@@ -16,6 +16,7 @@ from detmetrics.util.audit import Audit
 
 PAIRS_AT_A_TIME = 1 << 13
 POSES_PER_TASK = 1 << 15
+BODY_SHARE = 0.53  # of a box, which Ultralytics takes for the area that scales OKS
 
 
 class Poses(PoseColumns):

@@ -14,7 +14,7 @@ def measure_quads(quads: F64Cube, boxes: F64Grid, areas: F64, convex: Bools) -> 
     """Measure each one, and reverse those whose inside is on the right of their sides."""
     for row in range(len(quads)):
         quad = quads[row]
-        a, b, c, d = _point(quad, 0), _point(quad, 1), _point(quad, 2), _point(quad, 3)
+        a, b, c, d = corner_of(quad, 0), corner_of(quad, 1), corner_of(quad, 2), corner_of(quad, 3)
         turns = _cross(a, b, c), _cross(b, c, d), _cross(c, d, a), _cross(d, a, b)
         convex[row] = min(turns) >= 0 or max(turns) <= 0
         areas[row] = abs(turns[0] + turns[2]) / 2
@@ -36,10 +36,10 @@ def intersect_convex_quads(
     for pair in range(len(shared)):
         quad, other = quads[rows[pair]], others[other_rows[pair]]
         for corner in range(CORNERS):
-            scratch[0, corner, 0], scratch[0, corner, 1] = _point(quad, corner)
+            scratch[0, corner, 0], scratch[0, corner, 1] = corner_of(quad, corner)
         count = CORNERS
         for side in range(CORNERS):
-            start, end = _point(other, side), _point(other, (side + 1) % CORNERS)
+            start, end = corner_of(other, side), corner_of(other, (side + 1) % CORNERS)
             count = _clip(scratch[side % 2], count, start, end, scratch[1 - side % 2])
         shared[pair] = _area(scratch[0], count)
 
@@ -56,7 +56,7 @@ def _clip(polygon: F64Grid, count: int, start: Point, end: Point, out: F64Grid) 
     """Keep what lies to the left of a line. Returns the number of corners that are left."""
     kept = 0
     for corner in range(count):
-        here, following = _point(polygon, corner), _point(polygon, (corner + 1) % count)
+        here, following = corner_of(polygon, corner), corner_of(polygon, (corner + 1) % count)
         depth, next_depth = _cross(start, end, here), _cross(start, end, following)
         if depth >= 0:
             out[kept, 0], out[kept, 1] = here
@@ -73,7 +73,9 @@ def _clip(polygon: F64Grid, count: int, start: Point, end: Point, out: F64Grid) 
 def _area(polygon: F64Grid, count: int) -> float:
     twice = 0.0
     for corner in range(2, count):
-        twice += _cross(_point(polygon, 0), _point(polygon, corner - 1), _point(polygon, corner))
+        twice += _cross(
+            corner_of(polygon, 0), corner_of(polygon, corner - 1), corner_of(polygon, corner)
+        )
     return twice / 2
 
 
@@ -84,5 +86,5 @@ def _cross(origin: Point, a: Point, b: Point) -> float:
 
 
 @helper
-def _point(polygon: F64Grid, corner: int) -> Point:
+def corner_of(polygon: F64Grid, corner: int) -> Point:
     return polygon[corner, 0], polygon[corner, 1]

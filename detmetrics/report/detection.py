@@ -3,6 +3,7 @@
 import math
 
 from detmetrics.detection.metrics import SummaryRow
+from detmetrics.detection.overlaps import iou_type_under
 from detmetrics.detection.protocol import UNLIMITED, Protocol
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.side_by_side import SideBySide
@@ -12,6 +13,8 @@ from detmetrics.report.text import counted, text_of
 from detmetrics.util.export import Row
 
 COUNTS, NEITHER = ("objects", "detections"), "with neither objects nor detections"
+SIDE_BY_SIDE_METRICS = ("AP", "AP50", "mAP", "mAP50-95", "mAP50")
+NO_EFFECT = 1e-12
 
 
 def detection_text(result: DetectionResult) -> str:
@@ -20,19 +23,38 @@ def detection_text(result: DetectionResult) -> str:
 
 
 def side_by_side_text(report: SideBySide) -> str:
-    about, columns = {}, []
+    about, columns = {}, {}
     for result in report.results:
-        for row in result.protocol.summary:
-            if row.thresholds and row.name in ("AP", "AP50", "mAP"):
-                about[f"{result.protocol.name}/{row.name}"] = _description(row, result)
-                columns.append(f"{result.protocol.name}/{row.column}")
+        name, summary = result.protocol.name, result.protocol.summary
+        columns[f"{name}/{summary[0].column}"] = name
+        for row in summary:
+            if row.thresholds and row.name in SIDE_BY_SIDE_METRICS:
+                about[f"{name}/{row.name}"] = _description(row, result, report.results[0])
     counts = [f"{report.results[0].protocol.name}/{key}" for key in COUNTS]
-    summary, classes = metric_table(report, about), class_table(report, counts, columns, NEITHER)
+    metrics = metric_table(report, about)
+    classes = class_table(report, counts, list(columns), NEITHER)
     return text_of(
         "\n".join(map(headline, report.results)),
-        summary._replace(rows=[[name.replace("/", " "), *rest] for name, *rest in summary.rows]),
-        classes._replace(header=["class", *COUNTS, *(key.replace("/", " ") for key in columns)]),
+        metrics._replace(rows=[[name.replace("/", " "), *rest] for name, *rest in metrics.rows]),
+        _effects_table(report),
+        classes._replace(header=["class", *COUNTS, *columns.values()]),
     )
+
+
+def _effects_table(report: SideBySide) -> Table:
+    first, *others = report.results
+    start = f"{first.protocol.name} {first.protocol.summary[0].name}"
+    names = [other.protocol.name for other in others]
+    rows = [
+        [start, *(f"{first.stats[0]:6.3f}" for _ in others)],
+        *([row["rule"], *(_signed(row[name]) for name in names)] for row in report.effects),
+        ["gives", *(f"{other.stats[0]:6.3f}" for other in others)],
+    ]
+    return Table(["what each rule adds", *names], rows)
+
+
+def _signed(effect: float) -> str:
+    return f"{effect:+.3f}" if abs(effect) > NO_EFFECT else ""
 
 
 def headline(result: DetectionResult) -> str:
@@ -47,13 +69,14 @@ def headline(result: DetectionResult) -> str:
 
 def summary_table(result: DetectionResult) -> Table:
     shown = (row for row in result.protocol.summary if row.thresholds)
-    return metric_table(result, {row.name: _description(row, result) for row in shown})
+    return metric_table(result, {row.name: _description(row, result, result) for row in shown})
 
 
-def _description(row: SummaryRow, result: DetectionResult) -> Row:
+def _description(row: SummaryRow, result: DetectionResult, heading: DetectionResult) -> Row:
+    """`heading` is the result whose similarity names the column."""
     thresholds = [result.protocol.iou_thresholds[index] for index in row.thresholds]
     low, high = min(thresholds), max(thresholds)
-    similarity = IOU_TYPES[result.iou_type].similarity_name
+    similarity = iou_type_under(heading.protocol, heading.iou_type).similarity_name
     return {
         similarity: f"{low:g}" if low == high else f"{low:g}:{high:g}",
         "area": result.protocol.area_ranges[row.area].name,
@@ -64,5 +87,6 @@ def _description(row: SummaryRow, result: DetectionResult) -> Row:
 def class_metrics(protocol: Protocol) -> list[str]:
     """The columns that a table of classes shows."""
     whole = [r for r in protocol.summary if r.thresholds and not r.area and not r.metric.frequency]
-    recalls = [row for row in whole if not row.is_precision and row.metric.iou is None]
-    return [row.column for row in [*(row for row in whole if row.is_precision), *recalls[-1:]]]
+    recalls = [row for row in whole if row.metric.reducer == "AR" and row.metric.iou is None]
+    others = (row for row in whole if row.metric.reducer != "AR")
+    return [row.column for row in [*others, *recalls[-1:]]]

@@ -15,6 +15,8 @@ PHRASES = {
     "paired_by": "paired by {}",
     "class_numbers": "classes {}",
     "class_names": "names from {}",
+    "hierarchy": "hierarchy from {}",
+    "image_labels": "image labels from {}",
 }
 
 

@@ -3,8 +3,9 @@
 import math
 from dataclasses import replace
 
+from detmetrics.analysis.lrp import ERRORS, OptimalLrp
 from detmetrics.analysis.thresholds import Thresholds
-from detmetrics.report.tables import Table, class_table
+from detmetrics.report.tables import Table, class_table, metric_table
 from detmetrics.report.text import text_of
 
 
@@ -29,6 +30,16 @@ def threshold_text(choice: Thresholds) -> str:
     return text_of(*parts)
 
 
+def lrp_text(lrp: OptimalLrp) -> str:
+    shown = [row | {"threshold": score_text(row["threshold"])} for row in lrp.per_class]
+    columns = [*ERRORS, "threshold"]
+    return text_of(
+        f"Optimal LRP at IoU {lrp.iou:g}, with each class at its own threshold. Lower is better.",
+        metric_table(lrp),
+        class_table(replace(lrp, per_class=shown), ["objects"], columns, "without objects"),
+    )
+
+
 def advice(choice: Thresholds) -> str:
     if math.isinf(choice.threshold):
         return "keep no detection"
@@ -38,6 +49,6 @@ def advice(choice: Thresholds) -> str:
 
 def score_text(threshold: float) -> str:
     """With all its digits, as rounding would change what it keeps."""
-    if math.isinf(threshold):
+    if not math.isfinite(threshold):
         return "none"
     return f"{threshold:.3f}" if round(threshold, 3) == threshold else repr(threshold)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detmetrics.findings import input_error
-from detmetrics.native import F64, I32, I64, Bools, I64Grid
+from detmetrics.native import F64, I32, I64, Bools, F64Grid, I64Grid
 from detmetrics.util import index_kernels, threads
 from detmetrics.util.sorting_kernels import group_stably
+from detmetrics.util.word_kernels import GOLDEN_RATIO
 
 ROWS_PER_TASK = 1 << 18
 _TAKERS: dict[int, Any] = {
@@ -116,3 +117,16 @@ def freeze(*arrays: Any) -> None:
 def joined_columns(parts: Iterable[Iterable[NDArray[Any]]]) -> Iterator[NDArray[Any]]:
     """Tables with the same columns, one below the other."""
     return map(np.concatenate, zip(*parts, strict=True))
+
+
+def repeats_among(values: F64Grid) -> I64:
+    """The rows that equal an earlier one."""
+    hashes = np.zeros(len(values), np.uint64)
+    for column in values.view(np.uint64).T:
+        hashes = (hashes ^ hashes >> np.uint64(32) ^ column) * GOLDEN_RATIO
+    if len(distinct(hashes)) == len(hashes):  # which is quicker to see
+        return np.empty(0, np.int64)
+    order = np.argsort(hashes, kind="stable")
+    same = np.flatnonzero(hashes[order[1:]] == hashes[order[:-1]])
+    same = same[(values[order[same]] == values[order[same + 1]]).all(axis=1)]
+    return np.sort(order[same + 1])

@@ -18,6 +18,8 @@ class InputRecord(TypedDict, total=False):
     paired_by: str
     class_names: str
     class_numbers: str
+    hierarchy: str
+    image_labels: str
     columns: dict[str, str]
     unused_columns: list[str]
     ignored: dict[str, int]

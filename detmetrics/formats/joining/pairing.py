@@ -127,8 +127,9 @@ def _read_pair(
         run = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
         given = path or read_results(predictions, geometry, options)
         truth, found = contents.beside(given, geometry, point_count, options, run)
+        truth = _completed(truth, options)
         return ReadPair(truth, _joined(found, truth, options), found)
-    truth = contents.table(geometry, point_count)
+    truth = _completed(contents.table(geometry, point_count), options)
     del contents  # frees the polygons, unless the caller keeps them
     if path:
         from detmetrics.formats.joining.other_formats import predictions_beside
@@ -137,6 +138,14 @@ def _read_pair(
     else:
         found = read_results(predictions, geometry, options)
     return ReadPair(truth, _joined(found, truth, options), found)
+
+
+def _completed(truth: GroundTruth, options: ReadOptions) -> GroundTruth:
+    if options.hierarchy is None and options.image_labels is None:
+        return truth
+    from detmetrics.formats.open_images import with_open_images
+
+    return with_open_images(truth, options.hierarchy, options.image_labels)
 
 
 def _joined(
@@ -155,7 +164,7 @@ def _joined(
     else:
         from detmetrics.formats.shapes.regions import regions_like
 
-        regions, areas = regions_like(truth, found, images, audit)
+        regions, areas = regions_like(truth, found, images, audit, options.drops_inverted_boxes)
     evidence = class_evidence(found, images, regions.boxes, truth)
     classes, how = join_classes(found, truth, options, by_name, audit, evidence)
     audit.stop_on_errors()

@@ -11,7 +11,7 @@ from detmetrics.formats.shapes.parsed import ParsedShapes, turned_boxes
 from detmetrics.geometry.box_kernels import MAX_BOX_COORDINATE
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.masks import Masks
-from detmetrics.geometry.poses import Poses
+from detmetrics.geometry.poses import BODY_SHARE, Poses
 from detmetrics.geometry.quads import UNIT_SQUARE, Quads, four_cornered
 from detmetrics.geometry.shape_kernels import POLYGONS, Shapes
 from detmetrics.native import I32, F64Cube, F64Grid
@@ -22,15 +22,17 @@ from detmetrics.util.options import option_name
 
 SIZES_ADVICE = f"pass {option_name('images')}: their folder, or a CSV of their sizes"
 PLAINLY_PIXELS = 10  # no box strays this many times the size of its image
-BODY_SHARE = 0.53  # of a box, which Ultralytics takes for the area that scales OKS
 LABELLED = 2  # COCO's flag for a visible keypoint
 
 
-def regions_like(truth: GroundTruth, found: ParsedShapes, images: I32, audit: Audit) -> Regions:
+def regions_like(
+    truth: GroundTruth, found: ParsedShapes, images: I32, audit: Audit, drops_inverted: bool
+) -> Regions:
     """Of predictions: of the ground truth's kind, and in its units."""
     like, sizes = truth.geometry, truth.catalogue.image_sizes if truth.in_pixels else None
     point_count = like.points.shape[1] if isinstance(like, Poses) else 0
-    return ShapeRegions(found, audit, images, sizes, point_count).read(type(like))
+    reader = ShapeRegions(found, audit, images, sizes, point_count, drops_inverted=drops_inverted)
+    return reader.read(type(like))
 
 
 @dataclass
@@ -41,6 +43,7 @@ class ShapeRegions(RegionReader):
     image_sizes: F64Grid | None  # without them, the regions stay in fractions
     point_count: int = 0  # of a pose
     are_objects: bool = False
+    drops_inverted: bool = False  # a box of negative size becomes an empty one
 
     def boxes(self) -> Regions:
         boxes, outlines = self._scaled(self._extents(self.shapes.relative))
@@ -118,7 +121,12 @@ class ShapeRegions(RegionReader):
 
     def _scaled(self, extents: F64Grid) -> tuple[F64Grid, Outlines]:
         """Each record's validated box as x, y, width, height, and the outlines, in pixels."""
-        shapes, boxes = self.shapes, Boxes.build(self.shapes.upright, self.audit).boxes
+        shapes, boxes = self.shapes, self.shapes.upright
+        if self.drops_inverted and not (inverted := boxes[:, 2:].min(axis=1) < 0).all():
+            problem = "has a negative width or height; it is left out, as in Open Images' evaluator"
+            self.audit.flag("negative-size", inverted, problem, "warning")
+            boxes[:, 2:] = boxes[:, 2:].clip(0)
+        Boxes.build(boxes, self.audit)
         outlines = shapes.outlines or Outlines(np.zeros(len(boxes), np.int64))
         if shapes.relative:
             if np.abs(boxes).max(initial=0) > PLAINLY_PIXELS:

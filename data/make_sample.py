@@ -117,6 +117,14 @@ def save_panoptic(shapes, path):
     return {"image_id": int(path.stem), "file_name": path.name, "segments_info": segments}
 
 
+def instance_image(shapes):
+    """Each shape has its own number, whatever its class."""
+    ids = np.zeros((HEIGHT, WIDTH), np.uint16)
+    for id_, shape in enumerate(shapes, 1):
+        ids[rle.decode(shape.mask()) > 0] = id_
+    return Image.fromarray(ids)
+
+
 def as_lines(records):
     return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]"
 
@@ -165,6 +173,7 @@ def main(folder):
                 for side, own in ("gt", shapes), ("pred", confident):
                     path = folder / "panoptic" / side / file_name
                     panoptic[side].append(save_panoptic(own, path))
+                    save_image(instance_image(own), folder / "instances" / side / file_name)
             results[name] += [
                 {
                     "image_id": image_id,

@@ -8,6 +8,8 @@ from detmetrics.panoptic.survey import Survey
 from detmetrics.tables import ImagePairs
 
 MOST_PIECES_OF_AN_OBJECT = 2  # where no image has a second label
+MOST_PIECES_ON_AVERAGE = 1.15  # occlusion splits a few objects
+FEW_SPLITS = 2
 LABEL_THEM = "give each object its own id, as skimage.measure.label does"
 # By the field of a survey that calls for it.
 REMARKS: dict[str, tuple[Code, Severity, str]] = {
@@ -52,7 +54,7 @@ def instance_findings(images: ImagePairs, matched: Sequence[MatchedImage]) -> li
     for title, record, own_names, surveys in zip(titles, images.records, names, sides, strict=True):
         source = record.get("source", title)
         _refuse_binary_masks(source, own_names, surveys)
-        findings += _remarks(source, own_names, surveys)
+        findings += _remarks(source, own_names, _with_common_splits(surveys))
     objects, predicted = (sum(each.objects for each in side) for side in sides)
     if not objects:
         findings.append(finding("no-objects", "the ground truth holds only background"))
@@ -71,6 +73,15 @@ def _refuse_binary_masks(source: str, names: Sequence[str], surveys: Sequence[Su
         problem = "these are binary masks, in which all regions would count as one object"
         message = f"{source}: {problem}; {LABEL_THEM}, or score the pixels with miou"
         raise InputError(about_names("not-labels", message, split))
+
+
+def _with_common_splits(surveys: Sequence[Survey]) -> Sequence[Survey]:
+    """A split object says little about its image, but many of them show masks of classes."""
+    counted = [each for each in surveys if each.pieces]
+    objects, pieces = sum(each.objects for each in counted), sum(each.pieces for each in counted)
+    if pieces <= max(MOST_PIECES_ON_AVERAGE * objects, objects + FEW_SPLITS):
+        return surveys
+    return [each._replace(shares_labels=each.pieces > each.objects) for each in surveys]
 
 
 def _remarks(source: str, names: Sequence[str], surveys: Sequence[Survey]) -> Iterator[Finding]:

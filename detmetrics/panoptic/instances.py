@@ -17,7 +17,7 @@ from detmetrics.util.colours import COLOUR
 Loader = Callable[[Any, str], LabelMap]  # from a path or an array, and its name in messages
 LOWEST_IOU = 0.5  # below it objects compete for partners, which takes an optimal assignment
 MOST_IMAGES_PER_TASK = 16
-IMAGES_SAMPLED = 4
+IMAGES_SAMPLED = 8
 
 
 class MatchedImage(NamedTuple):

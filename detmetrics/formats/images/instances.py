@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from detmetrics.util.colours import COLOUR
 
 MOST_CHANNELS = 4
 ADVICE = "give each object its own whole number, and save the image as PNG, TIFF or .npy"
+_THRESHOLD_ADVICE = re.compile(r"; [^;]*--threshold")  # of miou, whose option makes no instances
 
 
 def load_instances(item: Any, name: str) -> LabelMap:
@@ -30,9 +32,8 @@ def load_instances(item: Any, name: str) -> LabelMap:
     try:
         image = _read(item) if isinstance(item, str) else _from_array(as_array(item, name), name)
     except InputError as error:
-        problem, _, advice = str(error).rpartition("; ")
-        if "--threshold" in advice:  # an option of miou's, which would make no instances
-            raise input_error("not-labels", f"{problem}; {ADVICE}") from None
+        if advice := _THRESHOLD_ADVICE.search(message := str(error)):
+            raise input_error("not-labels", f"{message[: advice.start()]}; {ADVICE}") from None
         raise
     pixels, no_data = image.pixels, image.no_data
     pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)

@@ -12,7 +12,7 @@ from detmetrics.formats.source.places import files_under, is_file, is_folder
 from detmetrics.tables import ImagePairs
 from detmetrics.util.arrays import as_array
 from detmetrics.util.input_records import nonzero
-from detmetrics.util.options import FilePath
+from detmetrics.util.options import FilePath, option_name
 
 DRAWN, PREDICTED = "_masks", "_cp_masks"  # how Cellpose ends the names of its label images
 Suffixes = tuple[str | None, str | None]
@@ -115,4 +115,6 @@ def _about_folders(gt: FilePath, images: ImagePairs) -> Iterator[Finding]:
         yield finding("other-protocol", f"{gt}: {problem} {beside}", severity="warning")
     pairs = zip(images.truth, images.predicted, strict=True)
     if same := [path for path, other in pairs if Path(path) == Path(other)]:
-        yield about_names("labels-in-predictions", "files are scored against themselves", same)
+        advice = f"see {option_name('gt_suffix')} and {option_name('pred_suffix')}"
+        message = f"{gt}: files are scored against themselves ({advice})"
+        yield about_names("labels-in-predictions", message, same)

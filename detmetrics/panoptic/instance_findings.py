@@ -81,7 +81,10 @@ def _with_common_splits(surveys: Sequence[Survey]) -> Sequence[Survey]:
     objects, pieces = sum(each.objects for each in counted), sum(each.pieces for each in counted)
     if pieces <= max(MOST_PIECES_ON_AVERAGE * objects, objects + FEW_SPLITS):
         return surveys
-    return [each._replace(shares_labels=each.pieces > each.objects) for each in surveys]
+    return [
+        each._replace(shares_labels=True) if each.pieces > each.objects else each
+        for each in surveys
+    ]
 
 
 def _remarks(source: str, names: Sequence[str], surveys: Sequence[Survey]) -> Iterator[Finding]:

@@ -8,12 +8,16 @@ from numpy.typing import NDArray
 
 from detmetrics.native import F64, I64
 from detmetrics.tables import LabelMap
+from detmetrics.util.arrays import distinct
 from detmetrics.util.colours import packed_pixels
 
 WHITES = (255, 2**16 - 1, 2**24 - 1)  # in 8 bits, in 16, and as a colour
 FULL_BYTE = 255  # this many labels may be more objects, whose ids wrapped around
 SPECK = 3  # pixels
-SLICES_SAMPLED = 8
+SLICES_SAMPLED = 4
+MOST_CLASSES = 64  # in one image; with more labels it is no mask of classes
+WINDOW = 128  # pixels each way
+PIECES_OF_A_GREY_LEVEL = 4  # at least, in a window of a photograph
 
 
 class Survey(NamedTuple):
@@ -33,15 +37,17 @@ def survey(image: LabelMap, labels: I64, areas: F64, *, is_sampled: bool) -> Sur
     objects, is_stack = int(np.count_nonzero(labels)), len(image.shape) > 2
     may_repeat = image.coloured or objects == FULL_BYTE
     is_blended = image.coloured and 2 * int((areas[labels != 0] <= SPECK).sum()) > objects
-    is_counted = objects and not is_blended and (is_sampled or may_repeat or objects == 1)
-    pieces = count_pieces(_plain(image)) if is_counted else 0
+    is_likely = may_repeat or objects == 1
+    is_counted = is_likely or (is_sampled and objects <= MOST_CLASSES)
+    pieces = count_pieces(_plain(image)) if is_counted and objects and not is_blended else 0
+    is_split = pieces > objects and (may_repeat or pieces >= 2 * objects)
     return Survey(
         objects=objects,
         pieces=pieces,
         is_coloured=image.coloured,
         is_stack=is_stack,
         is_white=objects == 1 and int(labels[-1]) in WHITES,
-        shares_labels=pieces > objects and (may_repeat or pieces >= 2 * objects),
+        shares_labels=is_split or (is_sampled and not is_counted and _is_photograph(image.pixels)),
         is_blended=is_blended,
         has_other_background=_has_other_background(image, labels, areas),
         has_unrelated_slices=is_stack and _has_unrelated_slices(_plain(image)),
@@ -73,6 +79,15 @@ def _count_components(nodes: int, first: I64, second: I64) -> int:
             roots = above
         first, second = roots[first], roots[second]
     return int(np.count_nonzero(roots == np.arange(nodes)))
+
+
+def _is_photograph(pixels: NDArray[Any]) -> bool:
+    """By a window in its middle, where a few grey levels recur or each pixel has its own."""
+    plane = pixels[len(pixels) // 2] if pixels.ndim > 2 else pixels
+    top, left = (max(length - WINDOW, 0) // 2 for length in plane.shape)
+    window = plane[top : top + WINDOW, left : left + WINDOW]
+    labels = int(np.count_nonzero(distinct(window.reshape(-1))))
+    return count_pieces(window) > min(PIECES_OF_A_GREY_LEVEL * labels, window.size // 2)
 
 
 def _plain(image: LabelMap) -> NDArray[Any]:

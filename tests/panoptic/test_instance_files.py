@@ -89,6 +89,7 @@ SMOOTHED = np.asarray(Image.fromarray(COLOURS[PREDICTED]).rotate(3, Image.Resamp
         (np.uint8([0, 1, 2, 1, 2])[TRUTH], "separate regions share a label"),
         (COLOURS[[0, 1, 2, 3, 1]][TRUTH], "separate regions share a label"),
         (PHOTO // 16, "separate regions share a label"),
+        (PHOTO, "in photographs"),
         (SMOOTHED, "most colours cover a few pixels"),
         (PREDICTED + 1, "if it is the background, save it as 0"),
         (255 - COLOURS[PREDICTED], "if it is the background"),

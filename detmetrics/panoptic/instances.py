@@ -32,7 +32,7 @@ class MatchedImage(NamedTuple):
         return self.iou_sum, self.tp, self.predicted.objects - self.tp, self.truth.objects - self.tp
 
 
-class Instances(NamedTuple):
+class LabelAreas(NamedTuple):
     """One side of an image's pixel counts."""
 
     labels: I64  # in order, with 0 for any background
@@ -56,7 +56,7 @@ def _match(images: ImagePairs, iou: float, load: Loader, indices: range) -> list
         if maps[0].shape != maps[1].shape:
             raise wrong_size(*maps, name, "save it at that size, by nearest-neighbour sampling")
         true_values, values, shared = counter.count(*maps, name).T
-        truth, predicted = _instances(true_values, shared), _instances(values, shared)
+        truth, predicted = _label_areas(true_values, shared), _label_areas(values, shared)
         ious = _matched_ious(truth, predicted, shared, iou)
         surveys = (
             survey(image, side.labels, side.areas, is_sampled=index % stride == 0)
@@ -75,12 +75,12 @@ def side_names(images: ImagePairs, index: int) -> tuple[str, str]:
     )
 
 
-def _instances(values: I64, pixels: I64) -> Instances:
+def _label_areas(values: I64, pixels: I64) -> LabelAreas:
     labels, of_pair = np.unique(values % COLOUR, return_inverse=True)  # black becomes 0
-    return Instances(labels, np.bincount(of_pair, pixels).astype(np.float64), of_pair)
+    return LabelAreas(labels, np.bincount(of_pair, pixels).astype(np.float64), of_pair)
 
 
-def _matched_ious(truth: Instances, predicted: Instances, shared: I64, threshold: float) -> F64:
+def _matched_ious(truth: LabelAreas, predicted: LabelAreas, shared: I64, threshold: float) -> F64:
     ious = shared / (truth.areas[truth.of_pair] + predicted.areas[predicted.of_pair] - shared)
     # StarDist compares in float32. Its roundings decide the pairs that lie at the threshold.
     reaches = ious.astype(np.float32) >= np.float32(threshold)

@@ -34,7 +34,9 @@ class Overlaps:
         self._truth, self._detections, self._labels = truth, detections, labels
         self._iou_type = IOU_TYPES[iou_type]
         extra_pixel = protocol.inclusive_pixels and truth.in_pixels
-        self._terms = Terms(crowd, truth.images, protocol.sigmas, extra_pixel)
+        self._terms = Terms(
+            crowd, truth.images, protocol.sigmas, extra_pixel, protocol.dilation_ratio
+        )
         rows, _ = group_rows(object_labels, len(scope.label_ids), scope.rows_by_image(truth))
         rows, starts = group_rows(truth.images, len(scope.images), rows)
         self._objects = self._cells(truth, object_labels, rows)

@@ -19,9 +19,10 @@ from detmetrics.detection.metrics import (
 )
 from detmetrics.findings import bad_option, excerpt
 from detmetrics.geometry.iou_types import IouTypeName
+from detmetrics.geometry.terms import DILATION_RATIO
 from detmetrics.native import F64, Bools
 from detmetrics.stats.average_precision import INTEGRATORS, Integrator
-from detmetrics.util.options import check_choice, checked_fractions, options_among
+from detmetrics.util.options import check_choice, check_number, checked_fractions, options_among
 
 MAX_THRESHOLDS = 1024
 CLASS_COLUMNS = ("name", "id", "objects", "detections")  # beside those of the metrics
@@ -67,6 +68,7 @@ class Protocol:
         max_dets_per_image: The one limit is on all of an image's detections together.
         federated: A class is judged only in the images that were checked for it.
         metrics: The `Metric` values that are reported.
+        dilation_ratio: The width of a mask's boundary, as a share of the image's diagonal.
 
     >>> import dataclasses
     >>> mine = dataclasses.replace(detmetrics.VOC12, name="mine", inclusive_pixels=False)
@@ -89,6 +91,7 @@ class Protocol:
     max_dets_per_image: bool = False
     federated: bool = False
     metrics: Sequence[Metric] = field(default=COCO_METRICS, repr=False)
+    dilation_ratio: float = field(default=DILATION_RATIO, repr=False)
 
     def __post_init__(self) -> None:
         for name, tidy in (
@@ -100,6 +103,7 @@ class Protocol:
             ("metrics", _metrics),
         ):
             object.__setattr__(self, name, tidy(getattr(self, name)))
+        check_number("dilation_ratio", self.dilation_ratio, 0, 1)
         check_choice("crowds", self.crowds, get_args(Crowds))
         if self.max_dets_per_image and len(self.max_dets) > 1:
             raise bad_option(f"max_dets for {self.name} is a single limit on each image")

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from detmetrics.geometry.boundaries import boundary_ious
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.geometry.masks import Masks, mask_ious
 from detmetrics.geometry.poses import Poses, box_iou_for_oks, oks
@@ -18,7 +19,7 @@ from detmetrics.native import F64, I32
 from detmetrics.util.arrays import joined_columns, starts_of
 from detmetrics.util.options import check_choice
 
-IouTypeName = Literal["bbox", "segm", "keypoints", "obb"]
+IouTypeName = Literal["bbox", "segm", "keypoints", "obb", "boundary"]
 Geometry = Boxes | Masks | Poses | Quads
 # Of the detections in some rows and the objects in others. It may give -1 below the last argument.
 Similarity = Callable[[Any, I32, Any, I32, Terms, float], F64]
@@ -37,6 +38,7 @@ IOU_TYPES: dict[IouTypeName, IouType] = {
     "segm": IouType("masks", Masks, mask_ious),
     "keypoints": IouType("keypoints", Poses, oks, "OKS", box_iou_for_oks),
     "obb": IouType("oriented boxes", Quads, quad_ious),
+    "boundary": IouType("mask boundaries", Masks, boundary_ious, "boundary IoU"),
 }
 
 

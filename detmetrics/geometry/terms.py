@@ -6,6 +6,8 @@ import numpy as np
 
 from detmetrics.native import F64, I32, Bools, F64Grid
 
+DILATION_RATIO = 0.02
+
 
 class Terms(NamedTuple):
     """Of one comparison between the detections and the objects."""
@@ -14,6 +16,7 @@ class Terms(NamedTuple):
     images: I32  # by object
     sigmas: tuple[float, ...] = ()  # how far each keypoint may stray
     extra_pixel: bool = False  # a box includes both its ends, so each side is 1 longer
+    dilation_ratio: float = DILATION_RATIO  # a boundary's width, as a share of the image's diagonal
 
 
 class Bounds(NamedTuple):

@@ -19,7 +19,7 @@ from pathlib import Path
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 OUR_OPTIONS = {
-    **{task: {"iou_type": task} for task in ("bbox", "segm", "keypoints")},
+    **{task: {"iou_type": task} for task in ("bbox", "segm", "keypoints", "boundary")},
     **{f"lvis {task}": {"iou_type": task, "protocol": "lvis"} for task in ("bbox", "segm")},
     "voc": {},  # VOC's files by COCO's rules, as no peer has VOC's
     "voc AP50": {"iou_thresholds": 0.5},
@@ -68,9 +68,9 @@ def vernier(task):
     return run
 
 
-def coco_api(dataset_module, evaluation_module, task):
+def coco_api(dataset_module, evaluation_module, task, evaluation_name="COCOeval"):
     dataset_class = importlib.import_module(dataset_module).COCO
-    evaluation_class = importlib.import_module(evaluation_module).COCOeval
+    evaluation_class = getattr(importlib.import_module(evaluation_module), evaluation_name)
 
     def run(gt, results):
         *protocol, iou_type = task.split()
@@ -159,6 +159,9 @@ CONTENDERS = {
     "detmetrics": detmetrics,
     "hotcoco": partial(coco_api, "hotcoco", "hotcoco"),
     "ultrafast-pycocotools": partial(coco_api, "ultrafast_pycocotools", "ultrafast_pycocotools"),
+    "faster-coco-eval": partial(
+        coco_api, "faster_coco_eval", "faster_coco_eval", evaluation_name="COCOeval_faster"
+    ),
     "vernier": vernier,
     "globox": globox,
     "supervision": supervision,

@@ -8,7 +8,9 @@ __all__ = ["COCO", "COCOeval", "Params", "install", "mask", "uninstall"]
 
 
 def install() -> None:
-    """Stand in for `pycocotools`, `faster_coco_eval` and `lvis`. Call it before importing them.
+    """Stand in for `pycocotools`, `faster_coco_eval`, `lvis` and `boundary_iou`.
+
+    Call it before importing them.
 
     >>> install()
     >>> from pycocotools.coco import COCO

@@ -10,7 +10,12 @@ from typing import Any
 
 from detmetrics.compat import coco, cocoeval, faster, lvis, mask
 
-VERSIONS = {"pycocotools": "2.0.11", "faster_coco_eval": "1.8.1", "lvis": "0.5.3"}  # that we follow
+VERSIONS = {  # that we follow
+    "pycocotools": "2.0.11",
+    "faster_coco_eval": "1.8.1",
+    "lvis": "0.5.3",
+    "boundary_iou": "0.1",
+}
 _displaced: dict[str, types.ModuleType] = {}
 
 
@@ -51,6 +56,9 @@ def install() -> None:
         "faster_coco_eval": faster_names,
         "faster_coco_eval.core": faster_names,
         "lvis": lvis_names,
+        "boundary_iou": {},
+        "boundary_iou.coco_instance_api": {},
+        "boundary_iou.lvis_instance_api": lvis_names,
     }
     modules = {name: _package(name, names) for name, names in packages.items()} | {
         "pycocotools.coco": coco,
@@ -59,8 +67,16 @@ def install() -> None:
         "faster_coco_eval.core.mask": mask,
         "faster_coco_eval.core.coco": faster,
         "faster_coco_eval.core.faster_eval_api": faster,
-        **{f"lvis.{name}": lvis for name in ("lvis", "results", "eval")},
+        "boundary_iou.coco_instance_api.coco": coco,
+        "boundary_iou.coco_instance_api.cocoeval": cocoeval,
+        **{
+            f"{package}.{name}": lvis
+            for package in ("lvis", "boundary_iou.lvis_instance_api")
+            for name in ("lvis", "results", "eval")
+        },
     }
+    if installed := importlib.util.find_spec("boundary_iou"):  # keep its other evaluators in reach
+        modules["boundary_iou"].__path__ = list(installed.submodule_search_locations or ())
     for name, module in modules.items():
         parent, _, own = name.rpartition(".")
         sys.modules[name] = module

@@ -14,6 +14,7 @@ from detmetrics.findings import listing
 from detmetrics.formats.coco import inputs
 from detmetrics.formats.coco.record_kernels import Needs
 from detmetrics.formats.coco.records import EVERY_FIELD, Records, bits
+from detmetrics.geometry.terms import DILATION_RATIO
 from detmetrics.util.ids import as_ids
 from detmetrics.util.memory import keep_freed_arrays
 
@@ -31,7 +32,8 @@ class Unopened(NamedTuple):
 class COCO:
     """pycocotools' `COCO`, of an `annotation_file`: a path, a dict, or None for an empty one.
 
-    It may be edited, subclassed, copied and pickled.
+    It may be edited, subclassed, copied and pickled. As in boundary-iou-api, `get_boundary` fixes
+    the `dilation_ratio` of its boundaries and of its results' boundaries.
 
     >>> len(COCO("data/gt.json").getImgIds())
     24
@@ -41,8 +43,15 @@ class COCO:
     anns: dict[Any, Any]
     imgToAnns: dict[Any, list[Any]]
     catToImgs: dict[Any, list[Any]]
+    get_boundary, dilation_ratio = False, DILATION_RATIO  # for a subclass that skips __init__
 
-    def __init__(self, annotation_file: Any = None) -> None:
+    def __init__(
+        self,
+        annotation_file: Any = None,
+        get_boundary: bool = False,
+        dilation_ratio: float = DILATION_RATIO,
+    ) -> None:
+        self.get_boundary, self.dilation_ratio = get_boundary, dilation_ratio
         self.imgs: dict[Any, Any] = {}
         self.cats: dict[Any, Any] = {}
         if annotation_file is None:
@@ -119,7 +128,8 @@ class COCO:
     def loadRes(self, resFile: Any) -> "COCO":
         """From a path, a list of dicts, which stay as they are, or an N x 7 array."""
         keep_freed_arrays()
-        results, needs = COCO(), Needs(_RESULT_FIELDS, 0, visibility=False)
+        results = COCO(None, self.get_boundary, self.dilation_ratio)
+        needs = Needs(_RESULT_FIELDS, 0, visibility=False)
         lists = {
             "images": list(self._list("images")),
             "categories": [dict(c) for c in self._list("categories")],

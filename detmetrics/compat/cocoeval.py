@@ -24,11 +24,12 @@ from detmetrics.detection.protocol import COCO_KEYPOINTS, AreaRange, Protocol
 from detmetrics.detection.scope import Scope
 from detmetrics.findings import bad_option
 from detmetrics.geometry.poses import all_oks
+from detmetrics.geometry.terms import DILATION_RATIO
 from detmetrics.tables import Sides
 from detmetrics.util.ids import as_ids, in_order
-from detmetrics.util.options import check_choice
+from detmetrics.util.options import check_choice, check_number
 
-STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg")
+STEPS = ("_prepare", "computeIoU", "computeBoundaryIoU", "computeOks", "evaluateImg")
 ON_DEMAND = ("evalImgs", "ious", "_gts", "_dts")
 FIXED_BY_EVALUATE = ("imgIds", "catIds", "iouThrs", "areaRng", "maxDets", "useCats")
 
@@ -41,7 +42,7 @@ class Params:
     """
 
     def __init__(self, iouType: str = "segm") -> None:
-        check_choice("iouType", iouType, ("bbox", "segm", "keypoints"))
+        check_choice("iouType", iouType, ("bbox", "segm", "keypoints", "boundary"))
         rules = COCO_KEYPOINTS if iouType == "keypoints" else COCO_RULES
         self.imgIds: Any = []
         self.catIds: Any = []
@@ -69,7 +70,8 @@ class _Run(NamedTuple):
 class COCOeval:
     """pycocotools' `COCOeval` of `cocoDt` against `cocoGt`, for an `iouType`.
 
-    Call `evaluate`, `accumulate` and `summarize`, and read `stats` and `eval`.
+    Call `evaluate`, `accumulate` and `summarize`, and read `stats` and `eval`. For "boundary",
+    `dilation_ratio` is by default that of a `COCO` with `get_boundary`, and else 0.02.
 
     >>> gt = COCO("data/gt.json")
     >>> evaluation = COCOeval(gt, gt.loadRes("data/results_a.json"), "bbox")
@@ -78,13 +80,21 @@ class COCOeval:
     """
 
     _rules = COCO_RULES  # beyond what the parameters say
+    _boundary_step = "computeBoundaryIoU"
+    dilation_ratio: float | None = None
     evalImgs: Any
     ious: Any
     _gts: Any
     _dts: Any
 
-    def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
-        self.cocoGt, self.cocoDt = cocoGt, cocoDt
+    def __init__(
+        self,
+        cocoGt: Any = None,
+        cocoDt: Any = None,
+        iouType: str = "segm",
+        dilation_ratio: float | None = None,
+    ) -> None:
+        self.cocoGt, self.cocoDt, self.dilation_ratio = cocoGt, cocoDt, dilation_ratio
         self.params = Params(iouType)
         self._paramsEval: Any = {}
         self.evalImgs, self.ious = defaultdict(list), {}
@@ -196,7 +206,7 @@ class COCOeval:
             for record in (r for id_ in p.imgIds for r in coco.imgToAnns.get(id_, ())):
                 if p.useCats and record["category_id"] not in wanted:
                     continue
-                if p.iouType == "segm":
+                if p.iouType in ("segm", "boundary"):
                     record = record | {"segmentation": coco.annToRLE(record)}
                 if cells is self._gts:
                     is_blank = (
@@ -208,10 +218,13 @@ class COCOeval:
         self.evalImgs, self.eval = defaultdict(list), {}
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
-        detections, objects = self._cell(imgId, catId, self.params.maxDets[-1])
+        if self.params.iouType == "boundary":
+            return COCOeval.computeBoundaryIoU(self, imgId, catId)
         key = "segmentation" if self.params.iouType == "segm" else "bbox"
-        crowd = [int(each.get("iscrowd", 0)) for each in objects]
-        return mask.iou([each[key] for each in detections], [each[key] for each in objects], crowd)
+        return mask.iou(*self._regions(imgId, catId, key))
+
+    def computeBoundaryIoU(self, imgId: Any, catId: Any) -> Any:
+        return mask.boundary_iou(*self._regions(imgId, catId, "segmentation"), self._ratio())
 
     def computeOks(self, imgId: Any, catId: Any) -> Any:
         detections, objects = self._cell(imgId, catId, self.params.maxDets[-1])
@@ -239,7 +252,7 @@ class COCOeval:
         if name == "evalImgs":
             self.evalImgs = cells_of(run.matching, run.tables, run.params)
             return self.evalImgs
-        past = COCOeval(None, run.dt, run.params.iouType)
+        past = COCOeval(None, run.dt, run.params.iouType, run.matching.protocol.dilation_ratio)
         past.cocoGt, past.params = run.gt, run.params
         past._prepare()
         vars(self).setdefault("_gts", past._gts)
@@ -260,8 +273,32 @@ class COCOeval:
             )
         return sorted(detections, key=lambda each: -each["score"])[:max_dets], objects
 
+    def _regions(self, image_id: Any, class_id: Any, key: str) -> tuple[Any, Any, list[int]]:
+        """Of a cell's detections and of its objects, and which of the objects are crowds."""
+        detections, objects = self._cell(image_id, class_id, self.params.maxDets[-1])
+        crowd = [int(each.get("iscrowd", 0)) for each in objects]
+        return [each[key] for each in detections], [each[key] for each in objects], crowd
+
+    def _ratio(self) -> float:
+        """Of two different dilation ratios, boundary-iou-api silently drops one or uses both."""
+        if self.params.iouType != "boundary":
+            return DILATION_RATIO
+        sides = self.cocoGt, self.cocoDt
+        given = {side.dilation_ratio for side in sides if getattr(side, "get_boundary", False)}
+        if self.dilation_ratio is not None:
+            given.add(self.dilation_ratio)
+        for ratio in given:
+            check_number("dilation_ratio", ratio, 0, 1)
+        if len(given) > 1:
+            raise bad_option(
+                f"dilation_ratio is {' and '.join(map(str, sorted(given)))} at once; give the "
+                "evaluation and whatever was loaded with get_boundary=True the same one"
+            )
+        return given.pop() if given else DILATION_RATIO
+
     def _all_overlaps(self) -> dict[tuple[Any, Any], Any]:
-        compute = self.computeOks if self.params.iouType == "keypoints" else self.computeIoU
+        steps = {"keypoints": "computeOks", "boundary": self._boundary_step}
+        compute = getattr(self, steps.get(self.params.iouType, "computeIoU"))
         cells = itertools.product(self.params.imgIds, _classes(self.params))
         return {cell: compute(*cell) for cell in cells}
 
@@ -279,6 +316,7 @@ class COCOeval:
             integrator=replace(self._rules.integrator, recall_levels=p.recThrs),
             class_agnostic=not p.useCats,
             sigmas=getattr(p, "kpt_oks_sigmas", self._rules.sigmas),
+            dilation_ratio=self._ratio(),
         )
 
     def _curves_of_cells(self, p: Any, protocol: Protocol) -> CurveArrays:

@@ -9,6 +9,7 @@ import numpy as np
 
 from detmetrics.compat import coco
 from detmetrics.compat.cocoeval import COCOeval
+from detmetrics.geometry.terms import DILATION_RATIO
 from detmetrics.tables import FREQUENCIES
 
 
@@ -28,6 +29,8 @@ class COCO(coco.COCO):
 class COCOeval_faster(COCOeval):
     """With `lvis_style` the labels are federated, and maxDets stays COCO's."""
 
+    _boundary_step = "computeIoU"
+
     def __init__(
         self,
         cocoGt: Any = None,
@@ -37,13 +40,23 @@ class COCOeval_faster(COCOeval):
         print_function: Callable[[str], object] | None = None,
         kpt_oks_sigmas: Any = None,
         lvis_style: bool = False,
+        boundary_dilation_ratio: float = DILATION_RATIO,
+        boundary_cpu_count: int | None = None,
     ) -> None:
-        super().__init__(cocoGt, cocoDt, iouType)
+        super().__init__(cocoGt, cocoDt, iouType, boundary_dilation_ratio)
         self.print_function = print_function or logging.getLogger(__name__).info
         self.lvis_style = lvis_style
         self._rules = replace(self._rules, federated=lvis_style)
         if kpt_oks_sigmas is not None:
             self.params.kpt_oks_sigmas = np.array(kpt_oks_sigmas)
+
+    @property
+    def boundary_dilation_ratio(self) -> float | None:
+        return self.dilation_ratio
+
+    @boundary_dilation_ratio.setter
+    def boundary_dilation_ratio(self, ratio: float) -> None:
+        self.dilation_ratio = ratio
 
     def run(self) -> None:
         self.evaluate()

@@ -1,4 +1,4 @@
-"""The API of the `lvis` package."""
+"""The API of the `lvis` package, with the arguments that boundary-iou-api adds to it."""
 
 import collections
 from dataclasses import replace
@@ -10,8 +10,10 @@ from detmetrics.compat.cocoeval import COCOeval
 from detmetrics.compat.faster import COCO
 from detmetrics.detection import protocol
 from detmetrics.findings import bad_option
+from detmetrics.geometry.terms import DILATION_RATIO
 from detmetrics.util.options import check_choice
 
+MAX_DETS = protocol.LVIS.max_dets[0]
 _COCO_NAMES = {
     "img_ids": "imgIds", "cat_ids": "catIds", "iou_thrs": "iouThrs", "rec_thrs": "recThrs",
     "area_rng": "areaRng", "area_rng_lbl": "areaRngLbl", "use_cats": "useCats",
@@ -20,8 +22,14 @@ _COCO_NAMES = {
 
 
 class LVIS(COCO):
-    def __init__(self, annotation_path: Any) -> None:
+    def __init__(
+        self,
+        annotation_path: Any,
+        get_boundary: bool = False,
+        dilation_ratio: float = DILATION_RATIO,
+    ) -> None:
         super().__init__(annotation_path)
+        self.get_boundary, self.dilation_ratio = get_boundary, dilation_ratio
 
     def get_ann_ids(
         self, img_ids: Any = None, cat_ids: Any = None, area_rng: Any = None
@@ -54,8 +62,18 @@ class LVIS(COCO):
 class LVISResults(LVIS):
     """`max_dets` limits each image's results, and -1 keeps all."""
 
-    def __init__(self, lvis_gt: Any, results: Any, max_dets: int = 300) -> None:
+    def __init__(
+        self,
+        lvis_gt: Any,
+        results: Any,
+        max_dets: int = MAX_DETS,
+        get_boundary: bool = False,
+        dilation_ratio: float | None = None,
+    ) -> None:
         vars(self).update(vars(_as_lvis(lvis_gt).loadRes(results)))
+        self.get_boundary = self.get_boundary or get_boundary
+        if dilation_ratio is not None:
+            self.dilation_ratio = dilation_ratio
         self.max_dets = protocol.UNLIMITED if max_dets < 0 else max_dets
         if not self.unopened():
             self._apply_max_dets()
@@ -72,22 +90,29 @@ class LVISResults(LVIS):
 
 
 class Params:
-    def __init__(self, coco_params: Any) -> None:
+    def __init__(self, coco_params: Any, max_dets: int = MAX_DETS) -> None:
         for name, coco_name in _COCO_NAMES.items():
             setattr(self, name, getattr(coco_params, coco_name))
-        self.max_dets = protocol.LVIS.max_dets[0]  # it only names the recalls
+        self.max_dets = max_dets  # it only names the recalls
         self.img_count_lbl = ["r", "c", "f"]
 
 
 class LVISEval:
-    def __init__(self, lvis_gt: Any, lvis_dt: Any, iou_type: str = "segm") -> None:
-        check_choice("iou_type", iou_type, ("bbox", "segm"))
+    def __init__(
+        self,
+        lvis_gt: Any,
+        lvis_dt: Any,
+        iou_type: str = "segm",
+        max_dets: int = MAX_DETS,
+        dilation_ratio: float | None = None,
+    ) -> None:
+        check_choice("iou_type", iou_type, ("bbox", "segm", "boundary"))
         self.lvis_gt = _as_lvis(lvis_gt)
         is_loaded = isinstance(lvis_dt, LVISResults)
-        self.lvis_dt = lvis_dt if is_loaded else LVISResults(self.lvis_gt, lvis_dt)
-        self._evaluation = COCOeval(self.lvis_gt, self.lvis_dt, iou_type)
+        self.lvis_dt = lvis_dt if is_loaded else LVISResults(self.lvis_gt, lvis_dt, max_dets)
+        self._evaluation = COCOeval(self.lvis_gt, self.lvis_dt, iou_type, dilation_ratio)
         self._evaluation._rules = protocol.LVIS
-        self.params: Any = Params(self._evaluation.params)
+        self.params: Any = Params(self._evaluation.params, max_dets)
         self.eval: dict[str, Any] = {}
         self.results: dict[str, float] = collections.OrderedDict()
 
@@ -112,7 +137,8 @@ class LVISEval:
     def summarize(self) -> None:
         if not self.eval:
             raise bad_option("call accumulate() before summarize()")
-        inner, rules = self._evaluation, replace(protocol.LVIS, max_dets=(self.params.max_dets,))
+        inner, limit = self._evaluation, self.params.max_dets
+        rules = replace(protocol.LVIS, max_dets=(protocol.UNLIMITED if limit < 0 else limit,))
         categories = (self.lvis_gt.cats.get(id_, {}) for id_ in inner.params.catIds)
         frequencies = np.array([category.get("frequency") for category in categories])
         for name, metric, _, area, _ in rules.summary:

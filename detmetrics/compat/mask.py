@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from detmetrics.findings import input_error
 from detmetrics.geometry import rle
+from detmetrics.geometry.boundaries import all_boundary_ious
 from detmetrics.geometry.boxes import box_iou
 from detmetrics.geometry.masks import Masks
 from detmetrics.geometry.rle import Rle
@@ -51,6 +52,15 @@ def iou(dt: Any, gt: Any, pyiscrowd: Sequence[int]) -> Any:
     if not isinstance(dt[0], Mapping):
         return box_iou(dt, gt, box_format="xywh", crowd=pyiscrowd)
     return rle.all_mask_ious(_read(dt), _read(gt), pyiscrowd)
+
+
+def boundary_iou(
+    dt: Sequence[Rle], gt: Sequence[Rle], pyiscrowd: Sequence[int], dilation_ratio: float
+) -> Any:
+    """As `iou`, but the lesser of that and the IoU of the boundaries. pycocotools lacks it."""
+    if len(dt) == 0 or len(gt) == 0:
+        return []
+    return all_boundary_ious(_read(dt), _read(gt), pyiscrowd, dilation_ratio)
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:

@@ -65,8 +65,7 @@ def mask_ious(
     masks: Masks, rows: I32, objects: Masks, object_rows: I32, terms: Terms, lowest: float = 0
 ) -> F64:
     """The IoU of each mask in `rows` with its partner, which has the same size."""
-    # In this order each object is decoded once, and an image's masks stay in the cache.
-    order = np.argsort(terms.images.take(object_rows).astype(np.int64) << 32 | object_rows)
+    order = order_of_pairs(object_rows, terms)
     rows, object_rows, ious = rows.take(order), object_rows.take(order), np.empty(len(rows))
     spans = masks.spans.take(rows, axis=0), objects.spans.take(object_rows, axis=0)
     lengths = np.maximum(*map(lengths_of, spans))
@@ -78,6 +77,11 @@ def mask_ious(
         rle_kernels.paired_mask_ious(own, other, crowd, edges, ious[part])
     ious[order] = ious.copy()
     return ious
+
+
+def order_of_pairs(object_rows: I32, terms: Terms) -> I64:
+    """In this order each object is decoded once, and an image's masks stay in the cache."""
+    return np.argsort(terms.images.take(object_rows).astype(np.int64) << 32 | object_rows)
 
 
 def reread_sideways(masks: Masks, rows: I64) -> Masks:

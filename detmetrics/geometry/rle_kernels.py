@@ -173,7 +173,7 @@ def paired_mask_ious(
             if others.spans[pair, 0] != decoded:
                 decoded, other_count = others.spans[pair, 0], read_edges(others, pair, edges[1])
             count = read_edges(masks, pair, edges[0])
-            shared = _shared_pixels(edges[0], count, edges[1], other_count)
+            shared = shared_pixels(edges[0], count, edges[1], other_count)
         out[pair] = iou(float(shared), masks.areas[pair], others.areas[pair], crowd[pair])
 
 
@@ -184,7 +184,7 @@ def _prefetch_string(masks: RleColumns, row: int) -> None:
 
 
 @helper
-def _shared_pixels(a: I64, a_count: int, b: I64, b_count: int) -> int:
+def shared_pixels(a: I64, a_count: int, b: I64, b_count: int) -> int:
     shared, i, j = 0, 1, 1
     while i < a_count and j < b_count:
         shared += max(min(a[i], b[j]) - max(a[i - 1], b[j - 1]), 0)

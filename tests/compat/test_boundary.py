@@ -11,7 +11,7 @@ from detmetrics import InputError, compat
 from detmetrics.compat import COCO, COCOeval
 from detmetrics.compat.faster import COCOeval_faster
 from detmetrics.compat.lvis import LVIS, LVISEval, LVISResults
-from tests.compat.test_compat import finish
+from tests.compat.steps import finish
 from tests.support.boundaries import ANSWERS, boundary_answer, slow_boundary_ious
 from tests.support.real_data import LAST_BITS
 from tests.support.scenes import scene
@@ -22,9 +22,9 @@ RATIO = 0.03
 class SlowEvaluation(cocoeval.COCOeval):
     """pycocotools, with the slow boundary IoU in place of the masks'."""
 
-    def computeIoU(self, imgId, catId):
-        found = sorted(self._dts[imgId, catId], key=lambda each: -each["score"])
-        true = self._gts[imgId, catId]
+    def computeIoU(self, *cell):  # noqa: N802
+        found = sorted(self._dts[cell], key=lambda each: -each["score"])
+        true = self._gts[cell]
         if not found or not true:
             return []
         bitmaps = ([self.cocoGt.annToMask(each) > 0 for each in side] for side in (found, true))
@@ -144,17 +144,18 @@ def test_lvis(paths, write):
 
 
 def test_install_serves_boundary_iou_and_keeps_its_other_modules(tmp_path, monkeypatch):
+    def module(name):
+        return importlib.import_module(f"boundary_iou.{name}")
+
     (tmp_path / "boundary_iou").mkdir()
     (tmp_path / "boundary_iou" / "coco_panoptic_api.py").write_text("OWN = True")
     monkeypatch.syspath_prepend(tmp_path)
     compat.install()
     try:
-        from boundary_iou.coco_instance_api.coco import COCO as dataset_class
-        from boundary_iou.coco_instance_api.cocoeval import COCOeval as evaluation_class
-        from boundary_iou.lvis_instance_api.eval import LVISEval as lvis_class
-
-        assert (dataset_class, evaluation_class, lvis_class) == (COCO, COCOeval, LVISEval)
-        assert importlib.import_module("boundary_iou.coco_panoptic_api").OWN
+        assert module("coco_instance_api.coco").COCO is COCO
+        assert module("coco_instance_api.cocoeval").COCOeval is COCOeval
+        assert module("lvis_instance_api.eval").LVISEval is LVISEval
+        assert module("coco_panoptic_api").OWN
     finally:
         compat.uninstall()
     assert "boundary_iou" not in sys.modules

@@ -15,6 +15,7 @@ from pycocotools import mask as their_mask
 from detmetrics import InputError, compat
 from detmetrics.compat.faster import COCOeval_faster
 from detmetrics.compat.lvis import LVIS, LVISEval, LVISResults
+from tests.compat.steps import finish
 from tests.support.oracle import assert_alike
 from tests.support.real_data import LAST_BITS, load
 from tests.support.scenes import SAMPLE, pose_scene, sample, scene
@@ -27,14 +28,6 @@ def in_memory(api, dataset):
     made.dataset = copy.deepcopy(dataset)
     made.createIndex()
     return made
-
-
-def finish(evaluation, **params):
-    vars(evaluation.params).update(params)
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summarize()
-    return evaluation
 
 
 def start(api, data, evaluation_class=None):

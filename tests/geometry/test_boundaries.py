@@ -13,6 +13,7 @@ from detmetrics.geometry.rle import masks_of_rles
 from detmetrics.geometry.terms import Terms
 from tests.support.boundaries import ANSWERS, boundary_answer, slow_boundary_ious
 from tests.support.real_data import LAST_BITS
+from tests.support.scenes import scene
 
 pytestmark = pytest.mark.bounds
 
@@ -101,3 +102,15 @@ def test_answers_of_boundary_iou_api(real_data, name):
     assert stats == pytest.approx(list(answer["stats"].values()), rel=0, abs=LAST_BITS)
     by_id = {str(row["id"]): row["AP"] for row in result.per_class if not np.isnan(row["AP"])}
     assert by_id == pytest.approx(answer["AP_by_category_id"], rel=0, abs=1e-15)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_boundaries_as_deep_as_the_image_are_masks(seed):
+    protocol = dataclasses.replace(detmetrics.COCO, dilation_ratio=1)
+    data = scene(seed, masks=True)
+    deep, masks = (
+        detmetrics.evaluate(*data, "boundary", protocol=protocol),
+        detmetrics.evaluate(*data, "segm"),
+    )
+    np.testing.assert_array_equal(deep.stats, masks.stats)
+    assert [each.code for each in deep.findings] == [each.code for each in masks.findings]

@@ -23,7 +23,6 @@ LAYOUTS = ["plain", "shuffled", "pretty"]
 ODD_BOXES = ["one-image", "million-images", "one-class", "equal-scores"]
 API_PEERS = ("hotcoco", "ultrafast-pycocotools")
 RUST_PEERS = (*API_PEERS, "vernier")
-BOUNDARY_PEERS = ("vernier", "faster-coco-eval")
 
 
 class Job(NamedTuple):
@@ -83,7 +82,8 @@ JOBS = {
     + analyses(),
     "coco-bbox-rounded": from_json("bbox"),
     "coco-segm": from_json("segm") + in_training("segm", "script", "dicts"),
-    "coco-boundary": [Job("plain", "gt.json", "plain.json", "boundary", BOUNDARY_PEERS)],
+    # hotcoco has no boundaries; ultrafast-pycocotools and faster-coco-eval need over a minute.
+    "coco-boundary": [Job("plain", "gt.json", "plain.json", "boundary", ("vernier",))],
     "crowded": from_json("bbox"),
     "many-classes": from_json("bbox"),
     "10x": from_json("bbox"),

@@ -1,7 +1,6 @@
 """The API of the `lvis` package, with the arguments that boundary-iou-api adds to it."""
 
 import collections
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -137,14 +136,14 @@ class LVISEval:
     def summarize(self) -> None:
         if not self.eval:
             raise bad_option("call accumulate() before summarize()")
-        inner, limit = self._evaluation, self.params.max_dets
-        rules = replace(protocol.LVIS, max_dets=(protocol.UNLIMITED if limit < 0 else limit,))
+        inner, rules = self._evaluation, protocol.LVIS
         categories = (self.lvis_gt.cats.get(id_, {}) for id_ in inner.params.catIds)
         frequencies = np.array([category.get("frequency") for category in categories])
         for name, metric, _, area, _ in rules.summary:
             classes = frequencies == metric.frequency if metric.frequency else slice(None)
             where = metric.iou, rules.area_ranges[area].name, self.lvis_dt.max_dets, classes
-            self.results[name] = inner._mean(metric.reducer == "AP", *where)
+            key = name.replace(f"@{MAX_DETS}", f"@{self.params.max_dets}")
+            self.results[key] = inner._mean(metric.reducer == "AP", *where)
 
     def run(self) -> None:
         self.evaluate()

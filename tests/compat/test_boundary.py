@@ -138,6 +138,7 @@ def test_lvis(paths, write):
     ):
         evaluation.run()
         assert evaluation.results["AP"] == pytest.approx(expected, abs=1e-15)
+        assert f"ARl@{evaluation.params.max_dets}" in evaluation.results
     limited = LVISEval(*paths, "boundary", max_dets=2, dilation_ratio=RATIO)
     limited.run()
     assert limited.results["AR@2"] < evaluation.results["AR@300"]

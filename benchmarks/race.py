@@ -82,6 +82,8 @@ JOBS = {
     + analyses(),
     "coco-bbox-rounded": from_json("bbox"),
     "coco-segm": from_json("segm") + in_training("segm", "script", "dicts"),
+    # hotcoco has no boundaries; ultrafast-pycocotools and faster-coco-eval need over a minute.
+    "coco-boundary": [Job("plain", "gt.json", "plain.json", "boundary", ("vernier",))],
     "crowded": from_json("bbox"),
     "many-classes": from_json("bbox"),
     "10x": from_json("bbox"),

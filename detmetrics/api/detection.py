@@ -85,6 +85,7 @@ def evaluate(
             `Protocol`.
         iou_thresholds, max_dets, area_ranges, integrator, class_agnostic, use_ignore_flag, sigmas:
             Override these parts of the `Protocol`, which describes them.
+        dilation_ratio: Likewise, for the IoU type "boundary".
         split: Which of a data set's splits; by default, the one that the predictions are about.
         images: The folder of images, or a CSV of image, width and height.
         classes: Names for the class numbers of the predictions, and of ground truth without any.

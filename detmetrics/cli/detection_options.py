@@ -32,6 +32,8 @@ def add_options(parser: argparse.ArgumentParser, *more_protocols: str) -> None:
     flagged = 'do not count objects marked "ignore" or "difficult"'
     add("--use-ignore-flag", action=argparse.BooleanOptionalAction, help=flagged)
     add("--sigmas", type=numbers, metavar="0.026,0.025,...", help="one for each keypoint")
+    band = "a boundary's width, as a share of the image's diagonal"
+    add("--dilation-ratio", type=float, metavar="0.02", help=band)
     sized = "the area of a mask result that also has a box (default: box)"
     add("--size-by", choices=get_args(SizeBy), default="box", help=sized)
     add("--hierarchy", metavar="FILE", help="for openimages: the JSON of its classes")

@@ -42,7 +42,9 @@ class Overlaps:
         if protocol.overlap == "ultralytics" and isinstance(truth.geometry, Poses):
             object_labels = np.where(truth.geometry.unlabelled, np.int32(UNLISTED), object_labels)
         extra_pixel = protocol.inclusive_pixels and truth.in_pixels
-        self._terms = Terms(crowd, truth.images, protocol.sigmas, extra_pixel)
+        self._terms = Terms(
+            crowd, truth.images, protocol.sigmas, extra_pixel, protocol.dilation_ratio
+        )
         rows = scope.rows_by_image(truth)
         if protocol.first_of_equals and protocol.second_choice:  # where the matcher takes the last
             rows = rows[::-1].copy()

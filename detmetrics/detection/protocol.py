@@ -20,9 +20,10 @@ from detmetrics.detection.metrics import (
 )
 from detmetrics.findings import bad_option, excerpt
 from detmetrics.geometry.iou_types import IouTypeName
+from detmetrics.geometry.terms import DILATION_RATIO
 from detmetrics.native import F64, Bools
 from detmetrics.stats.average_precision import INTEGRATORS, Integrator
-from detmetrics.util.options import check_choice, checked_fractions, options_among
+from detmetrics.util.options import check_choice, check_number, checked_fractions, options_among
 
 MAX_THRESHOLDS = 1024
 CLASS_COLUMNS = ("name", "id", "objects", "detections")  # beside those of the metrics
@@ -76,6 +77,7 @@ class Protocol:
         overlap: "exact", or as "ultralytics" compares poses and oriented boxes.
         verified_classes: A detection counts only if it has an area, and its image has an object
             or an image-level label of its class.
+        dilation_ratio: The width of a mask's boundary, as a share of the image's diagonal.
 
     >>> import dataclasses
     >>> mine = dataclasses.replace(detmetrics.VOC12, name="mine", inclusive_pixels=False)
@@ -102,6 +104,7 @@ class Protocol:
     distinct_objects: bool = False
     overlap: Overlap = "exact"
     verified_classes: bool = False
+    dilation_ratio: float = field(default=DILATION_RATIO, repr=False)
 
     def __post_init__(self) -> None:
         for name, tidy in (
@@ -113,6 +116,7 @@ class Protocol:
             ("metrics", _metrics),
         ):
             object.__setattr__(self, name, tidy(getattr(self, name)))
+        check_number("dilation_ratio", self.dilation_ratio, 0, 1)
         check_choice("crowds", self.crowds, get_args(Crowds))
         check_choice("overlap", self.overlap, get_args(Overlap))
         if self.crowds == "groups" and len(self.iou_thresholds) * len(self.area_ranges) > 1:
@@ -274,6 +278,7 @@ class RuleOptions(TypedDict, total=False):
     class_agnostic: bool | None
     use_ignore_flag: bool | None
     sigmas: Iterable[float] | None
+    dilation_ratio: float | None
 
 
 def choose_protocol(
@@ -290,5 +295,7 @@ def choose_protocol(
         raise bad_option(f"these rules of {protocol.name} are not for keypoints; {advice}")
     if protocol.crowds == "groups" and iou_type != "bbox":
         raise bad_option(f"these rules of {protocol.name} are for boxes, and not for {iou_type}")
+    if options.get("dilation_ratio") is not None and iou_type != "boundary":
+        raise bad_option(f"dilation_ratio is for the IoU type boundary, and not for {iou_type}")
     overrides = options_among(options, RuleOptions).items()
     return replace(protocol, **{name: value for name, value in overrides if value is not None})

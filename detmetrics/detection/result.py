@@ -133,7 +133,10 @@ class DetectionResult(Result):
         return matches
 
     def details(self) -> dict[str, Any]:
-        return {"protocol": self.protocol.name, "iou_type": self.iou_type}
+        details: dict[str, Any] = {"protocol": self.protocol.name, "iou_type": self.iou_type}
+        if self.iou_type == "boundary":
+            details["dilation_ratio"] = self.protocol.dilation_ratio
+        return details
 
     def __repr__(self) -> str:
         kind, classes = f"{self.protocol.name} {self.iou_type}", len(self.per_class)

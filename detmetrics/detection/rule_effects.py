@@ -18,10 +18,15 @@ RULES = {
         "crowds", "use_ignore_flag", "distinct_objects", "federated", "verified_classes",
     ),
     "cap": ("max_dets", "max_dets_per_image"),
-    "overlap": ("overlap", "inclusive_pixels", "sigmas"),
+    "overlap": ("overlap", "inclusive_pixels", "sigmas", "dilation_ratio"),
     "matching": ("second_choice", "first_of_equals", "ties_by_image", "class_agnostic"),
     "integration": ("integrator",),
 }  # fmt: skip
+OF_THE_TASK = (
+    "sigmas",
+    "dilation_ratio",
+    "class_agnostic",
+)  # which a protocol's name does not tell
 
 
 @analysis
@@ -44,8 +49,9 @@ def rule_effects(result: DetectionResult, protocol: str | Protocol) -> dict[str,
     """
     if not isinstance(result, DetectionResult):
         raise bad_option(f"expected the result of evaluate, not a {type(result).__name__}")
-    own = {} if isinstance(protocol, Protocol) else {"sigmas": result.protocol.sigmas}
-    other = replace(choose_protocol(protocol, result.iou_type, {}), **own)  # type: ignore[arg-type]
+    other = choose_protocol(protocol, result.iou_type, {})
+    if not isinstance(protocol, Protocol):
+        other = replace(other, **{name: getattr(result.protocol, name) for name in OF_THE_TASK})
     start, end = _first_metric_alone(result.protocol), _first_metric_alone(other)
     if len(start.sigmas) != len(end.sigmas):
         raise bad_option("the protocols must have equally many sigmas")

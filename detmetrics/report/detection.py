@@ -60,8 +60,11 @@ def _signed(effect: float) -> str:
 def headline(result: DetectionResult) -> str:
     protocol, beyond = result.protocol, result.detections_beyond_cap
     objects, detections = (sum(row[key] for row in result.per_class) for key in COUNTS)
+    regions = IOU_TYPES[result.iou_type].noun
+    if result.iou_type == "boundary":
+        regions += f" at {protocol.dilation_ratio:g} of the diagonal"
     return (
-        f"Protocol {protocol.name}, {IOU_TYPES[result.iou_type].noun}, "
+        f"Protocol {protocol.name}, {regions}, "
         f"{protocol.integrator.name} AP: {counted(result.image_count, 'image')}, "
         f"{counted(objects, 'object')}, {counted(detections, 'detection')}"
     ) + (f" (and {beyond:,} beyond max_dets)" if beyond else "")

@@ -7,7 +7,7 @@ from detmetrics.detection.overlaps import iou_type_under
 from detmetrics.detection.protocol import UNLIMITED, Protocol
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.side_by_side import SideBySide
-from detmetrics.geometry.iou_types import IOU_TYPES
+from detmetrics.geometry.iou_types import IOU_TYPES, PROBIOU
 from detmetrics.report.tables import Table, class_table, metric_table
 from detmetrics.report.text import counted, text_of
 from detmetrics.util.export import Row
@@ -54,7 +54,7 @@ def _effects_table(report: SideBySide) -> Table:
 
 
 def _signed(effect: float) -> str:
-    return f"{effect:+.3f}" if abs(effect) > NO_EFFECT else ""
+    return f"{effect:+.3f}" if abs(effect) > NO_EFFECT else f"{0:6}"
 
 
 def headline(result: DetectionResult) -> str:
@@ -63,6 +63,8 @@ def headline(result: DetectionResult) -> str:
     regions = IOU_TYPES[result.iou_type].noun
     if result.iou_type == "boundary":
         regions += f" at {protocol.dilation_ratio:g} of the diagonal"
+    elif iou_type_under(protocol, result.iou_type) is PROBIOU:
+        regions += f" by {PROBIOU.similarity_name}"
     return (
         f"Protocol {protocol.name}, {regions}, "
         f"{protocol.integrator.name} AP: {counted(result.image_count, 'image')}, "

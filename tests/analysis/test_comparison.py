@@ -36,7 +36,7 @@ def resampled(gt, results, weights):
 
 
 def numbers(result):
-    return [*result.stats, *(row["AP"] for row in result.per_class)]
+    return [*result.stats, *(row[result.class_column] for row in result.per_class)]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -56,6 +56,9 @@ def test_a_resample_equals_pycocotools_on_the_resampled_files(seed):
     [
         {"protocol": "voc07"},
         {"protocol": "voc12"},
+        {"protocol": "ultralytics"},
+        {"protocol": "yolov5"},
+        {"protocol": "openimages"},
         {"class_agnostic": True},
         {"max_dets": [1, 2, 3, 5], "iou_thresholds": np.linspace(0.1, 0.9, 33)},
     ],

@@ -3,8 +3,7 @@
 Weights of 0 and 1 give a slice of the images, and the bootstrap's give a resample.
 """
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +14,8 @@ from detmetrics.detection.result import DetectionResult
 from detmetrics.findings import bad_option
 from detmetrics.native import I64, F64Grid, I64Grid
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.stats.confusion import ClassTotals
+from detmetrics.semantic.scores import ImageCells
+from detmetrics.stats.confusion import MEANS_OVER_CLASSES, ClassTotals
 from detmetrics.util.ids import Id
 
 Reweightable = DetectionResult | SemanticResult
@@ -49,20 +49,47 @@ class ReweightedMaps:
     def __init__(self, result: SemanticResult) -> None:
         if len(result.images.names) < result.image_count:
             raise bad_option("this needs single images; give image_ids to every update")
-        self.rules: Any = "label maps"
+        self._chosen = chosen = result.classes_in_means
+        only_classes = None if result.settings.only_classes is None else chosen
+        self.rules: Any = "label maps", list(result.metrics), only_classes
         self.image_ids: Sequence[Id] = result.images.names
         self.image_names: Sequence[Id] = result.images.names
-        self._ignored = result.matrix.ignored
-        cells, class_count = result.by_image, len(result.class_names)
-        amounts_of = partial(image_amounts, cells.classes, class_count, cells.images)
-        self._amounts = list(map(amounts_of, cells.pixels.T.astype(np.int64)))
+        cells, means = result.by_image, result.further_means
+        self._classes = _WeightedCells(cells, result.matrix)
+        self._further = [
+            (mean, _WeightedCells(mean.by_image, mean.totals)) for mean in means.values()
+        ]
         actual = cells.pixels[:, 1]
         self.truth_sizes = np.bincount(cells.images, actual, result.image_count).astype(int)
-        self.metric_images = np.full(len(result.metrics), np.count_nonzero(self.truth_sizes))
-        self.class_images = np.bincount(cells.classes[actual > 0], minlength=class_count)
+        images = dict.fromkeys(result.metrics, int(np.count_nonzero(self.truth_sizes)))
+        images |= dict.fromkeys(MEANS_OVER_CLASSES, _images_with(cells, chosen))
+        images |= {name: _images_with(mean.by_image, mean.chosen) for name, mean in means.items()}
+        self.metric_images = np.array(list(images.values()))
+        self.class_images = np.bincount(cells.classes[actual > 0], minlength=len(result.per_class))
 
     def scores(self, weights: I64Grid) -> F64Grid:
-        samples = zip(*(totals(amounts, weights) for amounts in self._amounts), strict=True)
-        by_sample = (ClassTotals(*sample, ignored=self._ignored) for sample in samples)
-        rows = [[*each.metrics().values(), *each.per_class()["IoU"]] for each in by_sample]
+        further = [map(mean.of, cells.totals(weights)) for mean, cells in self._further]
+        rows = [
+            [*each.metrics(self._chosen).values(), *means, *each.per_class()["IoU"]]
+            for each, *means in zip(self._classes.totals(weights), *further, strict=True)
+        ]
         return np.array(rows)
+
+
+class _WeightedCells:
+    def __init__(self, cells: ImageCells, whole: ClassTotals) -> None:
+        self._ignored = whole.ignored
+        self._amounts = [
+            image_amounts(cells.classes, len(whole.tp), cells.images, column)
+            for column in cells.pixels.T.astype(np.int64)
+        ]
+
+    def totals(self, weights: I64Grid) -> Iterator[ClassTotals]:
+        samples = zip(*(totals(amounts, weights) for amounts in self._amounts), strict=True)
+        return (ClassTotals(*sample, ignored=self._ignored) for sample in samples)
+
+
+def _images_with(cells: ImageCells, classes: list[int]) -> int:
+    """How many have ground truth of any of these."""
+    has_truth = (cells.pixels[:, 1] > 0) & np.isin(cells.classes, classes)
+    return int(np.count_nonzero(np.bincount(cells.images[has_truth])))

@@ -11,10 +11,12 @@ from detmetrics.findings import bad_option, excerpt
 from detmetrics.formats.class_lists import read_class_list
 from detmetrics.formats.colour_tables import Colours, read_colours
 from detmetrics.formats.options import ClassNames
-from detmetrics.semantic.presets import FROM_ZERO, PRESETS, Numbering
+from detmetrics.semantic.means import chosen_classes
+from detmetrics.semantic.presets import FROM_ZERO, PRESETS, Category, Numbering
 from detmetrics.semantic.settings import MAX_CLASSES, LabelSettings
 from detmetrics.util.colours import packed
-from detmetrics.util.names import find_classes
+from detmetrics.util.ids import Id, as_id
+from detmetrics.util.names import find_classes, loose_class
 from detmetrics.util.options import check_choice
 
 AUTO = "auto"
@@ -32,6 +34,8 @@ class LabelOptions(TypedDict, total=False):
     pred_offset: int
     threshold: float | None
     resize: bool
+    only_classes: Id | Iterable[Id] | None
+    boundary: bool
 
 
 def make_settings(
@@ -47,6 +51,8 @@ def make_settings(
     pred_offset: int = 0,
     threshold: float | None = None,
     resize: bool = False,
+    only_classes: Id | Iterable[Id] | None = None,
+    boundary: bool = False,
 ) -> LabelSettings:
     names: dict[Any, str] = {}
     colours: dict[int, int] = {}
@@ -88,7 +94,35 @@ def make_settings(
         pred_offset=_integer("pred_offset", pred_offset),
         threshold=threshold,
         resize=bool(resize),
+        only_classes=_only_classes(only_classes, names, num_classes),
+        categories=_categories(preset, names, num_classes),
+        boundary=bool(boundary),
     )
+
+
+def _only_classes(given: Any, names: dict[int, str], count: int | None) -> frozenset[Id] | None:
+    """As labels if the classes are known already, so that a mistake shows before any counting."""
+    if given is None:
+        return None
+    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    keys = [key for key in map(as_id, listed) if key is not None]
+    is_negative = any(str(key).startswith("-") for key in keys)  # loosely, -1 spells the name "1"
+    if not keys or len(keys) < len(listed) or is_negative:
+        raise bad_option(f"only_classes is {excerpt(given)}; give ids or names of classes")
+    if not count or not (names or count > 2):  # two classes may yet be named by their masks
+        return frozenset(keys)
+    all_names = [names.get(label, str(label)) for label in range(count)]
+    return frozenset(chosen_classes(keys, all_names, frozenset()))
+
+
+def _categories(
+    preset: str | None, names: dict[int, str], count: int | None
+) -> tuple[Category, ...]:
+    """A preset's, unless other options have replaced its classes."""
+    if preset is None or count != len(own := PRESETS[preset].names):
+        return ()
+    is_same = [loose_class(name) for name in names.values()] == list(map(loose_class, own))
+    return PRESETS[preset].categories if is_same else ()
 
 
 def _ignored(ignore: Ignore, names: dict[int, str]) -> tuple[frozenset[int] | None, frozenset[int]]:

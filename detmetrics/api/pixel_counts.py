@@ -2,33 +2,58 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from detmetrics.formats.images.class_scores import Argmax
 from detmetrics.formats.images.label_maps import load_label_map
 from detmetrics.native import I64Grid
-from detmetrics.semantic.counting import Counted, count_pair
+from detmetrics.semantic.bands import count_bands
+from detmetrics.semantic.counting import Counted, aligned, count_pair
 from detmetrics.semantic.mapping import WHITE, LabelMapping, LabelMappings
-from detmetrics.semantic.pairs import PairCounter, PairCounts
-from detmetrics.semantic.scores import ImageCells, image_cells
+from detmetrics.semantic.pairs import NO_ROWS, PairCounter, PairCounts
+from detmetrics.semantic.scores import ImageTallies, image_tallies
 from detmetrics.semantic.settings import LabelSettings
-from detmetrics.tables import ImagePairs
+from detmetrics.tables import ImagePairs, LabelMap
 from detmetrics.util import progress, threads
 
 MOST_IMAGES_PER_TASK = 32
 
 
-def count_images(images: ImagePairs, indices: range, settings: LabelSettings) -> Iterator[Counted]:
+def load_pair(
+    items: Sequence[Any], names: Sequence[str], settings: LabelSettings, is_batch: bool = False
+) -> tuple[tuple[LabelMap, LabelMap], int]:
+    """The truth and the prediction at its size, and for how many classes that had scores, or 0."""
+    truth = load_label_map(items[0], names[0], *settings.reading(0))
+    # Channels that are renumbered need not be one for each class.
+    count = None if settings.pred_remap or settings.pred_offset else settings.num_classes
+    argmax = Argmax(truth.shape, count, settings.resize, settings.threshold is not None, is_batch)
+    predicted = load_label_map(items[1], names[1], *settings.reading(1), argmax)
+    return (truth, aligned(truth, predicted, names[1], settings.resize)), argmax.channels
+
+
+def count_images(
+    images: ImagePairs,
+    indices: range,
+    settings: LabelSettings,
+    mappings: LabelMappings | None = None,
+) -> Iterator[Counted]:
+    """Bands are counted only with `mappings`, since they are drawn between classes."""
     counter = PairCounter()
     for index in indices:
         threads.stop_if_abandoned()
-        true_name, name = names_of(images, index)
-        truth = load_label_map(images.truth[index], true_name, *settings.reading(0))
-        predicted = load_label_map(images.predicted[index], name, *settings.reading(1))
-        yield count_pair(counter, truth, predicted, name, settings)
+        names = names_of(images, index)
+        maps, channels = load_pair((images.truth[index], images.predicted[index]), names, settings)
+        bands = NO_ROWS
+        if settings.boundary and mappings and maps[0].pixels.size:
+            bands = count_bands(counter, maps, mappings, settings, names[0])
+        yield count_pair(counter, *maps, names[1], settings)._replace(
+            channels=channels, bands=bands
+        )
 
 
 def names_of(images: ImagePairs, index: int) -> tuple[str, str]:
@@ -41,11 +66,12 @@ def names_of(images: ImagePairs, index: int) -> tuple[str, str]:
 
 def _count_part(
     settings: LabelSettings, mappings: LabelMappings, part: tuple[int, ImagePairs]
-) -> tuple[I64Grid, ImageCells, list[Counted]]:
+) -> tuple[I64Grid, ImageTallies, list[Counted]]:
     first, images = part
-    counted = list(count_images(images, range(len(images.names)), settings))
+    counted = list(count_images(images, range(len(images.names)), settings, mappings))
     rows = [each.rows for each in counted]
-    return np.concatenate(rows), image_cells(rows, mappings, first), counted
+    bands = [each.bands for each in counted] if settings.boundary else []
+    return np.concatenate(rows), image_tallies(rows, bands, mappings, settings, first), counted
 
 
 class PixelCounts:
@@ -59,7 +85,9 @@ class PixelCounts:
         executor: Executor | None,
     ) -> None:
         self.total = PairCounts("the label maps")
-        self.cells: list[ImageCells] = []
+        self.bands = PairCounts("the label maps")
+        self.cells: list[ImageTallies] = []
+        self.channels: set[int] = set()  # of the predictions that came as scores
         self.no_data: list[set[int]] = [set(), set()]  # by side: the values declared so
         self.one_beside_white = [False, False]  # by side: whether some image has both, or more
 
@@ -71,9 +99,12 @@ class PixelCounts:
                 self.total.add(rows)
                 self.cells.append(cells)
                 self._note(counted)
+                if settings.boundary:
+                    self.bands.add(np.concatenate([each.bands for each in counted]))
                 progress.report("reading label maps", len(self.cells) / len(tasks))
 
     def _note(self, counted: list[Counted]) -> None:
+        self.channels |= {each.channels for each in counted if each.channels}
         for side, each in itertools.product(range(2), counted):
             if (declared := each.no_data[side]) is not None:
                 self.no_data[side].add(declared)

@@ -16,16 +16,18 @@ from detmetrics.findings import InputError, bad_option, input_error, warn_of
 from detmetrics.formats.data_sets.masks import declared_lists
 from detmetrics.formats.images.label_maps import without_one_hot
 from detmetrics.formats.joining.label_maps import pair_folders, pair_lists, true_masks
+from detmetrics.formats.joining.listed_maps import only_listed, pair_listed
 from detmetrics.formats.source.places import is_folder
+from detmetrics.native import I64Grid
 from detmetrics.semantic.presets import LABEL_IDS, TRAIN_IDS, Numbering
 from detmetrics.semantic.readings import Hints, standing_readings
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.semantic.scores import ImageCells, joined
+from detmetrics.semantic.scores import ImageTallies, joined
 from detmetrics.semantic.settings import LabelSettings
 from detmetrics.tables import ImagePairs
 from detmetrics.util.arrays import as_array
 from detmetrics.util.memory import keep_freed_arrays
-from detmetrics.util.options import Unpack, checked_options, options_among
+from detmetrics.util.options import FilePath, Unpack, checked_options, options_among
 from detmetrics.util.reads import note_read, noting_reads
 from detmetrics.util.threads import limited_to
 
@@ -40,6 +42,7 @@ CITYSCAPES_FILES = {
 
 class SemanticOptions(LabelOptions, total=False):
     split: str | None
+    image_set: FilePath | None
     only_common: bool
     gt_suffix: str | None
     pred_suffix: str | None
@@ -56,6 +59,7 @@ def evaluate_semantic(
 
     Args:
         gt, predictions: A folder, a file, a list of files or arrays, or an array: H x W, N x H x W.
+            Predictions may have a further axis, with a logit or a probability for each class.
         num_classes: By default, as many as the labels or the class names call for.
         ignore: Labels or class names whose true pixels do not count, or None. By default 255,
             unless the masks are black and white.
@@ -67,7 +71,10 @@ def evaluate_semantic(
         pred_offset: A number to add to the predicted labels.
         threshold: The predictions are probabilities of one class, and this is the cut-off.
         resize: Sample each prediction at its ground truth's size.
+        only_classes: The ids or names of the classes in the means. All pixels still count.
+        boundary: Also give each class's boundary IoU, and their mean.
         split: Which of a data set's splits; by default, the one that the predictions are about.
+        image_set: A file that lists the images to score, one on each line.
         only_common: Leave out ground-truth files that have no prediction.
         gt_suffix, pred_suffix: Read only the files whose names end so, and pair them without it.
         executor: Reads and counts the images, in place of threads. Its workers must see the files.
@@ -86,9 +93,11 @@ def evaluate_semantic(
         options_among(options, LabelOptions),
         bool(options.get("only_common")),
     )
-    masks, split = None, options.get("split")
+    masks, split, image_set = None, options.get("split"), options.get("image_set")
     if _is_folder(gt) and _is_folder(predictions):
         masks = true_masks(gt, predictions, split, options.get("pred_suffix"))
+        if split and image_set is not None and masks.image_set is not None:
+            raise bad_option("split and image_set each name a list of images; give one of them")
         if not (num_classes or any(map(label_options.get, OWN_MEANINGS))):
             label_options |= declared_lists(masks.folder)
     elif split is not None:
@@ -98,10 +107,13 @@ def evaluate_semantic(
     if masks:
         suffixes = options.get("gt_suffix"), options.get("pred_suffix")
         prefers = "trainids" if options.get("preset") == "cityscapes_train_ids" else "labelids"
-        images = pair_folders(masks, predictions, suffixes, only_common, prefers)
+        pairing = masks, predictions, suffixes, only_common, prefers
+        images = pair_folders(*pairing) if image_set is None else pair_listed(*pairing, image_set)
     else:
         truth = _items(gt, "the ground truth", settings)
-        images = _pair_items(truth, _items(predictions, "the predictions", settings), only_common)
+        predicted = _items(predictions, "the predictions", settings, is_single=len(truth) == 1)
+        images = _pair_items(truth, predicted, only_common)
+        images = images if image_set is None else only_listed(images, image_set)
     numbering = _declared_numbering(images)
     if numbering and not (settings.num_classes or settings.renumbers or settings.threshold):
         label_options["preset"] = "cityscapes"
@@ -116,14 +128,23 @@ def evaluate_semantic(
 
 
 def checked_result(
-    maps: CountedMaps, images: ImagePairs, by_image: ImageCells, image_count: int
+    maps: CountedMaps, bands: I64Grid, images: ImagePairs, by_image: ImageTallies, image_count: int
 ) -> SemanticResult:
     """Unless the counts show that the label maps were not read as they are meant."""
     if errors := label_errors(maps):
         raise InputError(*errors)
-    warn_of(findings := [*images.findings, *label_warnings(maps)])
+    findings = [*images.findings, *label_warnings(maps)]
+    if maps.channels:
+        layout = f"scores of {max(maps.channels)} classes, by their argmax"
+        images = images._replace(
+            records=[images.records[0], images.records[1] | {"layout": layout}]
+        )
     rows, mappings, settings = maps.rows, maps.mappings, maps.settings
-    return SemanticResult(rows, mappings, settings, images, by_image, image_count, findings)
+    result = SemanticResult(
+        rows, bands, mappings, settings, images, by_image, image_count, findings
+    )
+    warn_of(findings)
+    return result
 
 
 def _declared_numbering(images: ImagePairs) -> Numbering | None:
@@ -138,8 +159,8 @@ def _is_folder(data: Any) -> bool:
     return isinstance(data, str | os.PathLike) and is_folder(data)
 
 
-def _items(data: Any, name: str, settings: LabelSettings) -> list[Any]:
-    """One path or array for each image."""
+def _items(data: Any, name: str, settings: LabelSettings, is_single: bool = False) -> list[Any]:
+    """One path or array for each image. Beside a single one, a third axis may be the classes."""
     if isinstance(data, str | os.PathLike):
         if is_folder(data):
             problem = "it is a folder, and the other input is not"
@@ -150,6 +171,8 @@ def _items(data: Any, name: str, settings: LabelSettings) -> list[Any]:
         if not data or isinstance(data[0], str | os.PathLike) or as_array(data[0], name).ndim > 1:
             return data
     array = without_one_hot(as_array(data, name), name, settings.num_classes)
+    if array.ndim == 3 and (array.shape[-1] == 1 or (is_single and array.dtype.kind == "f")):
+        return [array]
     is_coloured = settings.colours and array.shape[-1:] == (3,) and array.dtype == np.uint8
     return list(array) if array.ndim > (3 if is_coloured else 2) else [array]
 
@@ -188,8 +211,16 @@ def _evaluate(
         return names_of(images, index)[side]
 
     maps = CountedMaps(
-        counts.total.rows, mappings, settings, where, rivals, hints, sample, counts.no_data
+        counts.total.rows,
+        mappings,
+        settings,
+        where,
+        rivals,
+        hints,
+        sample,
+        counts.no_data,
+        counts.channels,
     )
     are_files = all(isinstance(item, str) for item in (*images.truth, *images.predicted))
     kept = images if are_files else ImagePairs(images.names)  # never the caller's arrays
-    return checked_result(maps, kept, joined(counts.cells), count)
+    return checked_result(maps, counts.bands.rows, kept, joined(counts.cells), count)

@@ -9,21 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from detmetrics.api.band_counts import BandReadings, batch_bands
 from detmetrics.api.label_options import LabelOptions, make_settings
 from detmetrics.api.merging import Mergeable
+from detmetrics.api.pixel_counts import load_pair
 from detmetrics.api.semantic import IMAGES_SAMPLED, checked_result
 from detmetrics.checks.label_map_errors import out_of_range, unknown_colours
 from detmetrics.checks.label_maps import CountedMaps
 from detmetrics.findings import InputError, input_error
-from detmetrics.formats.images.label_maps import load_label_map
 from detmetrics.formats.repeats import repeated_id
 from detmetrics.native import F64, I64Grid
-from detmetrics.semantic.counting import aligned
-from detmetrics.semantic.mapping import labelled
-from detmetrics.semantic.pairs import PIXELS_AT_A_TIME, PairCounter, summed
+from detmetrics.semantic.mapping import LabelMappings, labelled
+from detmetrics.semantic.pairs import NO_ROWS, PIXELS_AT_A_TIME, PairCounter, summed
 from detmetrics.semantic.readings import Hints, standing_readings
 from detmetrics.semantic.result import SemanticResult
-from detmetrics.semantic.scores import image_cells, joined
+from detmetrics.semantic.scores import ImageTallies, image_tallies, joined
 from detmetrics.tables import ImagePairs, LabelMap
 from detmetrics.util import threads
 from detmetrics.util.arrays import distinct, starts_of
@@ -47,6 +47,7 @@ Pair = tuple[LabelMap, LabelMap]
 class NamedImage(NamedTuple):
     rows: I64Grid
     checksum: int  # of its targets
+    bands: I64Grid
 
 
 class SemanticEvaluator(Mergeable):
@@ -75,7 +76,9 @@ class SemanticEvaluator(Mergeable):
 
     def reset(self) -> None:
         """Start a new epoch."""
-        self._unnamed, self._unnamed_count = np.empty((0, 3), np.int64), 0
+        self._unnamed, self._unnamed_count = NO_ROWS, 0
+        self._unnamed_bands, self._band_readings = NO_ROWS, BandReadings()
+        self._channels: set[int] = set()  # of the predictions that came as scores
         self._by_id: dict[Id, NamedImage] = {}
         self._repeats = 0
         self._sample: list[I64Grid] = []  # a few single images
@@ -86,12 +89,16 @@ class SemanticEvaluator(Mergeable):
     def update(self, predictions: Any, targets: Any, image_ids: Sequence[Id] | None = None) -> None:
         """Add `predictions` and `targets`: H x W, N x H x W or lists of those, unless refused.
 
-        With `image_ids` an image that comes again counts once, and images may be listed as worst.
+        Predictions may have a further axis, with a logit or a probability for each class.
+        With `image_ids` an image that comes again counts once, and single images have scores.
         Several threads may call this at once.
         """
         keep_freed_arrays()
-        pairs = [self._load(*pair) for pair in _arrays(targets, predictions)]
-        pairs = [pair for pair in pairs if pair[0].pixels.size]
+        loaded = [
+            load_pair(pair, SIDES, self._settings, is_batch=True)
+            for pair in _arrays(targets, predictions)
+        ]
+        pairs = [pair for pair, _ in loaded if pair[0].pixels.size]
         counts = [math.prod(truth.shape[:-2]) for truth, _ in pairs]
         ids = None if image_ids is None else _checked_ids(image_ids, sum(counts))
         # Images without ids need not be told apart, and fewer parts are quicker.
@@ -101,6 +108,7 @@ class SemanticEvaluator(Mergeable):
             counted = _count(parts)
         rows = summed(counted)
         self._check(rows)
+        bands, readings = self._bands(pairs, rows) if self._settings.boundary else ([], None)
         sample = []
         if pairs and len(self._sample) < IMAGES_SAMPLED and not self._settings.num_classes:
             sample = _count(list(_split(pairs[0], counts[0]))[:IMAGES_SAMPLED])
@@ -109,9 +117,21 @@ class SemanticEvaluator(Mergeable):
             if ids is None:
                 self._unnamed = summed([self._unnamed, rows])
                 self._unnamed_count += sum(counts)
+                if bands:
+                    self._unnamed_bands = summed([self._unnamed_bands, *bands])
             else:
-                self._add_named(zip(ids, map(NamedImage, counted, checksums), strict=True))
+                named = map(NamedImage, counted, checksums, bands or itertools.repeat(NO_ROWS))
+                self._add_named(zip(ids, named, strict=True))
             self._sample += sample
+            self._channels |= {channels for _, channels in loaded if channels}
+            if readings:
+                self._band_readings = self._band_readings.merged(readings)
+
+    def _bands(self, pairs: list[Pair], rows: I64Grid) -> tuple[list[I64Grid], BandReadings]:
+        """Of each image, by what all the values so far suggest that they mean."""
+        mappings = self._counted_maps(summed([self._band_readings.rows, rows])).mappings
+        with threads.limited_to(self._threads):
+            return batch_bands(pairs, mappings, self._settings), BandReadings.of(rows, mappings)
 
     def _add_named(self, images: Iterable[tuple[Id, NamedImage]]) -> None:
         """All of them, or none."""
@@ -131,6 +151,10 @@ class SemanticEvaluator(Mergeable):
             self._add_named([image for other in others for image in other._by_id.items()])
             self._unnamed = summed([each._unnamed for each in (self, *others)])
             self._unnamed_count += sum(other._unnamed_count for other in others)
+            self._unnamed_bands = summed([each._unnamed_bands for each in (self, *others)])
+            for other in others:
+                self._band_readings = self._band_readings.merged(other._band_readings)
+                self._channels |= other._channels
             self._repeats += sum(other._repeats for other in others)
             self._sample = [rows for each in (self, *others) for rows in each._sample][
                 :IMAGES_SAMPLED
@@ -140,24 +164,27 @@ class SemanticEvaluator(Mergeable):
         """The result so far. More batches can follow."""
         with _LOCK:
             by_id, unnamed, count = self._by_id.copy(), self._unnamed, self._unnamed_count
+            bands, readings, channels = self._unnamed_bands, self._band_readings, {*self._channels}
         ids = in_order(list(by_id))
-        named = [by_id[id_].rows for id_ in ids]
-        maps = self._counted_maps(summed([unnamed, *named]))
-        firsts = range(0, len(named), IMAGES_AT_A_TIME)
-        batches = ((named[first : first + IMAGES_AT_A_TIME], first) for first in firsts)
-        cells = joined(image_cells(own, maps.mappings, first) for own, first in batches)
+        named = [by_id[id_] for id_ in ids]
+        maps = self._counted_maps(summed([unnamed, *(image.rows for image in named)]))
+        maps = maps._replace(channels=channels)
+        if self._settings.boundary:
+            readings.require(maps.mappings)
+            bands = summed([bands, *(image.bands for image in named)])
+        cells = joined(self._tallies(named, maps.mappings))
         left_out = nonzero(repeated_images=self._repeats)
         records: list[InputRecord] = [
             {"source": side, "format": BATCHES, "left_out": left_out} for side in SIDES
         ]
         images = ImagePairs(list(map(str, ids)), records=records)
         with threads.limited_to(self._threads), naming_arguments(), noting_reads(self._files_read):
-            return checked_result(maps, images, cells, count + len(ids))
+            return checked_result(maps, bands, images, cells, count + len(ids))
 
-    def _load(self, targets: Any, predictions: Any) -> Pair:
-        truth = load_label_map(targets, SIDES[0], *self._settings.reading(0))
-        predicted = load_label_map(predictions, SIDES[1], *self._settings.reading(1))
-        return truth, aligned(truth, predicted, SIDES[1], self._settings.resize)
+    def _tallies(self, named: list[NamedImage], mappings: LabelMappings) -> Iterator[ImageTallies]:
+        for first in range(0, len(named), IMAGES_AT_A_TIME):
+            rows, _, bands = zip(*named[first : first + IMAGES_AT_A_TIME], strict=True)
+            yield image_tallies(rows, bands, mappings, self._settings, first)
 
     def _counted_maps(self, rows: I64Grid) -> CountedMaps:
         mappings, *rivals = standing_readings(rows, self._settings, Hints())

@@ -32,6 +32,7 @@ def label_errors(maps: CountedMaps) -> list[Finding]:
     checks = (
         unknown_colours, _unclear_reading, _unclear_start, _unclear_no_data, _unclear_scale,
         _soft_masks, _greys_beside_indices, _instances, out_of_range, _unclear_white,
+        _too_few_channels,
     )  # fmt: skip
     return next(filter(None, (list(check(maps)) for check in checks)), [])
 
@@ -240,6 +241,21 @@ def _instances(maps: CountedMaps) -> Iterator[Finding]:
     if not is_one_order and not known_renumbering(maps):
         problem = "the regions agree, but each image numbers them in its own order, like instances"
         advice = f"{INSTANCE_ADVICE}, or if they are classes pass {option_name('num_classes')}"
+        yield finding("not-labels", f"{problem}; {advice}")
+
+
+def _too_few_channels(maps: CountedMaps) -> Iterator[Finding]:
+    """An argmax means nothing without a score for each class, the background included."""
+    settings, counts = maps.settings, sorted(maps.channels)
+    highest = int(labelled(maps.rows, maps.mappings).truth.max(initial=0)) if counts else 0
+    if len(counts) > 1:
+        problem = f"the predictions have scores of different numbers of classes: {listing(counts)}"
+        yield finding("not-labels", f"{problem}; take the argmax yourself")
+    elif counts and highest >= counts[0] and not (settings.pred_remap or settings.pred_offset):
+        problem = f"the predictions have scores of {counts[0]} classes"
+        problem += f", but the true labels go up to {highest}"
+        advice = f"if 0 is unlabelled pass {option_name('reduce_zero_label')}"
+        advice += ", and if the background has no score, turn the scores into labels yourself"
         yield finding("not-labels", f"{problem}; {advice}")
 
 

@@ -38,6 +38,7 @@ class CountedMaps(NamedTuple):
     hints: Hints = Hints()
     sample: Sequence[I64Grid] = ()  # the rows of a few single images
     no_data: Sequence[Collection[int]] = ((), ())  # by side: the values that files declare so
+    channels: Collection[int] = ()  # for how many classes the predictions had scores
 
     def histogram(self, side: int) -> dict[int, int]:
         """Pixels by value after remapping, for one side."""

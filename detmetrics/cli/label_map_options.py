@@ -15,6 +15,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--classes", metavar="FILE", help="class names, one on each line")
     add("--colors", metavar="FILE", help="for colour masks: a name and R G B on each line")
 
+    add = parser.add_argument_group("label maps: scores").add_argument
+    add(
+        "--only-classes", type=items, metavar="A,B", help="ids or names of the classes in the means"
+    )
+    add("--boundary", action="store_true", help="also give the boundary IoU of label maps")
+
     add = parser.add_argument_group("label maps: changing the labels").add_argument
     add("--reduce-zero-label", action="store_true", help="ignore true 0s, and lower the rest by 1")
     add("--gt-remap", type=remap, metavar="OLD:NEW,...")
@@ -25,6 +31,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("label maps: pairing the files").add_argument
     add("--split", metavar="NAME", help="of a data set that has several, such as val or test")
+    add("--image-set", metavar="FILE", help="image names, one on each line")
     add("--only-common", action="store_true", help="leave out files that have no prediction")
     add("--gt-suffix", metavar="TEXT", help="read only names that end in this, and drop it")
     add("--pred-suffix", metavar="TEXT")

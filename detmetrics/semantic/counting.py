@@ -6,7 +6,7 @@ import numpy as np
 
 from detmetrics.findings import InputError, input_error
 from detmetrics.native import I64, I64Grid
-from detmetrics.semantic.pairs import PairCounter
+from detmetrics.semantic.pairs import NO_ROWS, PairCounter
 from detmetrics.semantic.presets import VOID
 from detmetrics.semantic.settings import LabelSettings
 from detmetrics.tables import LabelMap
@@ -25,7 +25,7 @@ def aligned(truth: LabelMap, predicted: LabelMap, name: str, may_resize: bool) -
         return resized(predicted, shapes[0])
     advice = f"to sample it at the ground truth's size, pass {option_name('resize')}"
     if not same_batch:
-        advice = "expected a label for each pixel; of logits, take the argmax"
+        advice = "expected a label for each pixel, or floats for each class; else take the argmax"
     elif shapes[0][-2:] == shapes[1][:-3:-1]:
         advice = f"it looks transposed; if it is not, pass {option_name('resize')}"
     raise wrong_size(truth, predicted, name, advice)
@@ -40,12 +40,15 @@ def wrong_size(truth: LabelMap, predicted: LabelMap, name: str, advice: str) -> 
 class Counted(NamedTuple):
     rows: I64Grid
     no_data: tuple[int | None, int | None]  # the value that each side declares so
+    channels: int = 0  # if the prediction came as a score for each of so many classes
+    bands: I64Grid = NO_ROWS
 
 
 def count_pair(
     counter: PairCounter, truth: LabelMap, predicted: LabelMap, name: str, settings: LabelSettings
 ) -> Counted:
-    rows = counter.count(truth, aligned(truth, predicted, name, settings.resize), name)
+    """The maps are aligned."""
+    rows = counter.count(truth, predicted, name)
     for side, labels in enumerate((truth, predicted)):
         if labels.palette or labels.no_data is not None:
             rows[:, side] = as_declared(rows[:, side], labels, settings)

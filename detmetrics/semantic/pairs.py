@@ -19,6 +19,7 @@ from detmetrics.util.colours import COLOUR
 MAX_DISTINCT_PAIRS = 1 << 21
 PIXELS_AT_A_TIME = 1 << 20
 FEW_PAIRS = 1 << 9
+NO_ROWS: I64Grid = np.empty((0, 3), np.int64)
 
 
 class PairCounter:

@@ -14,10 +14,16 @@ class Numbering(NamedTuple):
     classes: tuple[int, ...] | None = None  # by the value in the file; None if they are the same
 
 
+class Category(NamedTuple):
+    name: str
+    classes: range
+
+
 class Preset(NamedTuple):
     names: tuple[str, ...]
     colours: Mapping[Rgb, int]
     numberings: tuple[Numbering, ...]  # that either side may have, the likeliest first
+    categories: tuple[Category, ...] = ()
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -58,6 +64,15 @@ _CITYSCAPES = {  # by label id
     32: ("motorcycle", (0, 0, 230)),
     33: ("bicycle", (119, 11, 32)),
 }
+_CITYSCAPES_CATEGORIES = (
+    Category("flat", range(2)),
+    Category("construction", range(2, 5)),
+    Category("object", range(5, 8)),
+    Category("nature", range(8, 10)),
+    Category("sky", range(10, 11)),
+    Category("human", range(11, 13)),
+    Category("vehicle", range(13, 19)),
+)
 _CITYSCAPES_VOID: tuple[Rgb, ...] = (  # the colours of the classes that are not scored
     (0, 0, 0), (111, 74, 0), (81, 0, 81), (250, 170, 160), (230, 150, 140), (180, 165, 180),
     (150, 100, 100), (150, 120, 90), (0, 0, 90), (0, 0, 110),
@@ -91,7 +106,7 @@ LABEL_IDS = Numbering(
 def _cityscapes(*numberings: Numbering) -> Preset:
     names, colours = zip(*_CITYSCAPES.values(), strict=True)
     labels = dict.fromkeys(_CITYSCAPES_VOID, VOID) | {rgb: i for i, rgb in enumerate(colours)}
-    return Preset(names, labels, numberings)
+    return Preset(names, labels, numberings, _CITYSCAPES_CATEGORIES)
 
 
 PRESETS = {

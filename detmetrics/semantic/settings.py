@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from detmetrics.semantic.presets import Numbering
+from detmetrics.semantic.presets import Category, Numbering
+from detmetrics.util.ids import Id
 
 MAX_CLASSES = 4096
 TRUE_CUT = 0.5  # the threshold is for the predictions; soft ground truth is cut in the middle
@@ -25,6 +26,9 @@ class LabelSettings:
     pred_offset: int
     threshold: float | None
     resize: bool
+    only_classes: frozenset[Id] | None  # ids or names; what they name may depend on the data
+    categories: tuple[Category, ...]
+    boundary: bool
 
     def reading(self, side: int) -> tuple[float | None, bool, int | None]:
         """For the truth (0) or the predictions: where to cut floats, if RGB may come, and K."""

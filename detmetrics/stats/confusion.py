@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from detmetrics.findings import input_error
 from detmetrics.native import F64, I64, I64Grid
 from detmetrics.util.arrays import defined_mean, freeze, ratio
 from detmetrics.util.export import Row, distinct_names
+
+MEANS_OVER_CLASSES = ("mIoU", "mean_dice", "mean_accuracy", "frequency_weighted_IoU")
 
 
 class ClassTotals:
@@ -33,9 +35,11 @@ class ClassTotals:
             "recall": ratio(tp, self.actual),
         }
 
-    def metrics(self) -> dict[str, float]:
-        """The means leave out the classes for which a score is undefined."""
-        scores = self.per_class()
+    def metrics(self, only_classes: Collection[int] | None = None) -> dict[str, float]:
+        """The means are over `only_classes`, or all, without those whose score is undefined."""
+        chosen = slice(None) if only_classes is None else sorted(only_classes)
+        scores = {name: values[chosen] for name, values in self.per_class().items()}
+        sizes = self.actual[chosen]
         actual, predicted = self.actual.tolist(), self.predicted.tolist()  # products pass 64 bits
         total, tp = sum(actual), int(self.tp.sum())
         unassigned = total - sum(predicted)
@@ -48,7 +52,7 @@ class ClassTotals:
             "pixel_accuracy": _quotient(tp, total),
             "mean_accuracy": defined_mean(scores["recall"]),
             "frequency_weighted_IoU": _quotient(
-                float(np.nansum(scores["IoU"] * self.actual)), total
+                float(np.nansum(scores["IoU"] * sizes)), int(sizes.sum())
             ),
             "kappa": _quotient(tp * total - by_chance, total**2 - by_chance),
             "MCC": _quotient(tp * total - by_chance, math.sqrt(actual_spread * predicted_spread)),

@@ -12,7 +12,7 @@ from detmetrics.formats.source.files import read_text
 from detmetrics.formats.source.places import list_folder
 from detmetrics.formats.source.twins import as_spelled_here
 from detmetrics.formats.split_names import SPLIT, in_usual_order
-from detmetrics.native import Bools
+from detmetrics.native import I32, Bools
 from detmetrics.tables import Catalogue
 from detmetrics.util.arrays import occurs
 from detmetrics.util.audit import Audit, name_line
@@ -52,8 +52,16 @@ def smallest_set(sets: Mapping[str, list[str]], holds_all: Callable[[list[str]],
 
 def read_image_set(path: FilePath, catalogue: Catalogue) -> tuple[Bools, list[Finding]]:
     """Which of the images a file lists."""
+    find = partial(find_images, listed=catalogue.image_labels)
+    return find_image_set(path, find, len(catalogue.image_ids))
+
+
+def find_image_set(
+    path: FilePath, find: Callable[[list[str]], I32], count: int
+) -> tuple[Bools, list[Finding]]:
+    """The same among `count` images, for which `find` gives the indices of names."""
     names, line_numbers = image_names_in(path)
-    found = find_images(names, catalogue.image_labels)
+    found = find(names)
     audit = Audit(os.fspath(path), partial(name_line, line_numbers))
     if not names:
         audit.add("unknown-format", "the image set is empty")
@@ -64,4 +72,4 @@ def read_image_set(path: FilePath, catalogue: Catalogue) -> tuple[Bools, list[Fi
         "warning" if (found >= 0).any() else "error",
     )
     audit.stop_on_errors()
-    return occurs(found[found >= 0], len(catalogue.image_ids)), audit.findings
+    return occurs(found[found >= 0], count), audit.findings

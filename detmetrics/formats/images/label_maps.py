@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from detmetrics.findings import InputError, input_error
 from detmetrics.formats.images import png
+from detmetrics.formats.images.class_scores import GLANCE, Argmax
 from detmetrics.formats.images.pillow import any_image_size
 from detmetrics.formats.source.files import read_bytes
 from detmetrics.formats.source.refusals import refusing
@@ -46,17 +47,19 @@ def load_label_map(
     cut: float | None = None,
     may_be_coloured: bool = False,
     num_classes: int | None = None,
+    argmax: Argmax | None = None,
 ) -> LabelMap:
-    """From a path, an array, a tensor or an image of Pillow's."""
+    """From a path, an array, a tensor or an image of Pillow's. With `argmax`, also from scores."""
     if isinstance(item, str | os.PathLike):
-        return read_label_map(os.fspath(item), cut)
+        return read_label_map(os.fspath(item), cut, argmax)
     if hasattr(item, "getpalette"):
         return as_label_map(np.asarray(item), name, cut, may_be_coloured=True)
     array = without_one_hot(as_array(item, name), name, num_classes)
+    array = argmax.labels(array, name) if argmax else array
     return as_label_map(array, name, cut, may_be_coloured)
 
 
-def read_label_map(path: str, cut: float | None = None) -> LabelMap:
+def read_label_map(path: str, cut: float | None = None, argmax: Argmax | None = None) -> LabelMap:
     """`cut` turns probabilities into 0 and 1, and is what allows a lossy format."""
     content = read_bytes(path)
     try:
@@ -72,9 +75,9 @@ def read_label_map(path: str, cut: float | None = None) -> LabelMap:
             with open_source(path) as source:
                 content = source.read_whole()
         if content.startswith(NPY_MAGIC):
-            return _read_npy(path, content, cut)
+            return _read_npy(path, content, cut, argmax)
         if content.startswith(TIFF_MAGICS):
-            return _read_tiff(path, content, cut)
+            return _read_tiff(path, content, cut, argmax)
     except InputError:
         raise
     except ValueError as error:
@@ -159,20 +162,25 @@ def _may_be_class_axis(shape: tuple[int, ...], axis: int, num_classes: int | Non
 
 
 def _is_binary(array: NDArray[Any]) -> bool:
-    return bool(((array == 0) | (array == 1)).all())
+    return all(((part == 0) | (part == 1)).all() for part in (array.flat[:GLANCE], array))
 
 
-def _read_tiff(path: str, content: bytes, cut: float | None) -> LabelMap:
+def _read_tiff(path: str, content: bytes, cut: float | None, argmax: Argmax | None) -> LabelMap:
     from detmetrics.formats.images.tiff import open_tiff
 
     with refusing(path, (Exception,)):  # a damaged file fails in many ways
-        tiff = open_tiff(content)
+        tiff = open_tiff(content, may_hold_scores=argmax is not None)
         compression, no_data, palette = tiff.lossy_compression, tiff.no_data, tiff.palette
     _check_size(path, tiff.pixel_count)
     if compression:
         _require_cut(path, f"a TIFF file with {compression} compression, which", cut)
     with refusing(path, (Exception,)):
         pixels = tiff.pixels()
+    if argmax and tiff.holds_scores:
+        if no_data is not None and (pixels == no_data).all(axis=-1).any():
+            problem = "some pixels have no data in place of scores; save one label for each pixel"
+            raise input_error("not-labels", f"{path}: {problem}")
+        pixels, no_data = argmax.labels(pixels, path, axis=2), None
     if pixels.ndim > 2:
         return _from_channels(path, pixels, cut)
     if no_data is None or pixels.dtype.kind != "f":
@@ -185,12 +193,13 @@ def _read_tiff(path: str, content: bytes, cut: float | None) -> LabelMap:
     return LabelMap(np.where(missing, np.int32(stand_in), labels), no_data=stand_in)
 
 
-def _read_npy(path: str, content: bytes, cut: float | None) -> LabelMap:
+def _read_npy(path: str, content: bytes, cut: float | None, argmax: Argmax | None) -> LabelMap:
     with refusing(path, (Exception,)):  # a damaged header fails in many ways
         array = np.load(io.BytesIO(content), allow_pickle=False)
     _check_size(path, array.size)
     pixels = np.atleast_2d(array.squeeze() if array.ndim > 2 else array)
     pixels = without_one_hot(pixels[None], path, None)[0] if pixels.ndim == 3 else pixels
+    pixels = argmax.labels(pixels, path) if argmax else pixels
     labels = as_label_map(pixels, path, cut, may_be_coloured=True)
     if len(labels.shape) != 2:
         problem = f"its shape is {array.shape}, not height x width; of logits, take the argmax"

@@ -21,8 +21,20 @@ class Tiff(NamedTuple):
     page: Any
 
     @property
+    def bands(self) -> int:
+        """Besides any alpha channel."""
+        alphas = sum(kind != tifffile.EXTRASAMPLE.UNSPECIFIED for kind in self.page.extrasamples)
+        return int(self.page.samplesperpixel - min(alphas, 1))
+
+    @property
+    def holds_scores(self) -> bool:
+        """A band of floats for each class. Writers tend to call the last of four alpha."""
+        return self.bands > 1 and self.page.dtype.kind == "f"
+
+    @property
     def pixel_count(self) -> int:
-        return int(self.page.size // self.page.samplesperpixel)
+        """Each band of scores counts, as it takes as much memory as a label map."""
+        return int(self.page.size // (1 if self.holds_scores else self.page.samplesperpixel))
 
     @property
     def lossy_compression(self) -> str | None:
@@ -49,15 +61,15 @@ class Tiff(NamedTuple):
         )
 
 
-def open_tiff(content: bytes) -> Tiff:
+def open_tiff(content: bytes, may_hold_scores: bool = False) -> Tiff:
     """Its one image, among any overviews and transparency masks."""
     pages: Any = tifffile.TiffFile(io.BytesIO(content)).pages
     first, *others = [page for page in pages if not (page.is_reduced or page.is_mask)]
     if others or first.imagedepth > 1:
         raise ValueError("it holds several pages or frames; save each as a file")
-    alphas = sum(kind != tifffile.EXTRASAMPLE.UNSPECIFIED for kind in first.extrasamples)
-    if (bands := first.samplesperpixel - min(alphas, 1)) not in (1, 3):
+    tiff = Tiff(first)
+    if tiff.bands not in (1, 3) and not (may_hold_scores and tiff.holds_scores):
         raise ValueError(
-            f"it has {bands} bands; save one label for each pixel, such as their argmax"
+            f"it has {tiff.bands} bands; save one label for each pixel, such as their argmax"
         )
-    return Tiff(first)
+    return tiff

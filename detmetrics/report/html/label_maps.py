@@ -6,7 +6,12 @@ from detmetrics.report.conclusions import about_label_maps
 from detmetrics.report.html.map_gallery import map_gallery
 from detmetrics.report.html.page import Figure, Page, Section
 from detmetrics.report.html.pictures import Photographs
-from detmetrics.report.label_maps import headline, semantic_class_table
+from detmetrics.report.label_maps import (
+    about_the_means,
+    category_table,
+    headline,
+    semantic_class_table,
+)
 from detmetrics.report.tables import Table, metric_table, mix_up_table, row_table
 from detmetrics.semantic.result import SemanticResult
 
@@ -17,6 +22,7 @@ def label_map_page(result: SemanticResult, photographs: Photographs) -> Page:
     if not result.pixels:
         raise input_error("no-objects", "every pixel is ignored, so there is nothing to report")
     classes = [semantic_class_table(result)._replace(searchable=True)]
+    classes += [category_table(result)] if result.settings.categories else []
     weak_spots: list[Figure | Table] = [
         Figure(plots.class_ious(result), "The weakest class first."),
         row_table(result.worst_images(LISTED), "image", "The worst images."),
@@ -35,5 +41,6 @@ def label_map_page(result: SemanticResult, photographs: Photographs) -> Page:
         about = "The images with the lowest mIoU, and the worst image of each weak class."
         sections.append(Section("Worst images", about, [gallery]))
     tiles = {name.replace("_", " "): value for name, value in list(result.metrics.items())[:4]}
-    conclusions, summary = about_label_maps(result), metric_table(result)
+    conclusions = [*about_label_maps(result), *about_the_means(result)]
+    summary = metric_table(result)
     return Page(headline(result), conclusions, tiles, summary, result.findings, sections)

@@ -15,7 +15,7 @@ from detmetrics.native import I64Grid
 from detmetrics.semantic.bands import count_bands
 from detmetrics.semantic.counting import Counted, aligned, count_pair
 from detmetrics.semantic.mapping import WHITE, LabelMapping, LabelMappings
-from detmetrics.semantic.pairs import NO_ROWS, PairCounter, PairCounts
+from detmetrics.semantic.pairs import PairCounter, PairCounts
 from detmetrics.semantic.scores import ImageTallies, image_tallies
 from detmetrics.semantic.settings import LabelSettings
 from detmetrics.tables import ImagePairs, LabelMap
@@ -48,12 +48,12 @@ def count_images(
         threads.stop_if_abandoned()
         names = names_of(images, index)
         maps, channels = load_pair((images.truth[index], images.predicted[index]), names, settings)
-        bands = NO_ROWS
+        counted = count_pair(counter, *maps, names[1], settings)
         if settings.boundary and mappings and maps[0].pixels.size:
-            bands = count_bands(counter, maps, mappings, settings, names[0])
-        yield count_pair(counter, *maps, names[1], settings)._replace(
-            channels=channels, bands=bands
-        )
+            counted = counted._replace(
+                bands=count_bands(counter, maps, mappings, settings, names[0])
+            )
+        yield counted._replace(channels=channels) if channels else counted
 
 
 def names_of(images: ImagePairs, index: int) -> tuple[str, str]:

@@ -172,7 +172,7 @@ if __name__ == "__main__":
     name, *job, task = sys.argv[1:]
     if task.startswith(("miou", "batches", "panoptic")):
         run = importlib.import_module("label_contenders").CONTENDERS[name](task, *job)
-    elif task.startswith(("training", "analysis")):
+    elif task.startswith(("training", "analysis", "protocol")):
         run = importlib.import_module(f"{task.split()[0]}_contenders").prepare(name, task, *job)
     else:
         run = partial(CONTENDERS[name](task), *job)

@@ -5,6 +5,7 @@ Needs the "bench" extra and a Unix. Workloads are generated on first use and the
 """
 
 import argparse
+import importlib.util
 import json
 import math
 import os
@@ -70,6 +71,16 @@ def analyses():
     return [*jobs, Job("report", "gt.json", "plain.json", "analysis report", ("our evaluation",))]
 
 
+def protocols():
+    """vernier tries thresholds in steps of 0.01. hotcoco has other rules, so only times compare."""
+    races = ("openimages", "hotcoco", 1), ("olrp", "vernier", 0.01), ("ultralytics",) * 2 + (1e-4,)
+    return [
+        Job(way, "gt.json", "plain.json", f"protocol {way}", (peer,), tolerance)
+        for way, peer, tolerance in races
+        if importlib.util.find_spec(peer)  # ultralytics is in no extra
+    ]
+
+
 LABEL_JOBS = {
     "ade": from_label_maps(150, "uint8", "int64"),
     "cityscapes": from_label_maps(19),
@@ -79,7 +90,8 @@ LABEL_JOBS = {
 JOBS = {
     "coco-bbox": from_json("bbox")
     + in_training("bbox", "script", "dicts", "stream", "loop")
-    + analyses(),
+    + analyses()
+    + protocols(),
     "coco-bbox-rounded": from_json("bbox"),
     "coco-segm": from_json("segm") + in_training("segm", "script", "dicts"),
     # hotcoco has no boundaries; ultrafast-pycocotools and faster-coco-eval need over a minute.
@@ -236,7 +248,7 @@ def main():
                 continue
             if workload not in workloads:
                 job = job._replace(peers=[p for p in job.peers if can_read(p, folder, job)])
-            has_command = not job.task.startswith(("batches", "training", "analysis"))
+            has_command = not job.task.startswith(("batches", "training", "analysis", "protocol"))
             names = [US, *job.peers] + [OUR_COMMAND] * has_command
             names += ["pycocotools"] * (
                 options.pycocotools and job.task in ("bbox", "segm", "keypoints")

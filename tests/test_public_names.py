@@ -165,5 +165,6 @@ def test_the_signature_shows_the_defaults():
 )
 def test_each_declared_option_has_a_receiver(declared, receiver):
     received = set(inspect.signature(receiver).parameters) - {"num_classes"}
-    received -= {"image_set", "needs_labels"}  # which only `evaluate`, and only `convert`, pass on
+    received -= {"image_set", "hierarchy", "image_labels", "drops_inverted_boxes"}  # `evaluate`'s
+    received -= {"needs_labels"}  # `convert`'s
     assert {name for kind in declared for name in kind.__annotations__} == received

@@ -33,6 +33,7 @@ MAKERS = {
     "Confusion": lambda a, _: detmetrics.confusion_matrix(a),
     "ErrorAnalysis": lambda a, _: ErrorAnalysis(a, slice_by={1: "day"}),
     "Thresholds": lambda a, _: detmetrics.choose_threshold(a),
+    "OptimalLrp": lambda a, _: detmetrics.optimal_lrp(a),
     "Slices": lambda a, _: detmetrics.slices(a, {1: "day"}),
     "Intervals": lambda a, _: detmetrics.confidence_intervals(a, samples=20),
     "Comparison": lambda a, _: detmetrics.compare(a, detmetrics.evaluate(GT, B), samples=20),

@@ -27,8 +27,7 @@ from detmetrics.util.options import FilePath, Unpack, checked_options, option_na
 from detmetrics.util.reads import noting_reads
 from detmetrics.util.threads import limited_to
 
-SIDE_BY_SIDE = ("coco", "voc07", "voc12", "ultralytics", "yolov5")
-FOR_POSES = ("coco", "ultralytics", "yolov5")
+SIDE_BY_SIDE = ("coco", "voc07", "voc12")
 
 
 class EvaluateOptions(RuleOptions, GroundTruthOptions, PredictionOptions, total=False):
@@ -122,13 +121,12 @@ def evaluate_protocols(
     gt: Input | LoadedGroundTruth,
     predictions: Input | Sequence[FilePath],
     iou_type: IouTypeName = "bbox",
-    protocols: Sequence[str | Protocol] | None = None,
+    protocols: Sequence[str | Protocol] = SIDE_BY_SIDE,
     **options: Unpack[EvaluateOptions],
 ) -> dict[str, DetectionResult]:
     """`evaluate` under several `protocols`, reading `gt` and `predictions` once.
 
-    `iou_type` and the `options` are those of `evaluate`. By default the protocols are coco, voc07,
-    voc12, ultralytics and yolov5; for keypoints, those of them that score poses.
+    `iou_type` and the `options` are those of `evaluate`.
 
     Returns:
         A result for the name of each protocol.
@@ -139,8 +137,6 @@ def evaluate_protocols(
     geometry = geometry_of(iou_type)
     reading = ReadOptions(**options_among(options, ReadOptions))
     rules = pairing.with_declared_sigmas(gt, iou_type, options, reading)
-    if protocols is None:
-        protocols = FOR_POSES if iou_type == "keypoints" else SIDE_BY_SIDE
     given = [] if isinstance(protocols, str) else protocols
     chosen = [choose_protocol(protocol, iou_type, rules) for protocol in given]
     if not chosen or len({protocol.name for protocol in chosen}) < len(chosen):

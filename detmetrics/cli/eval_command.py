@@ -10,6 +10,8 @@ from detmetrics.findings import bad_option
 from detmetrics.report.detection import detection_text, side_by_side_text
 
 ALL = "all"
+FOR_REGIONS = ("coco", "voc07", "voc12", "ultralytics", "yolov5")
+FOR_POSES = ("coco", "ultralytics", "yolov5")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,4 +30,5 @@ def run(options: argparse.Namespace) -> Output:
         return gates.conclude(call(evaluate, options), detection_text, options)
     if options.ci:
         raise bad_option("--ci needs a single protocol")
+    options.protocols = FOR_POSES if options.iou_type == "keypoints" else FOR_REGIONS
     return gates.conclude(SideBySide(call(evaluate_protocols, options)), side_by_side_text, options)

@@ -12,7 +12,7 @@ import numpy as np
 
 from detmetrics.findings import Finding, about_names, finding, input_error, listing
 from detmetrics.formats.annotations import IdColumn, id_column
-from detmetrics.formats.csv_tables import CLASS_HEADINGS, IMAGE_HEADINGS, read_table
+from detmetrics.formats.csv_tables import CLASS_HEADINGS, IMAGE_HEADINGS, plain_heading, read_table
 from detmetrics.formats.source.files import read_json
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.native import I32, I64, Bools
@@ -63,7 +63,9 @@ def with_open_images(
     labels = read_image_labels(image_labels) if image_labels else None
     source = os.fspath(hierarchy or "")
     findings = list(_about_strangers(truth, ancestors, source)) if hierarchy else []
-    truth = _with_classes(truth, [*ancestors, *map(str, labels.classes.keys if labels else ())])
+    truth = _with_classes(
+        truth, list(ancestors), list(map(str, labels.classes.keys if labels else ()))
+    )
     names = truth.catalogue.class_names
     index_of = dict(zip(ancestors, find_classes(list(ancestors), names).tolist(), strict=True))
     pairs = [(index_of[name], index_of[above]) for name, own in ancestors.items() for above in own]
@@ -106,7 +108,7 @@ def read_hierarchy(path: FilePath) -> Ancestors:
 
 def read_image_labels(path: FilePath) -> ImageLabels:
     table = read_table(Path(path), LABEL_COLUMNS, set(LABEL_COLUMNS).issubset)
-    if table is None or {"xmin", "XMin"} & set(table.header):
+    if table is None or "xmin" in map(plain_heading, table.header):
         expected = "a table with the columns ImageID, LabelName and Confidence, and no boxes"
         raise input_error("unknown-format", f"{path}: expected image-level labels: {expected}")
     confidences = table.numbers("present")
@@ -129,13 +131,14 @@ def _about_strangers(truth: GroundTruth, ancestors: Ancestors, source: str) -> I
         yield about_names("unlisted-category", message, strangers)
 
 
-def _with_classes(truth: GroundTruth, more: Sequence[str]) -> GroundTruth:
+def _with_classes(truth: GroundTruth, *more: Sequence[str]) -> GroundTruth:
     """Ground truth that goes by names knows only the classes of its boxes."""
     catalogue = truth.catalogue
     if catalogue.keyed_by != "names":
         return truth
-    new = itertools.compress(more, find_classes(more, catalogue.class_names) < 0)
-    names = tuple(sorted({*catalogue.class_names, *new}))
+    names = catalogue.class_names
+    for own in more:
+        names = tuple(sorted({*names, *itertools.compress(own, find_classes(own, names) < 0)}))
     places = np.append(find_classes(catalogue.class_names, names), np.int32(UNLISTED))
     catalogue = replace(catalogue, class_ids=names, class_names=names)
     return replace(truth, catalogue=catalogue, classes=places[truth.classes])

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from detmetrics.findings import listing
-from detmetrics.panoptic.result import PanopticResult
 from detmetrics.report.tables import Table, class_table, metric_table, mix_up_table, row_table
 from detmetrics.report.text import cell_text, counted, text_of
 from detmetrics.semantic.result import SemanticResult
@@ -11,7 +10,6 @@ from detmetrics.util.export import Row
 
 EXAMPLES = 5
 FOREGROUND = ("IoU", "dice", "precision", "recall")
-PANOPTIC_SCORES = ("PQ", "SQ", "RQ")
 NEITHER = "that neither side has"
 
 
@@ -59,17 +57,3 @@ def semantic_class_table(result: SemanticResult) -> Table:
 def category_table(result: SemanticResult) -> Table:
     """Without a header, unless a preset groups the classes."""
     return row_table(rows, "category") if (rows := result.categories()) else row_table([])
-
-
-def panoptic_text(result: PanopticResult) -> str:
-    kinds = [row["isthing"] for row in result.per_class if row["PQ"] >= 0]
-    groups = {"": len(kinds), "_things": kinds.count(True), "_stuff": kinds.count(False)}
-    rows = [
-        [ending[1:] or "all", count, *(result.metrics[score + ending] for score in PANOPTIC_SCORES)]
-        for ending, count in groups.items()
-    ]
-    return text_of(
-        f"Panoptic quality: {counted(result.image_count, 'image')}",
-        Table(["group", "classes", *PANOPTIC_SCORES], rows),
-        class_table(result, ["TP", "FP", "FN"], PANOPTIC_SCORES, NEITHER),
-    )

@@ -4,6 +4,8 @@ import collections
 import contextlib
 import copy
 import io
+import json
+import re
 
 import numpy as np
 import pytest
@@ -209,3 +211,15 @@ def test_keypoints_at_low_thresholds(seed, lowest):
     thresholds = np.array([lowest, 0.2])
     result = quietly(gt, results, "keypoints", iou_thresholds=thresholds)
     assert_same_bits(result, pycocotools(gt, results, "keypoints", iouThrs=thresholds))
+
+
+@pytest.mark.parametrize(("version", "use_ignore_flag"), [("v1.0", None), ("v1.5", False)])
+def test_the_options_that_the_note_on_dota_names(real_data, version, use_ignore_flag):
+    root = real_data / "dota-example"
+    files = root / "row_DOTA_labels", root / "result_classname"
+    (note,) = (each for each in quietly(*files).findings if each.code == "other-protocol")
+    assert re.search("--iou-type obb.*--protocol voc07.*v1.5.*--no-use-ignore-flag", note.message)
+    answers = json.loads((root / "expected.json").read_text())["results"][version]
+    for protocol, name in ("voc07", "11_point"), ("voc12", "all_point"):
+        result = quietly(*files, "obb", protocol, use_ignore_flag=use_ignore_flag)
+        assert result.metrics["mAP"] == pytest.approx(answers["ties_in_file_order"][name]["mAP"])

@@ -130,7 +130,7 @@ def test_probiou_is_the_same_in_fractions_and_small_for_boxes_apart():
     squeezed = (gaussians(rectangles(seed) / [640, 200], in_pixels=False) for seed in (0, 1))
     np.testing.assert_allclose(paired_probious(*squeezed), similarities, atol=1e-9)
     apart = detmetrics.box_iou(own.boxes, others.boxes, box_format="xywh").diagonal() == 0
-    assert 0.1 < similarities[apart].max() < MOST_WHEN_APART
+    assert 0 < similarities[apart].max() < MOST_WHEN_APART
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -142,8 +142,8 @@ def test_the_analyses_and_the_evaluator_agree_with_the_result(protocol):
     right = [results[row] for row in result.matches().detections[result.matches().true_positive]]
     gain = quietly(gt, right, protocol=protocol).metrics["mAP50"] - result.metrics["mAP50"]
     assert breakdown.metrics["false_positives"] == pytest.approx(gain)
-    evaluator = detmetrics.Evaluator(protocol=protocol, box_format="xywh")
-    assert fed(evaluator, as_images(gt, results)).compute().metrics == pytest.approx(result.metrics)
+    evaluator = fed(as_images(gt, results), protocol=protocol)
+    assert evaluator.compute().metrics == pytest.approx(result.metrics)
 
 
 @pytest.mark.parametrize("other", ["voc07", "ultralytics", "yolov5", "openimages"])

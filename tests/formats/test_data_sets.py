@@ -422,8 +422,14 @@ TREES = {
         | {"run/p.csv": table_of("abc", ",.9")},
         (None, 26, 3),
     ),
+    "lists with the labels' paths": (
+        {f"gt/annotations/{name}.xml": VOC_FILE for name in "ab"}
+        | {"gt/valid.txt": "./images/a.jpg ./annotations/a.xml", "run/p.csv": table_of("a", ",.9")},
+        ("valid", 1, 1),
+    ),
     "a YAML that leads to no labels": (
-        {"gt/Annotations/a.xml": VOC_FILE, "gt/val.txt": "./images/a.jpg", "gt/images/a.jpg": ""}
+        {"gt/Annotations/a.xml": VOC_FILE, "gt/Annotations/b.xml": VOC_FILE}
+        | {"gt/val.txt": "./images/a.jpg", "gt/images/a.jpg": ""}
         | {"gt/data.yaml": "val: val.txt\nnames: [cat]", "run/p.csv": table_of("a", ",.9")},
         ("val", 1, 1),
     ),
@@ -445,6 +451,8 @@ def test_nothing_beside_a_data_set_is_lost_or_mistaken_for_it(name):
 
 
 def test_converting_does_not_merge_what_may_be_classes():
-    Path("gt.csv").write_text("image,species,xmin,ymin,xmax,ymax\na,1,1,1,5,6\na,2,6,6,9,9\n")
+    Path("gt.csv").write_text(
+        "image,species,xmin,ymin,xmax,ymax\na,1,1,1,5,6\na,2,6,6,9,9\nb,1,1,1,4,4\n"
+    )
     with pytest.raises(InputError, match="if it is among 'species', rename that"):
         detmetrics.convert("gt.csv", output="out")

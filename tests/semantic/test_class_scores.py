@@ -5,7 +5,7 @@ import pytest
 import tifffile
 from scipy.special import softmax
 
-from detmetrics import InputError, SemanticEvaluator, evaluate_semantic
+from detmetrics import InputError, SemanticEvaluator, evaluate_semantic, write_report
 from tests.support.label_maps import expected_confusion, maps, quiet_semantic, save_maps
 
 
@@ -91,3 +91,15 @@ def test_refusals(change, options, message):
     truth, logits, _ = scene()
     with pytest.raises(InputError, match=message):
         evaluate_semantic(truth, change(logits), **options)
+
+
+def test_the_report_shows_the_argmax_and_the_chosen_classes(tmp_path):
+    truth, logits, _ = scene()
+    gt, pred = (
+        save_maps(tmp_path / "gt", truth),
+        save_maps(tmp_path / "pred", logits, "{}.npy", np.array),
+    )
+    result = evaluate_semantic(gt, pred, only_classes=[1])
+    write_report(result, page := tmp_path / "report.html")
+    worst = result.worst_images()[0]
+    assert f"{worst['name']}: mIoU {worst['mIoU']:.3f}" in page.read_text("utf-8")

@@ -20,6 +20,9 @@ from detmetrics.util.names import find_images
 from detmetrics.util.options import FilePath
 
 _PRESENCE_FLAG = re.compile(r"\s+(-1|0|1)$")  # in the VOC devkit's sets for single classes
+_IMAGE_AND_LABELS = re.compile(
+    r"(.+?\.(?:jpe?g|png|bmp|tiff?))\s+.+\.(?:xml|png)", re.I
+)  # Paddle's
 
 
 def image_names_in(path: FilePath) -> tuple[list[str], list[int]]:
@@ -29,6 +32,8 @@ def image_names_in(path: FilePath) -> tuple[list[str], list[int]]:
     names = [line for _, line in named]
     if all(map(_PRESENCE_FLAG.search, names)):
         names = [_PRESENCE_FLAG.sub("", name) for name in names]
+    elif all(pairs := list(map(_IMAGE_AND_LABELS.fullmatch, names))):
+        names = [pair[1] for pair in pairs if pair]
     return names, [number for number, _ in named]
 
 

@@ -36,9 +36,10 @@ def true_masks(
     """Those that the predictions are about, if `gt` is the root of a data set."""
 
     def held_by(names: list[str]) -> int:
-        stems = [_stem(name) for name in names if name.lower().endswith(SUFFIXES)]
+        stems = [mask_stem(name) for name in names if name.lower().endswith(SUFFIXES)]
         predicted = [
-            _stem(name).removesuffix(_stem(suffix or "")) for name in _masks_in(predictions, suffix)
+            mask_stem(name).removesuffix(mask_stem(suffix or ""))
+            for name in masks_in(predictions, suffix)
         ]
         bare = map(_without_shared_ending, (_without_roles(predicted), _without_roles(stems)))
         found = (find_images(*sides) for sides in ((predicted, stems), bare))
@@ -56,16 +57,18 @@ def pair_folders(
 ) -> ImagePairs:
     """`prefers` picks between Cityscapes' two kinds of label file, where both are there."""
     gt = masks.folder
-    truth, predicted = listed = _masks_in(gt, suffixes[0]), _masks_in(predictions, suffixes[1])
+    truth, predicted = listed = masks_in(gt, suffixes[0]), masks_in(predictions, suffixes[1])
     if masks.image_set is not None:
-        in_set = find_images(_without_roles(list(map(_stem, truth))), masks.image_set) != UNLISTED
+        in_set = (
+            find_images(_without_roles(list(map(mask_stem, truth))), masks.image_set) != UNLISTED
+        )
         truth = list(itertools.compress(truth, in_set))
     findings: list[Finding] = []
     if truth != predicted or any(map(_SIDE_FILE.search, truth)):
-        truth_keys = _keyed(gt, truth, suffixes[0], "gt_suffix", prefers)
-        keys = _keyed(predictions, predicted, suffixes[1], "pred_suffix", prefers)
+        truth_keys = keyed_masks(gt, truth, suffixes[0], "gt_suffix", prefers)
+        keys = keyed_masks(predictions, predicted, suffixes[1], "pred_suffix", prefers)
         names = list(truth_keys.values()), list(keys.values())
-        partners, advice = _partners(truth_keys, keys), f"; see {option_name('pred_suffix')}"
+        partners, advice = find_partners(truth_keys, keys), f"; see {option_name('pred_suffix')}"
         truth, predicted, findings = _paired(*names, partners, gt, predictions, only_common, advice)
     sides = (gt, truth, listed[0]), (predictions, predicted, listed[1])
     records = [
@@ -81,7 +84,7 @@ def pair_lists(
 ) -> ImagePairs:
     """By name, as two listings of folders may be out of step; by position if no name is shared."""
     truth, predicted = ([os.fspath(path) for path in side] for side in (gt, predictions))
-    partners = _partners(*(map(_stem, side) for side in (truth, predicted)))
+    partners = find_partners(*(map(mask_stem, side) for side in (truth, predicted)))
     by_name = any(at >= 0 for at in partners) and AMBIGUOUS not in partners
     findings: list[Finding] = []
     if by_name:
@@ -122,45 +125,49 @@ def _record(names: list[str], listed: int, paired_by: str) -> InputRecord:
     return {"format": kinds, "paired_by": paired_by, "left_out": nonzero(files=listed - len(names))}
 
 
-def _masks_in(folder: FilePath, suffix: str | None) -> list[str]:
+def masks_in(folder: FilePath, suffix: str | None) -> list[str]:
     files = files_under(folder)
     names = [name for name in files if name.lower().endswith(SUFFIXES)]
-    drawn = {_stem(name): name for name in files if name.lower().endswith(".json")}
-    beside = [drawn[_stem(name)] for name in names if _stem(name) in drawn] if drawn else []
+    drawn = {mask_stem(name): name for name in files if name.lower().endswith(".json")}
+    beside = [drawn[mask_stem(name)] for name in names if mask_stem(name) in drawn] if drawn else []
     if 2 * len(beside) > len(names) and '"shapes"' in read_head(f"{folder}{os.sep}{beside[0]}"):
         problem = "it holds photos with LabelMe's JSON files, and no label maps"
         advice = "draw the shapes into PNG masks, as labelme2voc.py does"
         raise input_error("unknown-format", f"{folder}: {problem}; {advice}")
     if suffix:
-        names = [name for name in names if name.endswith(suffix) or _stem(name).endswith(suffix)]
+        names = [
+            name for name in names if name.endswith(suffix) or mask_stem(name).endswith(suffix)
+        ]
     if not names:
         kind = f"that end in {suffix!r}" if suffix else f"({', '.join(SUFFIXES[:6])})"
         raise input_error("unknown-format", f"{folder}: it holds no label maps {kind}")
     return names
 
 
-def _keyed(
+def keyed_masks(
     folder: FilePath, names: list[str], suffix: str | None, option: str, prefers: str
 ) -> dict[str, str]:
     """One file for each image, by its stem. Photos and Cityscapes' other files give way."""
     by_image = collections.defaultdict(list)
     for name in names:
-        by_image[_without_role(_stem(name))].append(name)
+        by_image[_without_role(mask_stem(name))].append(name)
     chosen = []
     for files in by_image.values():
         files = [name for name in files if not _SIDE_FILE.search(name)] or files
-        files = [name for name in files if _stem(name).lower().endswith(prefers)] or files
+        files = [name for name in files if mask_stem(name).lower().endswith(prefers)] or files
         if len(files) > 1:
             problem = f"{listing(files)} are about one image; choose with {option_name(option)}"
             raise input_error("ambiguous-image", f"{folder}: {problem}")
         chosen += files
     return {
-        (name if suffix and name.endswith(suffix) else _stem(name)).removesuffix(suffix or ""): name
+        (name if suffix and name.endswith(suffix) else mask_stem(name)).removesuffix(
+            suffix or ""
+        ): name
         for name in sorted(chosen)
     }
 
 
-def _partners(truth: Iterable[str], predicted: Iterable[str]) -> list[int]:
+def find_partners(truth: Iterable[str], predicted: Iterable[str]) -> list[int]:
     """For each true stem the index of its prediction, under the first reading that pairs most."""
     sides = list(truth), list(predicted)
     best = find_images(*sides)
@@ -222,5 +229,5 @@ def about_unpaired_images(
     return findings
 
 
-def _stem(name: str) -> str:
+def mask_stem(name: str) -> str:
     return name.rpartition(".")[0] or name

@@ -9,11 +9,11 @@ from detmetrics.formats.data_sets.image_sets import find_image_set
 from detmetrics.formats.data_sets.masks import MaskFolder
 from detmetrics.formats.images.label_maps import SUFFIXES
 from detmetrics.formats.joining.label_maps import (
-    _keyed,
-    _masks_in,
-    _partners,
-    _stem,
     about_unpaired_images,
+    find_partners,
+    keyed_masks,
+    mask_stem,
+    masks_in,
     pair_folders,
 )
 from detmetrics.native import I32
@@ -34,15 +34,15 @@ def pair_listed(
     """Like `pair_folders`, but nothing is asked of the images that are not listed."""
     if masks.image_set is not None:  # the user's list takes the place of the data set's
         masks = MaskFolder(masks.folder)
-    files = _masks_in(masks.folder, suffixes[0])
-    truth = _keyed(masks.folder, files, suffixes[0], "gt_suffix", prefers)
+    files = masks_in(masks.folder, suffixes[0])
+    truth = keyed_masks(masks.folder, files, suffixes[0], "gt_suffix", prefers)
     images = pair_folders(masks, predictions, suffixes, True, prefers)._replace(findings=())
     return _listed(images, truth, image_set, predictions, only_common)
 
 
 def only_listed(images: ImagePairs, image_set: FilePath) -> ImagePairs:
     """Of two lists of files that are paired already."""
-    truth = {_stem(name): name for name in images.names}
+    truth = {mask_stem(name): name for name in images.names}
     if len(truth) < len(images.names) or not all(isinstance(item, str) for item in images.truth):
         raise bad_option(f"{option_name('image_set')} needs files, each with a name of its own")
     return _listed(images, truth, image_set, "the predictions", only_common=False)
@@ -58,9 +58,9 @@ def _listed(
     """`truth` has the name of every true mask by its stem, whether or not it has a prediction."""
 
     def find(names: list[str]) -> I32:
-        stems = [_stem(name) if name.lower().endswith(SUFFIXES) else name for name in names]
+        stems = [mask_stem(name) if name.lower().endswith(SUFFIXES) else name for name in names]
         once = list(dict.fromkeys(stems))
-        partners = dict(zip(once, _partners(once, truth), strict=True))
+        partners = dict(zip(once, find_partners(once, truth), strict=True))
         return np.array([partners[stem] for stem in stems], np.int32)
 
     in_set, findings = find_image_set(image_set, find, len(truth))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from detmetrics.formats.images.label_maps import load_label_map
+from detmetrics.api.pixel_counts import load_pair
 from detmetrics.native import F64, I64Grid
 from detmetrics.report.html.page import Card, Gallery
 from detmetrics.report.html.pictures import Photographs, embedded
@@ -40,7 +40,7 @@ CLASS_COLOURS = (INK, *map(_hue, range(254)))  # further classes start again
 def map_gallery(result: SemanticResult, photographs: Photographs) -> Gallery:
     """Label maps that came as arrays are not kept, so they have none."""
     files, names = result.images, distinct_names(result.per_class)
-    mean_ious = result.by_image.scores(len(files.names), result.matrix.ignored)[:, 0]
+    mean_ious = result.image_scores()[:, 0]
     chosen = _worst(result, mean_ious) if files.truth else []
 
     def card(task: tuple[int, Path | None]) -> Card:
@@ -84,7 +84,7 @@ def _worst(result: SemanticResult, mean_ious: F64) -> list[int]:
 def _labels(result: SemanticResult, image: int) -> tuple[I64Grid, I64Grid, tuple[int, ...]]:
     """Both sides as classes at the size at which they are shown, and the truth's own size."""
     paths, settings = (result.images.truth[image], result.images.predicted[image]), result.settings
-    maps = [load_label_map(path, path, *settings.reading(side)) for side, path in enumerate(paths)]
+    maps, _ = load_pair(paths, paths, settings)
     size = (1, 1, *maps[0].shape)[-2:]
     shape = tuple(-(-side * min(LONGEST_SIDE, max(size)) // max(size)) for side in size)
 

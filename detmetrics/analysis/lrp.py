@@ -44,7 +44,7 @@ def optimal_lrp(result: DetectionResult, *, iou: float | None = None) -> Optimal
         `oLRP`, its parts `oLRP_loc`, `oLRP_FP` and `oLRP_FN`, and `oLRP_small` and so on by size.
 
     >>> optimal_lrp(detmetrics.evaluate("data/gt.json", "data/results_a.json"))
-    <OptimalLrp: oLRP=0.63 oLRP_loc=0.19 oLRP_FP=0.164 oLRP_FN=0.311>
+    <OptimalLrp: oLRP=0.603 oLRP_loc=0.182 oLRP_FP=0.088 oLRP_FN=0.333>
     """
     matches = matches_at(result, iou)
     check_number("for oLRP, iou", matches.iou, 0, 0.99)

@@ -25,7 +25,12 @@ def about_usual_protocol(result: DetectionResult) -> Iterator[Finding]:
     is_run = (
         saved_as == "labels" if found["format"] == "yolo" else saved_as.endswith("predictions.json")
     )
-    if protocol.name == "coco" and is_run and result.detections.paired_by_name:
+    if (
+        protocol.name == "coco"
+        and is_run
+        and result.detections.paired_by_name
+        and len(result.detections.scores)
+    ):
         message = (
             f"these are COCO's metrics; for those that Ultralytics prints, pass "
             f"{option_name('protocol', 'ultralytics')}, or yolov5 for YOLOv5 and releases up to "

@@ -27,7 +27,7 @@ class SideBySide(Result):
         self.class_column = f"{next(iter(results))}/{parts[0].class_column}"
         first, *others = parts
         effects = {other.protocol.name: rule_effects(first, other.protocol) for other in others}
-        self.effects = [
+        self.effects: list[Row] = [
             {"rule": rule, **{name: own[rule] for name, own in effects.items()}} for rule in RULES
         ]
 

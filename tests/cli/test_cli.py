@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import signal
@@ -41,7 +42,8 @@ def test_all_protocols(run, tmp_path):
         alone = evaluate(*FILES, protocol=name)
         assert data["metrics"][f"{name}/{metric}"] == alone.metrics[metric]
         assert data["per_class"][2][f"{name}/AP"] == alone.per_class[2]["AP"]
-    assert (tmp_path / "a.csv").read_text().splitlines()[1].endswith(f",{alone.metrics['mAP']}")
+    totals = next(csv.DictReader((tmp_path / "a.csv").read_text().splitlines()))
+    assert float(totals["voc12/AP"]) == alone.metrics["mAP"]
 
 
 def test_csv_never_replaces_a_label_file(run, tmp_path):

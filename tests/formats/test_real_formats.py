@@ -108,7 +108,9 @@ def test_yolo(real_data, predictions):
     expected = load(folder / "expected.json")
     result = quietly(folder / "labels", folder / predictions, images=folder / "image_sizes.csv")
     assert_stats(result, expected["stats"], 1e-14)
-    assert [list(finding.examples) for finding in result.findings] == [
+    assert [
+        list(finding.examples) for finding in result.findings if finding.code != "other-protocol"
+    ] == [
         expected["label_files_without_image"],
         expected["images_without_label_file"],
     ]

@@ -195,7 +195,7 @@ def test_no_detections_of_masks():
         {"max_dets": [2**70]},
         {"area_ranges": {"small": (5, 1)}},
         {"area_ranges": [1, 2]},
-        {"integrator": "trapezoid"},
+        {"integrator": "simpson"},
         {"size_by": "area"},
         {"only_images": [999]},
         {"only_classes": ["cat"]},

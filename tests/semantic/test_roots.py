@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from sklearn.metrics import jaccard_score
 
-from detmetrics import InputError, evaluate_semantic
+from detmetrics import InputError, InputWarning, evaluate_semantic
 from tests.support.exports import lines, save
 
 RNG = np.random.default_rng(0)
@@ -82,3 +82,14 @@ def test_black_and_white_predictions_beside_an_export_of_one_class(tmp_path):
     found = save_maps(PREDICTED % 2 * 255, tmp_path / "found")
     expected = jaccard_score(TRUTH.ravel() % 2, PREDICTED.ravel() % 2, average="macro")
     assert evaluate_semantic(tmp_path / "export", found).miou == pytest.approx(expected)
+
+
+def test_lists_tell_frames_of_equal_stems_apart_and_miss_an_absent_mask(tmp_path):
+    for name, maps in ("s1", OTHERS), ("s2", TRUTH):
+        save_maps(maps, tmp_path / "root/SegmentationClass" / name)
+    stems = [path.stem for path in save_maps(PREDICTED, tmp_path / "found/s2").iterdir()]
+    for split, folder, more in ("val", "s1", []), ("test", "s2", ["s2/gone"]):
+        names = [*(f"{folder}/{stem}" for stem in stems), *more]
+        save(tmp_path / f"root/ImageSets/Segmentation/{split}.txt", "\n".join(names))
+    with pytest.warns(InputWarning, match="1 images of the split test have no mask.*s2/gone"):
+        assert evaluate_semantic(tmp_path / "root", tmp_path / "found").miou == MIOU

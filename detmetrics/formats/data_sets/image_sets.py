@@ -1,5 +1,6 @@
 """A list of images, such as VOC's test.txt or YOLO's val.txt."""
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -16,7 +17,8 @@ from detmetrics.native import I32, Bools
 from detmetrics.tables import Catalogue
 from detmetrics.util.arrays import occurs
 from detmetrics.util.audit import Audit, name_line
-from detmetrics.util.names import find_images
+from detmetrics.util.ids import UNLISTED
+from detmetrics.util.names import AMBIGUOUS, find_images
 from detmetrics.util.options import FilePath
 
 _PRESENCE_FLAG = re.compile(r"\s+(-1|0|1)$")  # in the VOC devkit's sets for single classes
@@ -47,6 +49,16 @@ def image_sets_in(root: Path, task: str) -> dict[str, Path]:
         if sets := {name: path for name, path in sets.items() if lists_names(path)}:
             return sets
     return {}
+
+
+def listed_among(image_set: list[str], images: list[str]) -> tuple[Bools, list[str]]:
+    """Which of the images a set lists, and what else it lists. An image may come several times."""
+    once = list(dict.fromkeys(images))
+    places = find_images(image_set, once)
+    unclear = list(itertools.compress(image_set, places == AMBIGUOUS))
+    is_listed = occurs(places.clip(UNLISTED), len(once)) | (find_images(once, unclear) != UNLISTED)
+    absent = list(itertools.compress(image_set, places == UNLISTED))
+    return is_listed[find_images(images, once)], absent
 
 
 def smallest_set(sets: Mapping[str, list[str]], holds_all: Callable[[list[str]], bool]) -> str:

@@ -7,11 +7,18 @@ from typing import NamedTuple
 
 from detmetrics.findings import InputError, input_error, listing
 from detmetrics.formats.colour_tables import read_colours
-from detmetrics.formats.data_sets.image_sets import image_names_in, image_sets_in, smallest_set
+from detmetrics.formats.data_sets.image_sets import (
+    image_names_in,
+    image_sets_in,
+    listed_among,
+    smallest_set,
+)
 from detmetrics.formats.data_sets.roots import folders_of_splits, root_in
 from detmetrics.formats.images.label_maps import SUFFIXES
 from detmetrics.formats.source.places import files_under, is_file, list_folder
 from detmetrics.formats.split_names import SPLIT, named_split
+from detmetrics.native import I32
+from detmetrics.util.ids import UNLISTED
 from detmetrics.util.options import option_name
 
 VOC_MASKS = "segmentationclass"
@@ -28,9 +35,9 @@ class MaskFolder(NamedTuple):
 
 
 def find_masks(
-    root: Path, run: Path, split: str | None, held_by: Callable[[list[str]], int]
+    root: Path, run: Path, split: str | None, places_among: Callable[[list[str]], I32]
 ) -> MaskFolder:
-    """`held_by` counts the predictions that have a partner among some names."""
+    """`places_among` finds each prediction's partner among some files."""
     inner = root_in(root, _holds_masks)
     folders = folders_of_splits(inner, _masks_among, _holds_masks)
     if folders == {"": inner}:
@@ -39,7 +46,7 @@ def find_masks(
         name = (
             named_split(split, folders, str(root))
             if split
-            else _split_of(root, run, folders, held_by)
+            else _split_of(root, run, folders, places_among)
         )
         return MaskFolder(folders[name], name) if name else MaskFolder(root)
     folder = folders[""]
@@ -50,10 +57,7 @@ def find_masks(
     if split is not None:
         name = named_split(split, sets, str(root))
     else:
-        most = held_by(files_under(folder)) if sets else 0
-        name = smallest_set(
-            sets, lambda names: held_by([f"{own}.png" for own in names]) >= most > 0
-        )
+        name = _set_of(sets, _masks_under(folder), places_among) if sets else ""
     return MaskFolder(folder, name, sets.get(name))
 
 
@@ -84,8 +88,28 @@ def _holds_masks(folder: Path) -> bool:
     return not is_root and any(name.lower().endswith(SUFFIXES) for name in files)
 
 
+def _masks_under(folder: Path) -> list[str]:
+    return [name for name in files_under(folder) if name.lower().endswith(SUFFIXES)]
+
+
+def _set_of(
+    sets: dict[str, list[str]], files: list[str], places_among: Callable[[list[str]], I32]
+) -> str:
+    """Within one list alone, s2/1.png would pass for s1/1.png, so all the files are asked first."""
+    most = (places := places_among(files)) != UNLISTED
+
+    def holds_all(names: list[str]) -> bool:
+        in_set, absent = listed_among(names, files)
+        if len(absent) < len(names) and not in_set[places[places >= 0]].all():
+            return False
+        held = places_among([f"{own}.png" for own in names]) != UNLISTED
+        return bool(held.sum() >= most.sum() > 0)
+
+    return smallest_set(sets, holds_all)
+
+
 def _split_of(
-    root: Path, run: Path, folders: dict[str, Path], held_by: Callable[[list[str]], int]
+    root: Path, run: Path, folders: dict[str, Path], places_among: Callable[[list[str]], I32]
 ) -> str:
     """The one with all the predicted images. None is meant if they are spread over several."""
     own = [name for name in list_folder(run)[0] if SPLIT.fullmatch(name)]
@@ -93,7 +117,11 @@ def _split_of(
         return next(iter(folders)) if len(folders) == 1 else ""
     if own and own[0] in folders:
         return own[0]
-    names = {split: files_under(folder) for split, folder in folders.items()}
+
+    def held_by(files: list[str]) -> int:
+        return int((places_among(files) != UNLISTED).sum())
+
+    names = {split: _masks_under(folder) for split, folder in folders.items()}
     most = held_by([name for own in names.values() for name in own])
     if len(holding := [split for split in names if held_by(names[split]) >= most > 0]) > 1:
         problem = f"the splits {listing(holding)} all have the predicted images' names"

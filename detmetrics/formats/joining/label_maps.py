@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from detmetrics.findings import Finding, InputError, about_names, input_error, listing
+from detmetrics.formats.data_sets.image_sets import listed_among
 from detmetrics.formats.data_sets.masks import MaskFolder, find_masks
 from detmetrics.formats.images.label_maps import SUFFIXES
 from detmetrics.formats.source.files import read_head
 from detmetrics.formats.source.places import files_under
+from detmetrics.native import I32
 from detmetrics.tables import ImagePairs
 from detmetrics.util.ids import UNLISTED, Id
 from detmetrics.util.input_records import InputRecord, nonzero
@@ -35,17 +37,17 @@ def true_masks(
 ) -> MaskFolder:
     """Those that the predictions are about, if `gt` is the root of a data set."""
 
-    def held_by(names: list[str]) -> int:
-        stems = [mask_stem(name) for name in names if name.lower().endswith(SUFFIXES)]
+    def places_among(names: list[str]) -> I32:
+        stems = list(map(mask_stem, names))
         predicted = [
             mask_stem(name).removesuffix(mask_stem(suffix or ""))
             for name in masks_in(predictions, suffix)
         ]
         bare = map(_without_shared_ending, (_without_roles(predicted), _without_roles(stems)))
         found = (find_images(*sides) for sides in ((predicted, stems), bare))
-        return max(int((places != UNLISTED).sum()) for places in found)
+        return max(found, key=lambda places: np.count_nonzero(places != UNLISTED))
 
-    return find_masks(Path(gt), Path(predictions), split, held_by)
+    return find_masks(Path(gt), Path(predictions), split, places_among)
 
 
 def pair_folders(
@@ -58,18 +60,22 @@ def pair_folders(
     """`prefers` picks between Cityscapes' two kinds of label file, where both are there."""
     gt = masks.folder
     truth, predicted = listed = masks_in(gt, suffixes[0]), masks_in(predictions, suffixes[1])
-    if masks.image_set is not None:
-        in_set = (
-            find_images(_without_roles(list(map(mask_stem, truth))), masks.image_set) != UNLISTED
-        )
-        truth = list(itertools.compress(truth, in_set))
     findings: list[Finding] = []
+    if masks.image_set is not None:
+        stems = _without_roles(list(map(mask_stem, truth)))
+        in_set, absent = listed_among(masks.image_set, stems)
+        truth = list(itertools.compress(truth, in_set))
+        if absent:
+            problem = f"{len(absent):,} images of the split {masks.split} have no mask"
+            message = f"{gt}: {problem}, and are left out"
+            findings.append(about_names("unknown-image", message, absent, "warning"))
     if truth != predicted or any(map(_SIDE_FILE.search, truth)):
         truth_keys = keyed_masks(gt, truth, suffixes[0], "gt_suffix", prefers)
         keys = keyed_masks(predictions, predicted, suffixes[1], "pred_suffix", prefers)
         names = list(truth_keys.values()), list(keys.values())
         partners, advice = find_partners(truth_keys, keys), f"; see {option_name('pred_suffix')}"
-        truth, predicted, findings = _paired(*names, partners, gt, predictions, only_common, advice)
+        truth, predicted, more = _paired(*names, partners, gt, predictions, only_common, advice)
+        findings += more
     sides = (gt, truth, listed[0]), (predictions, predicted, listed[1])
     records = [
         _record(names, len(own), "name") | {"source": str(folder)} for folder, names, own in sides

@@ -48,7 +48,7 @@ def pr_curves(
     if categories is not None:
         keys = [categories] if isinstance(categories, int | str) else categories
         chosen = [each for each in map(matches.matching.scope.label_of, keys) if each in curves]
-    plot, axes = new_plot("recall", f"precision at IoU {matches.iou:g}")
+    plot, axes = new_plot("recall", f"precision at {result.similarity} {matches.iou:g}")
     if categories is not None or len(chosen) <= len(COLOURS):
         names = distinct_names(result.per_class)
         for each in chosen:
@@ -75,7 +75,7 @@ def threshold_curves(choice: Thresholds) -> Plot:
     >>> figure = threshold_curves(detmetrics.choose_threshold(result))
     """
     points = choice.points
-    plot, axes = new_plot("score threshold", f"at IoU {choice.iou:g}")
+    plot, axes = new_plot("score threshold", f"at {choice.similarity} {choice.iou:g}")
     shown = np.arange(len(points.thresholds))
     if len(shown) > MOST_POINTS:
         even = np.linspace(points.thresholds[0], points.thresholds[-1], MOST_POINTS)
@@ -98,7 +98,12 @@ def error_costs(breakdown: Breakdown) -> Plot:
     """
     kinds = breakdown.costliest_first
     costs = [breakdown.metrics[kind] for kind in kinds]
-    return _bars(kinds, costs, f"AP lost at IoU {breakdown.iou:g}", max(*costs, 0.001) * 1.15)
+    return _bars(
+        kinds,
+        costs,
+        f"AP lost at {breakdown.similarity} {breakdown.iou:g}",
+        max(*costs, 0.001) * 1.15,
+    )
 
 
 def class_ious(result: SemanticResult) -> Plot:
@@ -119,7 +124,9 @@ def reliability(calibration: Calibration) -> Plot:
     >>> figure = reliability(detmetrics.calibration(result))
     """
     bins = [each for each in calibration.bins if each["detections"]]
-    plot, axes = new_plot("mean score", f"precision at IoU {calibration.iou:g}")
+    plot, axes = new_plot(
+        "mean score", f"precision at {calibration.similarity} {calibration.iou:g}"
+    )
     axes.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=1, label="calibrated")
     scores, precision = ([each[key] for each in bins] for key in ("score", "precision"))
     axes.plot(scores, precision, "o-", label=f"ECE {calibration.metrics['ECE']:.3f}", clip_on=False)

@@ -33,6 +33,7 @@ class Result:
         bootstrap: The `samples`, `confidence` and `seed` of those.
         all_classes: A row like those of `per_class` for all of them, where that makes sense.
         class_column: The column of `per_class` that stands for a class.
+        similarity: What its overlaps are measured by, such as "IoU" or "OKS".
         threads: How many it was worked out on. Its analyses keep to that.
         files_read: The paths of its inputs, which nothing that it saves may replace.
 
@@ -50,6 +51,7 @@ class Result:
     bootstrap: "Bootstrap | None" = None
     all_classes: Row | None = None
     class_column: str = "AP"
+    similarity: str = "IoU"
     threads: int = field(default_factory=thread_count)
     files_read: set[str] = field(default_factory=reads.files_read)
     in_json: ClassVar[tuple[str, ...]] = ()  # the members that a kind of result adds to its JSON
@@ -120,7 +122,7 @@ def analysis(function: Function) -> Function:
         with limited_to(threads), reads.noting_reads(*(result.files_read for result in given)):
             outcome = function(*arguments, **options)
         if isinstance(outcome, Result) and len(given) == 1:
-            outcome.inputs = given[0].inputs
+            outcome.inputs, outcome.similarity = given[0].inputs, given[0].similarity
         return outcome
 
     return cast(Function, carried_on)

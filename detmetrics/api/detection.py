@@ -166,6 +166,8 @@ def score_sides(
 ) -> list[DetectionResult]:
     truth, detections, _ = sides
     shared = [*truth.findings, *detections.findings, *findings]
+    if all(len(protocol.area_ranges) == 1 for protocol in protocols):  # so nothing goes by size
+        shared = [each for each in shared if each.code != "no-image-sizes"]
     results = [DetectionResult(sides, match(sides, each, scope), []) for each in protocols]
     shared += [*about_labels(truth, protocols[0].distinct_objects), *diagnose(results[0])]
     for result in results:

@@ -11,6 +11,7 @@ from detmetrics.detection.at_iou import MatchesAtIou
 from detmetrics.detection.curves import CurveArrays, PrCurve, all_curves, pr_curve
 from detmetrics.detection.inputs import input_records
 from detmetrics.detection.matching import Matching
+from detmetrics.detection.overlaps import iou_type_under
 from detmetrics.detection.summary import summarise
 from detmetrics.findings import Finding, bad_option, excerpt
 from detmetrics.native import F64, I32, Bools
@@ -68,6 +69,7 @@ class DetectionResult(Result):
         self.matching, self.protocol = matching, matching.protocol
         self.image_count = int(np.count_nonzero(matching.scope.images))
         self.detections_beyond_cap = matching.ranking.beyond_max_dets
+        self.similarity = iou_type_under(self.protocol, self.iou_type).similarity_name
         self.inputs = input_records(sides, matching)
 
     @property

@@ -88,7 +88,7 @@ def _warnings(findings: Iterable[Finding]) -> Iterator[str]:
 def _costliest_error(breakdown: Breakdown) -> str:
     costs, before = breakdown.metrics, breakdown.metrics["AP"]
     first, second, *_ = breakdown.costliest_first
-    where = f"AP at IoU {breakdown.iou:g}"
+    where = f"AP at {breakdown.similarity} {breakdown.iou:g}"
     if costs[first] < WORTH_THE_TROUBLE:
         evidence = f"{where} is {before:.3f}, and none costs as much as {WORTH_THE_TROUBLE}"
         return f"No kind of error stands out: {evidence}."

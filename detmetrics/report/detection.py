@@ -3,7 +3,6 @@
 import math
 
 from detmetrics.detection.metrics import SummaryRow
-from detmetrics.detection.overlaps import iou_type_under
 from detmetrics.detection.protocol import UNLIMITED, Protocol
 from detmetrics.detection.result import DetectionResult
 from detmetrics.detection.side_by_side import SideBySide
@@ -63,7 +62,7 @@ def headline(result: DetectionResult) -> str:
     regions = IOU_TYPES[result.iou_type].noun
     if result.iou_type == "boundary":
         regions += f" at {protocol.dilation_ratio:g} of the diagonal"
-    elif iou_type_under(protocol, result.iou_type) is PROBIOU:
+    elif result.similarity == PROBIOU.similarity_name:
         regions += f" by {PROBIOU.similarity_name}"
     return (
         f"Protocol {protocol.name}, {regions}, "
@@ -81,7 +80,7 @@ def _description(row: SummaryRow, result: DetectionResult, heading: DetectionRes
     """`heading` is the result whose similarity names the column."""
     thresholds = [result.protocol.iou_thresholds[index] for index in row.thresholds]
     low, high = min(thresholds), max(thresholds)
-    similarity = iou_type_under(heading.protocol, heading.iou_type).similarity_name
+    similarity = heading.similarity
     return {
         similarity: f"{low:g}" if low == high else f"{low:g}:{high:g}",
         "area": result.protocol.area_ranges[row.area].name,

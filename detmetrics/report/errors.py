@@ -29,7 +29,7 @@ EXAMPLES = 5
 def errors_text(analysis: ErrorAnalysis) -> str:
     breakdown, confusion, calibration = analysis.breakdown, analysis.confusion, analysis.calibration
     blocks: list[str | Table] = [
-        f"AP at IoU {breakdown.iou:g} is {breakdown.metrics['AP']:.3f}. "
+        f"AP at {breakdown.similarity} {breakdown.iou:g} is {breakdown.metrics['AP']:.3f}. "
         "The cost of an error is the AP that fixing it would gain.",
         error_table(breakdown),
         class_table(breakdown, ["objects"], ["AP", *ERROR_KINDS], "without objects"),

@@ -11,10 +11,11 @@ from detmetrics.report.text import text_of
 
 def threshold_text(choice: Thresholds) -> str:
     columns = {"fitted": choice.metrics, "held out": choice.held_out}
-    parts: list[str | Table] = [f"For {choice.goal} at IoU {choice.iou:g}, {advice(choice)}."]
+    goal = f"{choice.goal} at {choice.similarity} {choice.iou:g}"
+    parts: list[str | Table] = [f"For {goal}, {advice(choice)}."]
     several = sum(row["objects"] > 0 for row in choice.per_class) > 1
     if not choice.met:
-        parts = [f"The goal, {choice.goal} at IoU {choice.iou:g}, cannot be met; {advice(choice)}."]
+        parts = [f"The goal, {goal}, cannot be met; {advice(choice)}."]
     if several:
         columns["by class: fitted"] = choice.with_class_thresholds
         columns["by class: held out"] = choice.held_out_with_class_thresholds
@@ -34,7 +35,8 @@ def lrp_text(lrp: OptimalLrp) -> str:
     shown = [row | {"threshold": score_text(row["threshold"])} for row in lrp.per_class]
     columns = [*ERRORS, "threshold"]
     return text_of(
-        f"Optimal LRP at IoU {lrp.iou:g}, with each class at its own threshold. Lower is better.",
+        f"Optimal LRP at {lrp.similarity} {lrp.iou:g}, with each class at its own threshold. "
+        "Lower is better.",
         metric_table(lrp),
         class_table(replace(lrp, per_class=shown), ["objects"], columns, "without objects"),
     )

@@ -63,7 +63,7 @@ def _classes(
             )
     header = ["class", "objects", "detections", *metrics, "PR curve", *scores]
     about = (
-        f"Precision, recall and F1 are at IoU {choice.iou:g} and a score of "
+        f"Precision, recall and F1 are at {choice.similarity} {choice.iou:g} and a score of "
         f"{score_text(errors.confusion.threshold)} or more. Click a heading to sort."
     )
     table = Table([*header, "own best threshold", "costliest error"], rows, searchable=True)
@@ -84,7 +84,8 @@ def _curves(result: DetectionResult, choice: Thresholds) -> Section:
 def _errors(errors: ErrorAnalysis) -> Section:
     breakdown = errors.breakdown
     about = (
-        f"AP at IoU {breakdown.iou:g} is {breakdown.metrics['AP']:.3f}. The cost of an error is "
+        f"AP at {breakdown.similarity} {breakdown.iou:g} is {breakdown.metrics['AP']:.3f}. "
+        "The cost of an error is "
         "what AP would gain if that error alone were fixed, so the costs do not add up."
     )
     figure = Figure(plots.error_costs(breakdown), "The six errors of TIDE.")

@@ -1,7 +1,7 @@
 """The names of faster-coco-eval that Ultralytics, RF-DETR and torchmetrics use."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +9,11 @@ import numpy as np
 
 from detmetrics.compat import coco
 from detmetrics.compat.cocoeval import COCOeval
+from detmetrics.findings import bad_option
 from detmetrics.geometry.terms import DILATION_RATIO
 from detmetrics.tables import FREQUENCIES
+
+USUAL_RECALLS = ("AR_all", "AR_second", "AR_third")
 
 
 class COCO(coco.COCO):
@@ -63,26 +66,41 @@ class COCOeval_faster(COCOeval):
         self.accumulate()
         self.summarize()
 
-    @property
-    def stats_as_dict(self) -> dict[str, float]:
-        p, max_dets = self.params, self.params.maxDets[:3][-1]
+    def summarize(self) -> None:
+        """Unlike pycocotools, it takes any number of caps, and all but their ARs at the last."""
+        if not self.eval:
+            raise bad_option("call accumulate() before summarize()")
+        p, last = self.params, self.params.maxDets[-1]
+        sizes, values = p.areaRngLbl[1:], {}
+
+        def add(kind: str, ends: Iterable[int | str]) -> None:
+            for end in ends:
+                iou, area = (end / 100, "all") if isinstance(end, int) else (None, end)
+                values[f"{kind}_{end}"] = self._summarize(kind == "AP", iou, area, last)
+
+        add("AP", ["all", 50, 75, *sizes])
         if p.iouType == "keypoints":
-            ends = "all", 50, 75, "medium", "large"
-            names = [f"{kind}_{end}" for kind in ("AP", "AR") for end in ends]
-            return dict(zip(names, map(float, self.stats), strict=True))
-        are_usual = self.lvis_style or p.maxDets == [1, 10, 100]
-        endings = ["all", "second", "third"] if are_usual else p.maxDets[:3]
-        sizes = ["small", "medium", "large"]
-        names = [f"AP_{end}" for end in ("all", 50, 75, *sizes)]
-        names += [f"AR_{end}" for end in (*endings, *sizes)]
-        values = dict(zip(names, self.stats, strict=True))
-        for percent in (50, 75):
-            values[f"AR_{percent}"] = self._mean(False, percent / 100, "all", max_dets)
-        if self.lvis_style:
+            add("AR", ["all", 50, 75, *sizes])
+            self.stats = np.array(list(values.values()))
+        else:
+            by_cap = [self._summarize(False, None, "all", cap) for cap in p.maxDets]
+            by_cap += [0.0] * (len(USUAL_RECALLS) - len(by_cap) if self.lvis_style else 0)
+            stats = [*values.values(), *by_cap]
+            values.update(zip(self._recall_names(), by_cap, strict=True))
+            sized = [self._summarize(False, None, size, last) for size in sizes]
+            values.update(zip((f"AR_{size}" for size in sizes), sized, strict=True))
+            self.stats = np.array([*stats, *sized])
+            values |= {f"AR_{end}": self._mean(False, end / 100, "all", last) for end in (50, 75)}
+        if self.lvis_style and p.iouType != "keypoints":
             own = np.array([self.cocoGt.cats[id_]["frequency"] for id_ in p.catIds])
             for each in FREQUENCIES:
-                values[f"AP{each}"] = self._mean(True, None, "all", max_dets, own == each)
-        return {name: float(value) for name, value in values.items()}
+                values[f"AP{each}"] = self._mean(True, None, "all", last, own == each)
+        self.stats_as_dict = {name: float(value) for name, value in values.items()}
+
+    def _recall_names(self) -> list[str]:
+        caps = list(self.params.maxDets)
+        usual = USUAL_RECALLS if self.lvis_style or caps == [1, 10, 100] else ()
+        return [*usual, *(f"AR_{cap}" for cap in caps[len(usual) :])]
 
     def _print(self, line: str) -> None:
         self.print_function(line)

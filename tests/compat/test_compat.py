@@ -16,7 +16,7 @@ from detmetrics import InputError, compat
 from detmetrics.compat.faster import COCOeval_faster
 from detmetrics.compat.lvis import LVIS, LVISEval, LVISResults
 from tests.compat.steps import finish
-from tests.support.oracle import assert_alike
+from tests.support.oracle import assert_alike, pycocotools
 from tests.support.real_data import LAST_BITS, load
 from tests.support.scenes import SAMPLE, pose_scene, sample, scene
 
@@ -365,3 +365,20 @@ def test_install_is_undone():
     finally:
         compat.uninstall()
     assert sys.modules["pycocotools.coco"] is coco
+
+
+@pytest.mark.parametrize("caps", [[2], [1, 3], [1, 100, 300], [1, 2, 3, 100, 500]])
+def test_faster_coco_eval_takes_ap_at_its_last_cap(caps):
+    gt, results = scene(2, objects=9, detections=900)
+    reference = pycocotools(gt, results, maxDets=caps).eval
+    truth = in_memory(compat, gt)
+    ours = COCOeval_faster(truth, truth.loadRes(results), "bbox")
+    ours.params.maxDets = caps
+    ours.run()
+    precision, recall = reference["precision"], reference["recall"]
+    cells = [precision[..., 0, -1], precision[0, ..., 0, -1], precision[5, ..., 0, -1]]
+    cells += [precision[..., area, -1] for area in (1, 2, 3)]
+    cells += [recall[..., 0, cap] for cap in range(len(caps))]
+    cells += [recall[..., area, -1] for area in (1, 2, 3)]
+    assert ours.stats.tolist() == [own[own > -1].mean() for own in cells]
+    assert ours.stats_as_dict[f"AR_{caps[-1]}"] == ours.stats[5 + len(caps)]

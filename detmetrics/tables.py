@@ -97,6 +97,7 @@ class GroundTruth(Instances):
     in_pixels: bool = True  # otherwise both sides are in fractions of their image
     sized: bool = True  # whether every area is known in square pixels
     verified: ClassesInImages | None = None  # image-level labels, of presence or of absence
+    origins: I64 | None = None  # by row: the box that a hierarchy copied it from, or that it is
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,6 +144,14 @@ class ImagePairs(NamedTuple):
 
     def part(self, rows: slice) -> "ImagePairs":
         return ImagePairs(self.names[rows], self.truth[rows], self.predicted[rows])
+
+    def side_names(self, index: int) -> tuple[str, str]:
+        """What messages call an image's ground truth and its prediction."""
+        truth, predicted, name = self.truth[index], self.predicted[index], self.names[index]
+        return (
+            truth if isinstance(truth, str) else f"{name} of the ground truth",
+            predicted if isinstance(predicted, str) else f"{name} of the predictions",
+        )
 
 
 class Segments(NamedTuple):

@@ -167,7 +167,7 @@ def score_sides(
     truth, detections, _ = sides
     shared = [*truth.findings, *detections.findings, *findings]
     if all(len(protocol.area_ranges) == 1 for protocol in protocols):  # so nothing goes by size
-        shared = [each for each in shared if each.code != "no-image-sizes"]
+        shared = [each for each in shared if each.code not in ("no-image-sizes", "sized-by-box")]
     results = [DetectionResult(sides, match(sides, each, scope), []) for each in protocols]
     shared += [*about_labels(truth, protocols[0].distinct_objects), *diagnose(results[0])]
     for result in results:

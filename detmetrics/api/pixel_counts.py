@@ -46,7 +46,7 @@ def count_images(
     counter = PairCounter()
     for index in indices:
         threads.stop_if_abandoned()
-        names = names_of(images, index)
+        names = images.side_names(index)
         maps, channels = load_pair((images.truth[index], images.predicted[index]), names, settings)
         counted = count_pair(counter, *maps, names[1], settings)
         if settings.boundary and mappings and maps[0].pixels.size:
@@ -54,14 +54,6 @@ def count_images(
                 bands=count_bands(counter, maps, mappings, settings, names[0])
             )
         yield counted._replace(channels=channels) if channels else counted
-
-
-def names_of(images: ImagePairs, index: int) -> tuple[str, str]:
-    truth, predicted, name = images.truth[index], images.predicted[index], images.names[index]
-    return (
-        truth if isinstance(truth, str) else f"{name} of the ground truth",
-        predicted if isinstance(predicted, str) else f"{name} of the predictions",
-    )
 
 
 def _count_part(

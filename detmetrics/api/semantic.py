@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from detmetrics.api.label_options import LabelOptions, make_settings
-from detmetrics.api.pixel_counts import PixelCounts, count_images, names_of
+from detmetrics.api.pixel_counts import PixelCounts, count_images
 from detmetrics.checks.label_map_errors import label_errors
 from detmetrics.checks.label_maps import CountedMaps, label_warnings
 from detmetrics.findings import InputError, bad_option, input_error, warn_of
@@ -163,7 +163,7 @@ def _items(data: Any, name: str, settings: LabelSettings, is_single: bool = Fals
     """One path or array for each image. Beside a single one, a third axis may be the classes."""
     if isinstance(data, str | os.PathLike):
         if is_folder(data):
-            problem = "it is a folder, and the other input is not"
+            problem = "it is a folder, and the other input is not, or does not exist"
             raise input_error("unknown-format", f"{data}: {problem}")
         return [data]
     if isinstance(data, Iterator | Sequence):
@@ -208,7 +208,7 @@ def _evaluate(
         """This reads the images again, as only errors need it."""
         counted = count_images(images, range(count), settings)
         index = next(i for i, each in enumerate(counted) if value in each.rows[:, side])
-        return names_of(images, index)[side]
+        return images.side_names(index)[side]
 
     maps = CountedMaps(
         counts.total.rows,

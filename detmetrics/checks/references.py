@@ -20,17 +20,14 @@ BORDER = 0.001  # of an image's side
 
 def about_usual_protocol(result: DetectionResult) -> Iterator[Finding]:
     """For files that come from a tool or benchmark with a protocol of its own."""
+    if len(result.detections.scores) == 0:
+        return
     protocol, labels, found = result.protocol, result.truth.record, result.detections.record
     saved_as = Path(found.get("source", "")).name
     is_run = (
         saved_as == "labels" if found["format"] == "yolo" else saved_as.endswith("predictions.json")
     )
-    if (
-        protocol.name == "coco"
-        and is_run
-        and result.detections.paired_by_name
-        and len(result.detections.scores)
-    ):
+    if protocol.name == "coco" and is_run and result.detections.paired_by_name:
         message = (
             f"these are COCO's metrics; for those that Ultralytics prints, pass "
             f"{option_name('protocol', 'ultralytics')}, or yolov5 for YOLOv5 and releases up to "

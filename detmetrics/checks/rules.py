@@ -78,4 +78,6 @@ def about_unpaired(result: DetectionResult) -> Iterator[Finding]:
     lonely = occurs(truth.classes[scored], count) & ~occurs(detections.classes, count)
     if names := list(itertools.compress(catalogue.class_names, lonely)):
         message = f"no detections for {len(names):,} of the classes, whose objects count as missed"
+        if truth.origins is not None:
+            message += " (the hierarchy copies no prediction to its parents)"
         yield about_names("classes-without-detections", message, names)

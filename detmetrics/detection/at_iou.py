@@ -98,10 +98,26 @@ class MatchesAtIou:
 
         def visit(images: slice) -> list[Outcome]:
             own = rows[starts[images.start] : starts[images.stop]]
-            return list(map(use, overlaps.at_least(lowest, own, own)))
+            batches = overlaps.at_least(lowest, own, own)
+            return [use(self._without_relatives(pairs)) for pairs in batches]
 
         tasks = threads.split(starts, DETECTIONS_PER_TASK)
         return list(itertools.chain(*threads.run("finding neighbours", visit, tasks)))
+
+    def _without_relatives(self, pairs: Pairs) -> Pairs:
+        """A cat's box is an animal's too, so detecting the one is no mix-up with the other."""
+        if (origins := self.truth.origins) is None:
+            return pairs
+        labels, copies = self.labels.take(pairs.detections), self._copies
+        wanted = origins.take(pairs.objects) << 32 | labels
+        has_own = copies.take(copies.searchsorted(wanted), mode="clip") == wanted
+        kept = ~has_own | (self.object_labels.take(pairs.objects) == labels)
+        return Pairs._make(column[kept] for column in pairs)
+
+    @cached_property
+    def _copies(self) -> NDArray[Any]:
+        """The box and the label of each object, as sorted keys."""
+        return np.sort(np.asarray(self.truth.origins) << 32 | self.object_labels)
 
     def by_label(self, labels: I32) -> NDArray[Any]:
         return np.bincount(labels, minlength=len(self.objects))

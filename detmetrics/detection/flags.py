@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detmetrics.detection.dropped import dropped_objects
 from detmetrics.detection.federation_kernels import find_in_lists
 from detmetrics.detection.protocol import Protocol
 from detmetrics.detection.ranking import sort_groups
@@ -16,7 +17,7 @@ from detmetrics.findings import input_error
 from detmetrics.geometry.poses import Poses
 from detmetrics.native import F64, I32, I64, BoolGrid, Bools
 from detmetrics.tables import ClassesInImages, Detections, GroundTruth
-from detmetrics.util.arrays import group_rows, joined_columns, occurs, repeats_among
+from detmetrics.util.arrays import group_rows, joined_columns
 from detmetrics.util.ids import UNLISTED
 
 LEFT_OUT = np.int32(UNLISTED)
@@ -73,22 +74,6 @@ def match_flags(
         groups &= ~(truth.ignore | truth.difficult)
     of_objects = object_labels, gt_ignore, crowd, reusable, groups
     return MatchFlags(labels, areas, beyond_max_dets, *of_objects)
-
-
-def dropped_objects(truth: GroundTruth, protocol: Protocol) -> dict[str, Bools]:
-    """Those that the protocol treats as if they were not there, by what they are."""
-    dropped = {"crowds": truth.crowd} if protocol.crowds == "dropped" else {}
-    if protocol.distinct_objects and len(truth.images):
-        geometry, count = truth.geometry, len(truth.images)
-        points = (
-            geometry.points if isinstance(geometry, Poses) else getattr(geometry, "corners", ())
-        )
-        columns = truth.images, truth.classes, truth.crowd, truth.areas, truth.boxes
-        rows = np.column_stack([*columns, np.reshape(points, (count, -1))])
-        dropped["repeated_objects"] = ~truth.crowd & occurs(
-            repeats_among(rows).astype(np.int32), count
-        )
-    return dropped
 
 
 def _beyond_max_dets(scores: F64, rows: I32, starts: I64, max_dets: int) -> I32:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detmetrics.detection.flags import dropped_objects
+from detmetrics.detection.dropped import dropped_objects
 from detmetrics.detection.matching import Matching
 from detmetrics.native import Bools
 from detmetrics.tables import Instances, Sides

@@ -121,6 +121,8 @@ class Protocol:
         check_choice("overlap", self.overlap, get_args(Overlap))
         if self.crowds == "groups" and len(self.iou_thresholds) * len(self.area_ranges) > 1:
             raise bad_option(f"{self.name} takes a single IoU threshold, and no area_ranges")
+        if self.verified_classes and self.class_agnostic:
+            raise bad_option(f"{self.name} judges each class apart, and cannot be class_agnostic")
         if self.max_dets_per_image and len(self.max_dets) > 1:
             raise bad_option(f"max_dets for {self.name} is a single limit on each image")
 

@@ -16,6 +16,7 @@ RULES = {
     "thresholds": ("iou_thresholds",),
     "objects": (
         "crowds", "use_ignore_flag", "distinct_objects", "federated", "verified_classes",
+        "area_ranges",
     ),
     "cap": ("max_dets", "max_dets_per_image"),
     "overlap": ("overlap", "inclusive_pixels", "sigmas", "dilation_ratio"),

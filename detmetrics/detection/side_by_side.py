@@ -43,6 +43,6 @@ def _findings(results: Iterable[Result]) -> list[Finding]:
     """Each kind as the first protocol that has it puts it."""
     findings: list[Finding] = []
     for result in results:
-        said = {each.code for each in findings}
-        findings += [each for each in result.findings if each.code not in said]
+        said = {(each.code, each.severity) for each in findings}
+        findings += [each for each in result.findings if (each.code, each.severity) not in said]
     return findings

@@ -23,6 +23,7 @@ from detmetrics.util.names import find_classes, find_images
 from detmetrics.util.options import FilePath
 
 MAX_HIERARCHY_DEPTH = 100
+MOST_BOXES = 0.5
 LABEL_COLUMNS = {"image": IMAGE_HEADINGS, "class": CLASS_HEADINGS, "present": ("confidence",)}
 
 Ancestors = Mapping[str, set[str]]  # of each class of a hierarchy
@@ -69,6 +70,11 @@ def with_open_images(
     names = truth.catalogue.class_names
     index_of = dict(zip(ancestors, find_classes(list(ancestors), names).tolist(), strict=True))
     pairs = [(index_of[name], index_of[above]) for name, own in ancestors.items() for above in own]
+    used = set(truth.classes.tolist()) - {UNLISTED}
+    needed = {above for name, own in ancestors.items() if index_of[name] in used for above in own}
+    if lacking := sorted(name for name in needed if index_of[name] < 0):
+        problem = f"it has the parents {listing(lacking)}, which the ground truth does not list"
+        raise input_error("unknown-category", f"{source}: {problem}; add them to its classes")
     pairs = [pair for pair in pairs if min(pair) >= 0]
     upwards = Relatives.of(pairs, len(names))
     downwards = Relatives.of([(above, own) for own, above in pairs], len(names))
@@ -154,7 +160,9 @@ def _with_copies(truth: GroundTruth, upwards: Relatives) -> GroundTruth:
         return replace(truth, findings=(*truth.findings, finding("read-as", message)))
     names = ("images", "areas", "crowd", "ignore", "difficult")
     columns: dict[str, Any] = {name: getattr(truth, name)[rows] for name in names}
-    return replace(truth, classes=classes, geometry=Boxes(truth.boxes[rows]), **columns)
+    return replace(
+        truth, classes=classes, geometry=Boxes(truth.boxes[rows]), origins=rows, **columns
+    )
 
 
 def _with_labels(
@@ -171,13 +179,26 @@ def _with_labels(
     if (occurs(images, count) | occurs(truth.images, count)).all():
         findings = tuple(each for each in findings if each.code != "images-without-labels")
     verified = ClassesInImages._make(joined_columns(parts))
+    findings += tuple(_about_coverage(truth, verified, labels.source))
     record = truth.record | {"image_labels": labels.source}
     return replace(truth, verified=verified, findings=findings, record=record)
+
+
+def _about_coverage(
+    truth: GroundTruth, verified: ClassesInImages, source: str
+) -> Iterator[Finding]:
+    """Boxes are drawn where a label was verified, so nearly every box has one."""
+    boxes, labels = (own.images.astype(np.int64) << 32 | own.classes for own in (truth, verified))
+    if len(boxes) and (share := np.isin(boxes, labels).mean()) < MOST_BOXES:
+        problem = f"only {share:.0%} of the boxes have a label of their class in their image"
+        yield finding("labels-differ", f"{source}: {problem}; is it of another split or release?")
 
 
 def _located(labels: ImageLabels, catalogue: Catalogue) -> tuple[I32, I32]:
     """The catalogue has every image with a box or a detection, and no other can matter."""
     images = find_images(labels.images.keys, catalogue.image_labels).clip(UNLISTED)
+    if (images == UNLISTED).all():
+        images = find_images(labels.images.keys, catalogue.image_ids).clip(UNLISTED)
     classes = find_classes(labels.classes.keys, catalogue.class_names).clip(UNLISTED)
     for noun, found, own in ("images", images, labels.images), ("classes", classes, labels.classes):
         if len(found) and (found == UNLISTED).all():

@@ -7,7 +7,7 @@ from detmetrics.geometry.boundary_kernels import Bands, find_bands, paired_band_
 from detmetrics.geometry.boxes import crowd_flags
 from detmetrics.geometry.masks import Masks, mask_ious, order_of_pairs
 from detmetrics.geometry.rle import all_mask_ious
-from detmetrics.geometry.terms import Terms
+from detmetrics.geometry.terms import DILATION_RATIO, Terms
 from detmetrics.native import F64, I32, I64, Bools, F64Grid
 from detmetrics.util import threads
 from detmetrics.util.arrays import lengths_of, starts_of
@@ -46,7 +46,7 @@ def _limited_by_bands(
 ) -> F64:
     """These pairs' mask IoUs, lowered in place to their bands' where that is less."""
     own, other = masks.take(rows), others.take(other_rows)
-    depths = _depths(other, ratio)
+    depths = band_depths(other.sizes, ratio)
     # A mask without a core is its own band.
     pairs = np.flatnonzero(_may_have_core(own, depths) | _may_have_core(other, depths))
     room = sum(lengths_of(side.spans) + _most_core_edges(side, depths) for side in (own, other))
@@ -63,7 +63,7 @@ def _bands(masks: Masks, rows: I32, ratio: float) -> tuple[Bands, I64]:
     """The band of each distinct mask, and which of them each row has."""
     distinct, which = np.unique(rows, return_inverse=True)
     masks = masks.take(distinct)
-    depths = _depths(masks, ratio)
+    depths = band_depths(masks.sizes, ratio)
     mask_room, core_room = lengths_of(masks.spans), _most_core_edges(masks, depths)
     edges, cores = np.empty(mask_room.max(), np.int64), np.empty((2, core_room.max()), np.int64)
     band_edges = np.empty(mask_room.sum() + core_room.sum(), np.int64)
@@ -72,9 +72,9 @@ def _bands(masks: Masks, rows: I32, ratio: float) -> tuple[Bands, I64]:
     return bands, which
 
 
-def _depths(masks: Masks, ratio: float) -> I64:
-    """How many pixels deep each band is. Halves round to even, as in boundary-iou-api."""
-    heights, widths = masks.sizes.T.astype(np.float64)
+def band_depths(sizes: ArrayLike, ratio: float = DILATION_RATIO) -> I64:
+    """In pixels, by height and width of the image. Halves round to even, as in boundary-iou-api."""
+    heights, widths = np.transpose(sizes).astype(np.float64)
     return np.maximum(np.rint(ratio * np.sqrt(heights**2 + widths**2)), 1).astype(np.int64)
 
 

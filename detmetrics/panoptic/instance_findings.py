@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from detmetrics.findings import Code, Finding, InputError, Severity, about_names, finding
-from detmetrics.panoptic.instances import MatchedImage, side_names
+from detmetrics.panoptic.instances import MatchedImage
 from detmetrics.panoptic.survey import Survey
 from detmetrics.tables import ImagePairs
 
@@ -49,7 +49,7 @@ REMARKS: dict[str, tuple[Code, Severity, str]] = {
 def instance_findings(images: ImagePairs, matched: Sequence[MatchedImage]) -> list[Finding]:
     """Raises InputError for binary masks, whose score would mean nothing."""
     sides = [image.truth for image in matched], [image.predicted for image in matched]
-    names = zip(*(side_names(images, index) for index in range(len(matched))), strict=True)
+    names = zip(*(images.side_names(index) for index in range(len(matched))), strict=True)
     titles, findings = ("the ground truth", "the predictions"), list(images.findings)
     for title, record, own_names, surveys in zip(titles, images.records, names, sides, strict=True):
         source = record.get("source", title)

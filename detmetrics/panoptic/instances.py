@@ -51,7 +51,7 @@ def _match(images: ImagePairs, iou: float, load: Loader, indices: range) -> list
     stride = -(-len(images.names) // IMAGES_SAMPLED)
     for index in indices:
         threads.stop_if_abandoned()
-        true_name, name = side_names(images, index)
+        true_name, name = images.side_names(index)
         maps = load(images.truth[index], true_name), load(images.predicted[index], name)
         if maps[0].shape != maps[1].shape:
             raise wrong_size(*maps, name, "save it at that size, by nearest-neighbour sampling")
@@ -64,15 +64,6 @@ def _match(images: ImagePairs, iou: float, load: Loader, indices: range) -> list
         )
         matched.append(MatchedImage(float(ious.sum()), len(ious), *surveys))
     return matched
-
-
-def side_names(images: ImagePairs, index: int) -> tuple[str, str]:
-    """What messages call an image's ground truth and its prediction."""
-    truth, predicted, name = images.truth[index], images.predicted[index], images.names[index]
-    return (
-        truth if isinstance(truth, str) else f"{name} of the ground truth",
-        predicted if isinstance(predicted, str) else f"{name} of the predictions",
-    )
 
 
 def _label_areas(values: I64, pixels: I64) -> LabelAreas:

@@ -29,7 +29,7 @@ WEAKEST_NAMED = 3
 CAUSES = {
     "class": ("Wrong classes cost most", "Look for classes that are alike or labelled unevenly"),
     "localisation": (
-        "Poor localisation costs most",
+        "Poorly placed detections cost most",
         "Try a higher resolution, and check the labels",
     ),
     "both": ("Near misses of the wrong class cost most", "Look at the crowded images"),
@@ -58,15 +58,17 @@ def about_detector(
 
 
 def about_label_maps(result: SemanticResult) -> list[str]:
-    metrics = result.metrics
+    metrics, chosen = result.metrics, set(result.classes_in_means)
+    rows = [row for row in result.per_class if row["id"] in chosen]
+    which = "all" if result.settings.only_classes is None else "the chosen"
     overall = (
-        f"{metrics['pixel_accuracy']:.1%} of the pixels are right: with all classes weighing the "
-        f"same, accuracy is {metrics['mean_accuracy']:.1%} and mIoU {result.miou:.3f}."
+        f"{metrics['pixel_accuracy']:.1%} of the pixels are right: with {which} classes weighing "
+        f"the same, accuracy is {metrics['mean_accuracy']:.1%} and mIoU {result.miou:.3f}."
     )
     conclusions = [
         *_warnings(result.findings),
         overall,
-        *(list(_weak_classes(result.per_class, "IoU", "pixels", 1)) or [_evenness(result)]),
+        *(list(_weak_classes(rows, "IoU", "pixels", 1)) or _evenness(rows)),
         *_mix_up(result.most_confused(1), "pixels", 1, least_share=0),
         *_wrong_extent(result),
         *_spread_of_errors(result),
@@ -167,12 +169,16 @@ def _miscalibration(calibration: Calibration) -> Iterator[str]:
         yield f"Scores are not probabilities: of the detections {evidence}."
 
 
-def _evenness(result: SemanticResult) -> str:
-    ious = [row["IoU"] for row in result.per_class if row["pixels"] and row["IoU"] >= 0]
+def _evenness(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
+    ious = [row["IoU"] for row in rows if row["pixels"] and row["IoU"] >= 0]
+    if not ious:
+        return
     if (lost := sum(iou < NOTABLE for iou in ious)) >= len(ious) / 2:
         evidence = f"{lost:,} of {len(ious):,} have an IoU below {NOTABLE}"
-        return f"Many classes are hardly found: {evidence}."
-    return f"No class lags far behind the median: IoU runs from {min(ious):.3f} to {max(ious):.3f}."
+        yield f"Many classes are hardly found: {evidence}."
+    else:
+        evidence = f"IoU runs from {min(ious):.3f} to {max(ious):.3f}"
+        yield f"No class lags far behind the median: {evidence}."
 
 
 def _wrong_extent(result: SemanticResult) -> Iterator[str]:

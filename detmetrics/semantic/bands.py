@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from detmetrics.findings import bad_option
+from detmetrics.geometry.boundaries import band_depths
 from detmetrics.native import U16, I64Grid
 from detmetrics.semantic.band_kernels import clear_interiors
 from detmetrics.semantic.counting import as_declared
@@ -16,7 +17,6 @@ from detmetrics.tables import LabelMap
 from detmetrics.util.colours import packed_pixels
 from detmetrics.util.options import option_name
 
-BAND_SHARE = 0.02  # of the image's diagonal
 IGNORED, NO_CLASS = MAX_CLASSES + 1, 0  # beside the classes, which count from 1 here
 
 
@@ -29,7 +29,7 @@ def count_bands(
 ) -> I64Grid:
     """Rows of (true class, predicted class, pixels), with -1 for a side outside every band."""
     height, width = _plane(maps[0].shape, name)
-    reach = max(1, round(BAND_SHARE * math.sqrt(height**2 + width**2)))
+    reach = int(band_depths([(height, width)])[0])
     truth, predicted = (_classes(maps[side], mappings.side(side), settings) for side in range(2))
     # Both sides end where the ignored pixels begin, so that a right prediction scores 1.
     is_scored = truth != IGNORED

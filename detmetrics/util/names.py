@@ -35,6 +35,8 @@ def find_classes(names: Sequence[Id], listed: Sequence[Id]) -> I32:
 
 
 def loose_class(name: str) -> str:
+    if name.startswith(("/m/", "/g/")):  # Open Images' ids, in which "_" is a digit
+        return name
     return re.sub(r"[\s_-]+", "", folded(name))
 
 

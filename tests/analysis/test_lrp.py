@@ -18,7 +18,7 @@ def test_the_authors_code(real_data):
         pairs = ((rows[key], own) for key, own in answer["by_category_id"].items())
         for ours, theirs in [(lrp.metrics, answer["stats"]), *pairs]:
             expected = np.array(list(theirs.values()), float)
-            np.testing.assert_allclose([ours[key] for key in theirs], expected, atol=1e-12)
+            np.testing.assert_allclose([ours[key] for key in theirs], expected, rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(15))

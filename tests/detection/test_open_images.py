@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detmetrics import InputError, OptionError
+from detmetrics import InputError, OptionError, error_breakdown
 from tests.support import slow_protocols
 from tests.support.oracle import codes, quietly
 from tests.support.real_data import load
@@ -31,7 +31,9 @@ def score(root, used=FILES, found="predictions.csv"):
 def assert_answer(result, answer):
     assert result.metrics == {"mAP": pytest.approx(answer["mAP"], abs=1e-15)}
     by_name = {row["name"]: row["AP"] for row in result.per_class if row["objects"]}
-    assert by_name == pytest.approx({k: ap for k, ap in answer["AP"].items() if ap is not None})
+    assert by_name == pytest.approx(
+        {k: ap for k, ap in answer["AP"].items() if ap is not None}, abs=1e-15
+    )
 
 
 @pytest.mark.parametrize("name", USED)
@@ -39,6 +41,7 @@ def test_the_challenges_evaluator(real_data, name):
     root = real_data / "open-images-synthetic"
     result = score(root, USED[name])
     assert_answer(result, load(root / "expected.json")["results"][name])
+    assert "labels-differ" not in codes(result)
     assert codes(result).count("differs-from-reference") == 2 - len(USED[name])
 
 
@@ -136,6 +139,7 @@ def test_a_wrong_file_is_refused(root, name, text, message):
     [
         ({"protocol": "openimages", "iou_thresholds": [0.5, 0.75]}, "single IoU threshold"),
         ({"protocol": "openimages", "iou_type": "segm"}, "are for boxes"),
+        ({"protocol": "openimages", "class_agnostic": True}, "cannot be class_agnostic"),
         ({"hierarchy": "hierarchy.json"}, "for the protocol openimages"),
     ],
 )
@@ -147,3 +151,42 @@ def test_what_it_cannot_do_is_refused_by_name(options, message):
 def test_its_boxes_name_the_option(root):
     said = quietly(root / "boxes.csv", root / "predictions.csv").findings
     assert any("--protocol openimages" in each.message for each in said)
+
+
+def test_coco_files_must_list_the_parents_and_may_go_by_ids(root):
+    box = {"image_id": 1, "category_id": 1, "bbox": [1, 1, 5, 5]}
+    gt = {
+        "images": [{"id": n, "file_name": f"photo{n}x.jpg"} for n in (1, 2)],
+        "annotations": [box],
+    }
+    found = [box | {"score": 0.8}, box | {"image_id": 2, "score": 0.9}]
+    (root / "image-labels.csv").write_text("ImageID,LabelName,Confidence\n1,dog,1\n2,animal,0")
+    options = {"protocol": "openimages"} | {key: root / name for key, name in FILES.items()}
+    classes = [{"id": 1, "name": "dog"}, {"id": 2, "name": "animal"}]
+    assert aps(quietly(gt | {"categories": classes}, found, **options)) == {"dog": 0.5, "animal": 0}
+    with pytest.raises(InputError, match="parents 'animal', which the ground truth does not list"):
+        quietly(gt | {"categories": classes[:1]}, found, **options)
+
+
+def test_labels_of_other_images_are_warned_of(root):
+    (root / "image-labels.csv").write_text("ImageID,LabelName,Confidence\nb,dog,1")
+    assert "labels-differ" in codes(score(root))
+
+
+def test_ids_that_differ_by_an_underscore_are_two_classes(root):
+    for name in ("boxes.csv", "predictions.csv"):
+        (root / name).write_text((root / name).read_text().replace("dog", "/m/0_k2"))
+    (root / "image-labels.csv").write_text("ImageID,LabelName,Confidence\na,/m/0_k2,1\nb,/m/0k2,0")
+    assert score(root, ["image_labels"]).metrics == {"mAP": 1}
+
+
+def test_a_parent_is_no_wrong_class(root):
+    with Path.open(root / "predictions.csv", "a") as file:
+        file.write("a,dog,.7,.1,.5,.2,.7\n")
+    counts = error_breakdown(score(root)).counts
+    assert (counts["duplicate"], counts["class"]) == (1, 0)
+
+
+def test_a_deep_folder_beside_the_tables_is_no_obstacle(root):
+    root.joinpath(*"abcdefghijkl").mkdir(parents=True)
+    assert aps(score(root)) == {"animal": 0, "dog": 0.5}

@@ -8,11 +8,13 @@ import shapely
 
 import detmetrics
 from detmetrics import COCO, ULTRALYTICS, OptionError, rule_effects
+from detmetrics.cli import main
 from detmetrics.geometry.gaussians import MOST_WHEN_APART, Gaussians, probious
 from detmetrics.geometry.quads import Quads, turned_corners
 from detmetrics.util.audit import audit_of
 from tests.support import slow_protocols
 from tests.support.batches import as_images, fed
+from tests.support.exports import save
 from tests.support.oracle import codes, pycocotools, quietly
 from tests.support.real_data import load
 from tests.support.scenes import pose_scene, sample, scene
@@ -73,9 +75,10 @@ def test_a_run_names_the_option(real_data):
 @pytest.mark.parametrize("seed", range(30))
 def test_scenes_follow_the_rules(seed, protocol):
     gt, results = scene(seed)
-    gt["annotations"] = [a | {"area": a["bbox"][2] * a["bbox"][3]} for a in gt["annotations"]]
     expected = slow_protocols.ultralytics(gt, results, yolov5=protocol == "yolov5")
-    np.testing.assert_allclose(quietly(gt, results, protocol=protocol).stats, expected, atol=1e-12)
+    np.testing.assert_allclose(
+        quietly(gt, results, protocol=protocol).stats, expected, rtol=0, atol=1e-12
+    )
 
 
 def test_a_perfect_model_gets_0_995():
@@ -174,3 +177,18 @@ def test_a_single_change_is_put_down_to_its_rule(rule, change):
 def test_precision_needs_a_threshold():
     with pytest.raises(OptionError, match="needs an iou"):
         detmetrics.Metric("P", "precision")
+
+
+def test_masks_repeat_only_if_their_pixels_do():
+    band = np.abs(np.subtract.outer(range(40), range(40))) < 3
+    evaluator = detmetrics.Evaluator("segm", "ultralytics")
+    targets = {"masks": np.stack([band, band[:, ::-1], band]), "labels": [1, 1, 1]}
+    evaluator.update([{"masks": band[None], "labels": [1], "scores": [0.9]}], [targets])
+    assert evaluator.compute().all_classes["objects"] == 2
+
+
+def test_all_protocols_keep_the_warning_that_only_one_has(tmp_path, capsys):
+    for name, line in ("labels", "0 .5 .5 .2 .2"), ("found", "0 .5 .5 .2 .2 .9"):
+        save(tmp_path / name / "a.txt", line)
+    main(["eval", str(tmp_path / "labels"), str(tmp_path / "found"), "--protocol", "all"])
+    assert "warning: VOC makes each box a pixel larger" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """Instance label images against StarDist's recorded figures and a slow optimal assignment."""
 
+import itertools
 import json
 import math
 
@@ -205,3 +206,11 @@ def test_options_that_do_not_apply(sides, option, message, capsys):
     paths = [str(SAMPLE / sides.format(side)) for side in ("gt", "pred")]
     assert main(["panoptic", *paths, option]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_one_name_with_cellposes_ending_does_not_hide_the_others(tmp_path):
+    for side, name in itertools.product(("gt", "found"), ("a", "b_masks", "b")):
+        (tmp_path / side).mkdir(exist_ok=True)
+        np.save(tmp_path / side / name, np.arange(4).repeat(16).reshape(8, 8))
+    with pytest.warns(InputWarning, match="end in _masks are read, which leaves out 1 more.*'a'"):
+        evaluate_panoptic(tmp_path / "gt", tmp_path / "found")

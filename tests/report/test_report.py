@@ -14,6 +14,7 @@ from PIL import Image
 import detmetrics
 from detmetrics import plots
 from detmetrics.cli import main
+from detmetrics.report.conclusions import about_label_maps
 from tests.support.oracle import codes, quietly
 from tests.support.scenes import SAMPLE, sample, scene
 
@@ -317,3 +318,12 @@ def test_only_a_small_set_is_called_small(count, is_small, tmp_path):
     evaluator.update(np.tile([[0, 1, 1, 1]], (count, 4, 1)), truth)
     conclusions = detmetrics.write_report(evaluator.compute(), tmp_path / "report.html").conclusions
     assert any("very small" in each for each in conclusions) == is_small
+
+
+def test_conclusions_keep_to_the_chosen_classes():
+    files = SAMPLE / "masks/gt", SAMPLE / "masks/pred_a"
+    overall, about_classes, *_ = about_label_maps(
+        detmetrics.evaluate_semantic(*files, only_classes=[1])
+    )
+    assert "the chosen classes" in overall
+    assert "class 4" not in about_classes

@@ -103,3 +103,12 @@ def test_the_report_shows_the_argmax_and_the_chosen_classes(tmp_path):
     write_report(result, page := tmp_path / "report.html")
     worst = result.worst_images()[0]
     assert f"{worst['name']}: mIoU {worst['mIoU']:.3f}" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_grey_map_in_three_channels_is_no_scores(axis):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 2, (16, 17))
+    grey = np.stack([0.8 * truth + 0.2 * rng.random(truth.shape)] * 3, axis)
+    with pytest.raises(InputError, match="its channels are all the same map"):
+        evaluate_semantic([truth], [grey])

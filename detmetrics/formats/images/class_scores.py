@@ -38,6 +38,9 @@ class Argmax:
         if _are_no_scores(array, axis):
             advice = f"save labels as integers and colours as bytes, or {BY_HAND}"
             raise _refusal(name, array, f"and it looks like masks or colours, not scores; {advice}")
+        if _repeats_one_map(array, axis):
+            advice = f"give one of them, with {option_name('threshold')}"
+            raise _refusal(name, array, f"and its channels are all the same map; {advice}")
         self.channels = array.shape[axis]
         return _argmax(array, axis, name)
 
@@ -88,6 +91,15 @@ def _are_no_scores(array: NDArray[Any], axis: int) -> bool:
         return False
     winners = np.count_nonzero(array == array.max(axis, keepdims=True), axis)
     return bool(winners.max() > 1) or not _sum_to(array, axis, array.sum(axis, np.float64).flat[0])
+
+
+def _repeats_one_map(array: NDArray[Any], axis: int) -> bool:
+    """As a grey picture does that was saved in colour."""
+    first, *others = np.moveaxis(array, axis, 0)[:3]  # a fourth may be alpha
+    if not np.array_equal(first.flat[:GLANCE], others[0].flat[:GLANCE]):
+        return False
+    is_grey = all(np.array_equal(first, other) for other in others)
+    return is_grey and array.shape[axis] <= max(COLOUR_CHANNELS) and first.min() < first.max()
 
 
 def _has_levels(array: NDArray[Any], steps: int) -> bool:

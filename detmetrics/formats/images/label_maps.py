@@ -107,7 +107,8 @@ def _from_floats(array: NDArray[Any], name: str, cut: float | None) -> NDArray[A
         return whole
     if cut is None:
         advice = (
-            f"for probabilities pass {option_name('threshold', 0.5)}; of logits, take the argmax"
+            f"for probabilities of one class pass {option_name('threshold', 0.5)}, and for its "
+            "logits a threshold of 0"
         )
         raise input_error("not-labels", f"{name}: its values are not whole numbers; {advice}")
     lowest, highest = array.min(), array.max()

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from detmetrics.findings import input_error
+from detmetrics.findings import InputError, input_error
 from detmetrics.formats.csv_tables import IMAGE_HEADINGS, read_table
 from detmetrics.formats.images.pillow import any_image_size
 from detmetrics.formats.source.files import open_bytes
-from detmetrics.formats.source.places import files_under, is_file, is_folder
+from detmetrics.formats.source.places import files_under, is_file, is_folder, list_folder
 from detmetrics.formats.source.refusals import refusing
 from detmetrics.formats.source.twins import LABELS, twin_of
 from detmetrics.native import F64Grid
@@ -73,7 +73,11 @@ class ImageList:
 
 
 def images_under(folder: FilePath) -> list[str]:
-    return [name for name in files_under(folder) if name.lower().endswith(IMAGE_SUFFIXES)]
+    return [name for name in files_under(folder) if _is_image(name)]
+
+
+def _is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
 
 
 def nearby_images(folder: Path, names: Sequence[Id]) -> ImageList | None:
@@ -82,7 +86,11 @@ def nearby_images(folder: Path, names: Sequence[Id]) -> ImageList | None:
     beside = (folder.parent / name for name in ("images", "JPEGImages", "image_2"))
     places = [twin_of(folder, LABELS, "images"), *beside, folder]
     for place in filter(is_folder, dict.fromkeys(filter(None, places))):
-        images = ImageList(place)
+        try:
+            images = ImageList(place)
+        except InputError:  # a project's folder may hold anything, such as a virtual environment
+            names_here = [name for name in list_folder(place)[1] if _is_image(name)]
+            images = ImageList(place, names_here)
         if (find_images(names, images.names) >= 0).any():
             return images
     return None

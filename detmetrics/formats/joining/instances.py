@@ -64,8 +64,27 @@ def _pair_folders(
     masks = true_masks(gt, predictions, split, pred_suffix)
     gt_suffix = suffixes[0] or _first_ending(masks.folder, DRAWN, PREDICTED)
     if gt_suffix == DRAWN and _ending_in(masks.folder, PREDICTED):
-        return _pair_beside_predictions(masks.folder, predictions, pred_suffix or "", only_common)
-    return pair_folders(masks, predictions, (gt_suffix, pred_suffix), only_common, "mask")
+        images = _pair_beside_predictions(masks.folder, predictions, pred_suffix or "", only_common)
+    else:
+        images = pair_folders(masks, predictions, (gt_suffix, pred_suffix), only_common, "mask")
+    if gt_suffix and not suffixes[0]:
+        return images._replace(findings=[*images.findings, *_about_others(masks.folder, gt_suffix)])
+    return images
+
+
+def _about_others(folder: FilePath, ending: str) -> Iterator[Finding]:
+    """An ending that was not asked for may pass over only the files that go with its masks."""
+    stems = [path.rpartition(".")[0] for path in _ending_in(folder, "")]
+    owners = {Path(stem.removesuffix(ending)).name for stem in stems if stem.endswith(ending)}
+
+    def has_owner(name: str) -> bool:
+        words = name.split("_")
+        return any("_".join(words[: count + 1]) in owners for count in range(len(words)))
+
+    if others := [name for stem in stems if not has_owner(name := Path(stem).name)]:
+        problem = f"only names that end in {ending} are read, which leaves out {len(others):,} more"
+        message = f"{folder}: {problem} (see {option_name('gt_suffix')})"
+        yield about_names("images-without-labels", message, others)
 
 
 def _first_ending(folder: FilePath, *endings: str) -> str | None:

@@ -18,6 +18,7 @@ from detmetrics.util.export import distinct_names
 
 SPARKLINE_STEP = 4
 LISTED = 12
+AT_A_SCORE = ("precision", "recall", "F1")  # the page has its own, at its own threshold
 
 
 def detection_page(
@@ -29,7 +30,7 @@ def detection_page(
     errors = ErrorAnalysis(result, threshold)
     counts, at = errors.confusion.metrics, f"score ≥ {score_text(errors.confusion.threshold)}"
     summary = summary_table(result)
-    tiles = {row[0]: result.metrics[row[0]] for row in summary.rows[:3]}
+    tiles = {row[0]: result.metrics[row[0]] for row in summary.rows[:3] if row[0] not in AT_A_SCORE}
     tiles |= {f"{name}, {at}": counts[f"micro_{name}"] for name in ("F1", "precision", "recall")}
 
     sections = [_classes(result, errors, matches, choice), _curves(result, choice)]
@@ -45,7 +46,7 @@ def detection_page(
 def _classes(
     result: DetectionResult, errors: ErrorAnalysis, matches: MatchesAtIou, choice: Thresholds
 ) -> Section:
-    metrics, scores = class_metrics(result.protocol), ["precision", "recall", "F1"]
+    metrics = [name for name in class_metrics(result.protocol) if name not in AT_A_SCORE]
     names, (_, curves) = distinct_names(result.per_class), matches.envelopes
     rows = []
     for label, (own, counts) in enumerate(zip(result.per_class, errors.per_class, strict=True)):
@@ -56,12 +57,12 @@ def _classes(
                     names[label],
                     *(own[key] for key in ["objects", "detections", *metrics]),
                     Sparkline(curves[label][::SPARKLINE_STEP].tolist()) if label in curves else "",
-                    *(counts[key] for key in scores),
+                    *(counts[key] for key in AT_A_SCORE),
                     choice.per_class[label]["rounded_threshold"],
                     costliest if counts[costliest] > 0 else "",
                 ]
             )
-    header = ["class", "objects", "detections", *metrics, "PR curve", *scores]
+    header = ["class", "objects", "detections", *metrics, "PR curve", *AT_A_SCORE]
     about = (
         f"Precision, recall and F1 are at {choice.similarity} {choice.iou:g} and a score of "
         f"{score_text(errors.confusion.threshold)} or more. Click a heading to sort."

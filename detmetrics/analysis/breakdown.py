@@ -20,7 +20,7 @@ from detmetrics.native import F64, I32, I64
 from detmetrics.results import Result, analysis
 from detmetrics.stats.ap_kernels import CountedCurves
 from detmetrics.stats.average_precision import average_precisions
-from detmetrics.util.arrays import defined_mean, gather, group_rows, occurs, starts_of
+from detmetrics.util.arrays import defined_mean, gather, group_rows, occurs, pair_keys, starts_of
 from detmetrics.util.options import check_number
 
 ERROR_KINDS = ("class", "localisation", "both", "duplicate", "background", "missed")
@@ -174,7 +174,7 @@ class _FixedErrors:
         )
         labels = np.concatenate([self._tp_labels, labels])
         ranks = np.concatenate([matches.tp_pairs.ranks, ranks])
-        in_order = np.argsort(labels.astype(np.int64) << 32 | ranks, kind="stable")
+        in_order = np.argsort(pair_keys(labels, ranks), kind="stable")
         labels, ranks = labels[in_order], ranks[in_order]
         return self._average_precisions(labels, ranks, dropped, matches.objects)
 

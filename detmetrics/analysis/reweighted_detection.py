@@ -17,7 +17,7 @@ from detmetrics.detection.result import DetectionResult
 from detmetrics.native import I32, I64, F64Cube, F64Grid, I64Grid
 from detmetrics.stats.average_precision import curve_buffer
 from detmetrics.util import threads
-from detmetrics.util.arrays import distinct, gather, occurs, ratio, starts_of
+from detmetrics.util.arrays import distinct, gather, occurs, pair_keys, ratio, starts_of
 from detmetrics.util.ids import Id
 
 STAGE = "preparing the curves"
@@ -62,7 +62,7 @@ class ReweightedDetection:
             to_find[row.area] & row.covers(frequencies).take(labels) for row in self._summary
         )
         self.metric_images = np.array([occurs(images[own], count).sum() for own in counted])
-        cells = distinct(labels[to_find[0]].astype(np.int64) << 32 | images[to_find[0]])
+        cells = distinct(pair_keys(labels[to_find[0]], images[to_find[0]]))
         self.class_images = np.bincount(cells >> 32, minlength=len(scope.label_ids))
 
     def scores(self, weights: I64Grid) -> F64Grid:

@@ -12,7 +12,7 @@ from detmetrics.detection.summary import summarise
 from detmetrics.findings import Finding, finding
 from detmetrics.native import I32, I64
 from detmetrics.tables import Instances, Sides
-from detmetrics.util.arrays import defined_mean, occurs, ratio
+from detmetrics.util.arrays import defined_mean, occurs, pair_keys, ratio
 from detmetrics.util.options import option_name
 
 NOTICEABLE_AP = 0.005
@@ -107,4 +107,4 @@ def _cells(result: DetectionResult, table: Instances, rows: I32 | slice = slice(
     labels = (
         0 if result.protocol.max_dets_per_image else result.matching.scope.labels_of(table)[rows]
     )
-    return table.images[rows].astype(np.int64) << 32 | labels
+    return pair_keys(table.images[rows], labels)

@@ -80,7 +80,8 @@ def _unlike_ultralytics(result: DetectionResult) -> Iterator[str]:
 
 
 def _share_at_the_border(truth: GroundTruth) -> float:
-    if truth.record["format"] == BATCHES or len(truth.images) == 0:
+    """An image of unknown size has no border."""
+    if len(truth.images) == 0:
         return 0.0
     extents = truth.catalogue.image_sizes[truth.images, ::-1] if truth.in_pixels else 1
     starts, sides = truth.boxes[:, :2], truth.boxes[:, 2:]

@@ -19,7 +19,7 @@ from detmetrics.stats.average_precision import INTEGRATORS
 from detmetrics.stats.operating_points import OperatingPoints, operating_points
 from detmetrics.tables import Sides
 from detmetrics.util import threads
-from detmetrics.util.arrays import gather, group_rows
+from detmetrics.util.arrays import gather, group_rows, pair_keys
 from detmetrics.util.export import Row
 from detmetrics.util.ids import UNLISTED
 from detmetrics.util.options import check_number
@@ -109,7 +109,7 @@ class MatchesAtIou:
         if (origins := self.truth.origins) is None:
             return pairs
         labels, copies = self.labels.take(pairs.detections), self._copies
-        wanted = origins.take(pairs.objects) << 32 | labels
+        wanted = pair_keys(origins.take(pairs.objects), labels)
         has_own = copies.take(copies.searchsorted(wanted), mode="clip") == wanted
         kept = ~has_own | (self.object_labels.take(pairs.objects) == labels)
         return Pairs._make(column[kept] for column in pairs)
@@ -117,7 +117,7 @@ class MatchesAtIou:
     @cached_property
     def _copies(self) -> NDArray[Any]:
         """The box and the label of each object, as sorted keys."""
-        return np.sort(np.asarray(self.truth.origins) << 32 | self.object_labels)
+        return np.sort(pair_keys(np.asarray(self.truth.origins), self.object_labels))
 
     def by_label(self, labels: I32) -> NDArray[Any]:
         return np.bincount(labels, minlength=len(self.objects))

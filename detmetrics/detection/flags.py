@@ -39,9 +39,8 @@ def match_flags(
 ) -> MatchFlags:
     groups = truth.crowd & (protocol.crowds == "groups")
     crowd = groups | truth.crowd & (protocol.crowds == "regions")
-    ignored = truth.crowd & (protocol.crowds != "ordinary")
-    if protocol.use_ignore_flag:
-        ignored |= truth.ignore | truth.difficult
+    flagged = (truth.ignore | truth.difficult) & bool(protocol.use_ignore_flag)
+    ignored = flagged | truth.crowd & (protocol.crowds != "ordinary")
     reusable = crowd if protocol.second_choice else ignored
     if isinstance(truth.geometry, Poses) and protocol.overlap == "exact":
         ignored = ignored | truth.geometry.blank
@@ -69,9 +68,7 @@ def match_flags(
     gt_ignore = np.array([~area.holds(truth.areas) for area in protocol.area_ranges])
     gt_ignore |= ignored | (object_labels == UNLISTED)
     gt_ignore[1:] |= not truth.sized
-    groups &= object_labels != UNLISTED
-    if protocol.use_ignore_flag:
-        groups &= ~(truth.ignore | truth.difficult)
+    groups &= ~flagged & (object_labels != UNLISTED)
     of_objects = object_labels, gt_ignore, crowd, reusable, groups
     return MatchFlags(labels, areas, beyond_max_dets, *of_objects)
 

@@ -18,7 +18,7 @@ from detmetrics.detection.scope import Scope
 from detmetrics.native import F64, I32, I64, BoolGrid, Bools, F64Grid, I64Grid, U64Grid
 from detmetrics.tables import Sides
 from detmetrics.util import threads
-from detmetrics.util.arrays import gather
+from detmetrics.util.arrays import gather, pair_keys
 
 HIGHEST_THRESHOLD = 1 - 1e-10  # so that rounding cannot keep equal boxes apart
 DETECTIONS_PER_TASK = 1 << 15
@@ -122,7 +122,7 @@ def _match_all(
     tasks = threads.split(by_image.starts, DETECTIONS_PER_TASK)
     batches = itertools.chain(*threads.run("matching", match_images, tasks))
     pairs = MatchedPairs(*(np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True)))
-    by_rank = np.sort(pairs.ranks.astype(np.int64) << 32 | np.arange(len(pairs.ranks)))
+    by_rank = np.sort(pair_keys(pairs.ranks, np.arange(len(pairs.ranks))))
     return pairs.take(by_rank & 0xFFFFFFFF)  # which is several times quicker than argsort
 
 

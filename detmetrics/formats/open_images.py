@@ -17,13 +17,20 @@ from detmetrics.formats.source.files import read_json
 from detmetrics.geometry.boxes import Boxes
 from detmetrics.native import I32, I64, Bools
 from detmetrics.tables import Catalogue, ClassesInImages, GroundTruth
-from detmetrics.util.arrays import joined_columns, occurs, ranges, repeats_among, starts_of
+from detmetrics.util.arrays import (
+    joined_columns,
+    occurs,
+    pair_keys,
+    ranges,
+    repeats_among,
+    starts_of,
+)
 from detmetrics.util.ids import UNLISTED
 from detmetrics.util.names import find_classes, find_images
 from detmetrics.util.options import FilePath
 
 MAX_HIERARCHY_DEPTH = 100
-MOST_BOXES = 0.5
+LEAST_LABELLED_SHARE = 0.5
 LABEL_COLUMNS = {"image": IMAGE_HEADINGS, "class": CLASS_HEADINGS, "present": ("confidence",)}
 
 Ancestors = Mapping[str, set[str]]  # of each class of a hierarchy
@@ -188,8 +195,8 @@ def _about_coverage(
     truth: GroundTruth, verified: ClassesInImages, source: str
 ) -> Iterator[Finding]:
     """Boxes are drawn where a label was verified, so nearly every box has one."""
-    boxes, labels = (own.images.astype(np.int64) << 32 | own.classes for own in (truth, verified))
-    if len(boxes) and (share := np.isin(boxes, labels).mean()) < MOST_BOXES:
+    boxes, labels = (pair_keys(own.images, own.classes) for own in (truth, verified))
+    if len(boxes) and (share := np.isin(boxes, labels).mean()) < LEAST_LABELLED_SHARE:
         problem = f"only {share:.0%} of the boxes have a label of their class in their image"
         yield finding("labels-differ", f"{source}: {problem}; is it of another split or release?")
 

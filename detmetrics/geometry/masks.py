@@ -15,7 +15,7 @@ from detmetrics.geometry.shape_kernels import MAX_CROSSINGS, POLYGONS, STRING, C
 from detmetrics.geometry.terms import Bounds, Terms
 from detmetrics.native import F64, I32, I64, U8, Bools, F64Grid, I64Grid
 from detmetrics.util import progress, threads
-from detmetrics.util.arrays import gather, lengths_of, starts_of
+from detmetrics.util.arrays import gather, lengths_of, pair_keys, starts_of
 from detmetrics.util.audit import Audit
 from detmetrics.util.memory import GrowingArray
 from detmetrics.util.sorting_kernels import sort_space
@@ -81,7 +81,7 @@ def mask_ious(
 
 def order_of_pairs(object_rows: I32, terms: Terms) -> I64:
     """In this order each object is decoded once, and an image's masks stay in the cache."""
-    return np.argsort(terms.images.take(object_rows).astype(np.int64) << 32 | object_rows)
+    return np.argsort(pair_keys(terms.images.take(object_rows), object_rows))
 
 
 def reread_sideways(masks: Masks, rows: I64) -> Masks:

@@ -130,3 +130,8 @@ def repeats_among(values: F64Grid) -> I64:
     same = np.flatnonzero(hashes[order[1:]] == hashes[order[:-1]])
     same = same[(values[order[same]] == values[order[same + 1]]).all(axis=1)]
     return np.sort(order[same + 1])
+
+
+def pair_keys(first: NDArray[Any], second: NDArray[Any] | int) -> I64:
+    """One number for each pair of indices, which sorts by the first and then by the second."""
+    return first.astype(np.int64) << 32 | second
